@@ -1,0 +1,3 @@
+module github.com/hame/hame
+
+go 1.26.0

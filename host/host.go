@@ -1,0 +1,75 @@
+// Package host is the one way that tools reach files and processes, so that a
+// sandbox can take the place of the plain machine.
+package host
+
+import (
+	"context"
+	"os"
+)
+
+// Host is a place where tools work. All its paths are as commands see them.
+// It is safe for concurrent use.
+type Host interface {
+	Dirs() Dirs
+	// Resolve makes path absolute against Dirs.Start, expands a leading "~",
+	// and follows every link. The end of the path need not exist.
+	Resolve(path string) (string, error)
+	// OpenDir opens a folder whose path came from Resolve. It fails if any
+	// part of the path has since become a link, so that what was judged is
+	// what is opened. With create, it makes missing folders.
+	OpenDir(dir string, create bool) (*os.Root, error)
+	// Start runs a command in a process group of its own, with empty input
+	// and no terminal. ctx bounds the start alone.
+	Start(ctx context.Context, cmd Command) (Process, error)
+	// Close ends every process that was started, and all their children, and
+	// removes Dirs.Temp.
+	Close() error
+}
+
+// Dirs are a host's folders, absolute and free of links.
+type Dirs struct {
+	// Workspace is the project: the git root, else Start.
+	Workspace string
+	// Start is where commands and relative paths start.
+	Start string
+	// Temp is private scratch space that lasts until Close. It may not exist
+	// before OpenDir creates it.
+	Temp string
+}
+
+// Command is a program to start.
+type Command struct {
+	// Args is the program, looked up on PATH, and its arguments.
+	Args []string
+	Dir  string
+	// Env holds NAME=value pairs that override the host's environment.
+	Env []string
+	// Output takes both standard output and standard error. The caller may
+	// close it as soon as Start returns.
+	Output *os.File
+	// Outside runs the command without confinement, with the user's own
+	// environment. Only a gate's consent justifies it.
+	Outside bool
+}
+
+// Process is a started command.
+type Process interface {
+	// Wait returns when the command itself has ended, whatever its children
+	// do. It is called once.
+	Wait() (Exit, error)
+	// Kill ends the command's whole process group at once, even after Wait.
+	Kill() error
+}
+
+// Exit says how a command ended.
+type Exit struct {
+	// Code is the exit status, or 128 plus the signal that ended it.
+	Code int
+}
+
+// Explainer is a Process that can tell what its host blocked.
+type Explainer interface {
+	// Explain is given the end of the output after Wait. It says what was
+	// blocked and how to grant it, or returns "".
+	Explain(exit Exit, output string) string
+}
