@@ -1,5 +1,7 @@
 package llm
 
+import "cmp"
+
 // Info holds the facts about a model. Sessions log it, so it holds no secret.
 // The zero value of each fact is what is assumed of an unknown model.
 type Info struct {
@@ -27,6 +29,27 @@ type Info struct {
 	NoPDF    bool `json:"no_pdf,omitempty"`
 	// Patch marks a model that was trained to edit with apply_patch.
 	Patch bool `json:"patch,omitempty"`
+
+	// Dialect names a variant of the wire, such as "deepseek" or "llamacpp".
+	Dialect string `json:"dialect,omitempty"`
+	// Thinking says how reasoning is asked for: "adaptive" (by effort), "budget"
+	// (in tokens) or "none". If it is unknown, only a chosen effort is sent.
+	Thinking string `json:"thinking,omitempty"`
+	// Efforts lists the levels that the model takes.
+	Efforts []Effort `json:"efforts,omitempty"`
+}
+
+// OutputRoom is how many tokens of the window are kept for the reply. No wire
+// asks for more unless Request.MaxOutput does.
+func OutputRoom(info Info) int {
+	room := 32000
+	if info.MaxOutput > 0 {
+		room = min(room, info.MaxOutput)
+	}
+	if info.Window > 0 {
+		room = min(room, max(info.Window/5, 1))
+	}
+	return room
 }
 
 // Name is "provider/id".
@@ -38,10 +61,18 @@ type Price struct {
 	Output     float64 `json:"output"`
 	CacheRead  float64 `json:"cache_read,omitempty"`
 	CacheWrite float64 `json:"cache_write,omitempty"`
+	// Long replaces this price for a prompt of more than LongAbove tokens.
+	Long      *Price `json:"long,omitempty"`
+	LongAbove int    `json:"long_above,omitempty"`
 }
 
-// Cost is the price of one request, in US dollars.
+// Cost is the price of one request, in US dollars. Cached tokens without a
+// price of their own cost as much as other input.
 func (p *Price) Cost(u Usage) float64 {
+	if p.Long != nil && u.Prompt() > p.LongAbove {
+		return p.Long.Cost(u)
+	}
 	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output +
-		float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
+		float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input) +
+		float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)) / 1e6
 }
