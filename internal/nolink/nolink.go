@@ -133,3 +133,29 @@ func openAt(dir int, name string, flags int) (int, error) {
 		}
 	}
 }
+
+// OpenSubdir opens a folder inside another, never through a link.
+func OpenSubdir(dir int, name string) (*os.File, error) {
+	fd, err := openAt(dir, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// Fill reads into buf until it is full or the file ends. It spares the cost
+// of an os.File to those who read whole trees.
+func Fill(fd int, buf []byte) (int, error) {
+	total := 0
+	for total < len(buf) {
+		n, err := unix.Read(fd, buf[total:])
+		if err == unix.EINTR {
+			continue
+		}
+		if n <= 0 {
+			return total, err
+		}
+		total += n
+	}
+	return total, nil
+}
