@@ -1,0 +1,134 @@
+// Package schema makes JSON Schemas from Go types, and checks values against them.
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// For returns the schema of a tool's arguments, a struct or a map.
+func For[T any]() (json.RawMessage, error) {
+	s, err := jsonschema.For[T](nil)
+	if err != nil {
+		return nil, err
+	}
+	simplify(s)
+	if s.Type != "object" {
+		return nil, fmt.Errorf("the arguments must be a struct, not %T", *new(T))
+	}
+	return json.Marshal(s)
+}
+
+// simplify drops "null" from lists of types: it costs tokens, and some
+// providers refuse a list.
+func simplify(s *jsonschema.Schema) {
+	if s == nil {
+		return
+	}
+	if len(s.Types) == 2 && s.Types[0] == "null" {
+		s.Type, s.Types = s.Types[1], nil
+	}
+	simplify(s.Items)
+	simplify(s.AdditionalProperties)
+	for _, property := range s.Properties {
+		simplify(property)
+	}
+}
+
+// Checker checks values against one schema.
+type Checker struct{ resolved *jsonschema.Resolved }
+
+// Compile prepares a schema. It never fetches a remote reference.
+func Compile(raw json.RawMessage) (*Checker, error) {
+	var s jsonschema.Schema
+	if err := json.Unmarshal(raw, &s); err != nil {
+		return nil, err
+	}
+	// The library knows two drafts, and refuses other spellings of their names.
+	if strings.Contains(s.Schema, "/draft-0") {
+		s.Schema = "http://json-schema.org/draft-07/schema#"
+	} else {
+		s.Schema = ""
+	}
+	resolved, err := s.Resolve(nil)
+	return &Checker{resolved}, err
+}
+
+// Check says how a JSON text fails to fit, or returns nil.
+func (c *Checker) Check(raw []byte) error {
+	var value any
+	if err := json.Unmarshal(raw, &value); err != nil {
+		return fmt.Errorf("it is not JSON: %w", err)
+	}
+	if err := c.resolved.Validate(value); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
+	}
+	return nil
+}
+
+// Args checks a call's arguments. It first mends what models often get wrong
+// and can mean only one thing: null for an optional argument, and a number or
+// a boolean in quotes.
+func (c *Checker) Args(args json.RawMessage) (json.RawMessage, error) {
+	err := c.Check(args)
+	var fields map[string]json.RawMessage
+	if err == nil || json.Unmarshal(args, &fields) != nil {
+		return args, err
+	}
+	root := c.resolved.Schema()
+	for name, value := range fields {
+		var quoted string
+		switch property := root.Properties[name]; {
+		case property == nil:
+		case string(value) == "null" && !slices.Contains(root.Required, name):
+			delete(fields, name)
+		case slices.Contains([]string{"integer", "number", "boolean"}, property.Type) &&
+			json.Unmarshal(value, &quoted) == nil && json.Valid([]byte(quoted)):
+			fields[name] = json.RawMessage(quoted)
+		}
+	}
+	if mended, _ := json.Marshal(fields); c.Check(mended) == nil {
+		return Compact(mended), nil
+	}
+	return args, err
+}
+
+// Compact returns JSON without its optional white space.
+func Compact(raw json.RawMessage) json.RawMessage {
+	var out bytes.Buffer
+	if json.Compact(&out, raw) != nil {
+		return raw
+	}
+	return out.Bytes()
+}
+
+// Equal reports whether two JSON texts differ in white space at most.
+func Equal(a, b json.RawMessage) bool {
+	return bytes.Equal(a, b) || bytes.Equal(Compact(a), Compact(b))
+}
+
+// Extract returns the JSON in a model's answer, which may stand in a code
+// fence or among words. It returns the answer itself if it finds none.
+func Extract(answer string) string {
+	answer = strings.TrimSpace(answer)
+	candidates := []string{answer}
+	if _, fenced, ok := strings.Cut(answer, "```"); ok {
+		fenced, _, _ = strings.Cut(fenced, "```")
+		candidates = append(candidates, strings.TrimSpace(strings.TrimPrefix(fenced, "json")))
+	}
+	if start, end := strings.IndexAny(answer, "{["), strings.LastIndexAny(answer, "}]"); 0 <= start && start < end {
+		candidates = append(candidates, answer[start:end+1])
+	}
+	for _, candidate := range candidates {
+		if json.Valid([]byte(candidate)) {
+			return candidate
+		}
+	}
+	return answer
+}

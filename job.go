@@ -1,0 +1,87 @@
+package hame
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
+)
+
+// job is a call on its way from the log to its tool.
+type job struct {
+	*Call
+	state   session.CallState
+	invalid error // why it cannot run at all
+	ran     bool
+	broken  error // the log failed, so nothing more may happen
+}
+
+// prepare finds a call's tool and checks its arguments. The call is one of so
+// many siblings, which share the turn's room in the window.
+func (s *Session) prepare(state session.CallState, siblings int) *job {
+	j := &job{state: state, Call: &Call{
+		ID: state.ID, Args: state.Args, Limit: s.resultLimit(siblings), Questions: state.Questions,
+		Run: &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool"},
+	}}
+	if state.Problem != "" {
+		j.invalid = fmt.Errorf("%s. Send the whole call again, with its arguments as one JSON object; if it was long, split the work into smaller calls", state.Problem)
+		return j
+	}
+	const maxForwards = 4
+	for name, hops := state.Name, 0; ; hops++ {
+		if j.invalid = s.bind(j.Call, name); j.invalid != nil || j.Tool.Forward == nil || hops == maxForwards {
+			return j
+		}
+		to, args, ok := j.Tool.Forward(j.Call)
+		if !ok {
+			return j
+		}
+		name, j.Args, j.Run.origin = to, objectOr(args), session.FromTool.Named(to)
+	}
+}
+
+// bind gives a call the tool of that name, if its arguments fit.
+func (s *Session) bind(c *Call, name string) error {
+	setup := s.setup.Load()
+	if c.Tool = setup.tool(name); c.Tool == nil || c.Tool.Run == nil {
+		var names []string
+		for _, t := range setup.offered() {
+			names = append(names, t.Name)
+		}
+		return fmt.Errorf("there is no tool named %q. The tools are: %s", text.Line(name, 80), cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	return s.checkArgs(c)
+}
+
+func (s *Session) checkArgs(c *Call) error {
+	key := string(c.Tool.Schema)
+	known, ok := s.schemas.Load(key)
+	if !ok {
+		checker, err := schema.Compile(c.Tool.Schema)
+		if err != nil {
+			checker = nil // a schema that we cannot read leaves the checking to the tool
+		}
+		known, _ = s.schemas.LoadOrStore(key, checker)
+	}
+	checker := known.(*schema.Checker)
+	if checker == nil {
+		return nil
+	}
+	var err error
+	if c.Args, err = checker.Args(c.Args); err != nil {
+		return fmt.Errorf("the arguments do not fit the schema of %s: %s\nThe schema: %s", c.Tool.Name, text.Line(err.Error(), 400), text.Head(key, 2000))
+	}
+	return nil
+}
+
+// resultLimit gives one result a tenth of the window, and all the results of a
+// turn a quarter of it, in bytes.
+func (s *Session) resultLimit(siblings int) int {
+	const bytesPerToken, most, least, usualWindow = 4, 48_000, 400, 128_000
+	state := s.State()
+	window := cmp.Or(state.Facts(state.Model.Info).Window, usualWindow) * bytesPerToken
+	return max(min(most, window/10, window/4/siblings), least)
+}

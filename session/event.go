@@ -1,0 +1,157 @@
+// Package session is an agent's history: an append-only log of events, the
+// State that folds out of it, and two pure functions of that state, Next and
+// Project. It also holds the Store interface, with stores in files and memory.
+package session
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Format is the version of the log that this release writes.
+const Format = 1
+
+// Event is one entry of a log.
+type Event struct {
+	// Seq counts from 1, with no gap.
+	Seq    int64
+	Time   time.Time
+	Origin Origin
+	// Data is a pointer to one of this package's event types.
+	Data Data
+}
+
+// Data is what happened.
+type Data interface {
+	// Type is the event's name in the log.
+	Type() string
+}
+
+// Unknown is an event of a later release. It is kept, and changes no state.
+type Unknown struct {
+	Name string
+	Raw  json.RawMessage
+}
+
+// Type implements Data.
+func (u *Unknown) Type() string { return u.Name }
+
+// MarshalJSON returns the data as it was read.
+func (u *Unknown) MarshalJSON() ([]byte, error) {
+	if len(u.Raw) == 0 {
+		return []byte("null"), nil
+	}
+	return u.Raw, nil
+}
+
+// Origin says who caused an event or wrote a text: a kind, and perhaps a
+// colon and a name, as in "web:example.com".
+type Origin string
+
+// The kinds of Origin.
+const (
+	FromUser       Origin = "user"
+	FromModel      Origin = "model"
+	FromHarness    Origin = "harness"
+	FromMiddleware Origin = "middleware"
+	FromTool       Origin = "tool"
+	FromProject    Origin = "project"
+	FromWeb        Origin = "web"
+	FromMCP        Origin = "mcp"
+	FromSubagent   Origin = "subagent"
+	FromRemote     Origin = "remote"
+)
+
+// Named returns the origin with a name after its kind.
+func (o Origin) Named(name string) Origin { return o.Kind() + ":" + Origin(name) }
+
+// Kind returns the origin without its name.
+func (o Origin) Kind() Origin {
+	kind, _, _ := strings.Cut(string(o), ":")
+	return Origin(kind)
+}
+
+// Outside reports whether a stranger may have written the text.
+func (o Origin) Outside() bool {
+	kind := o.Kind()
+	return kind == FromWeb || kind == FromMCP || kind == FromRemote
+}
+
+// record is an event as a line of a log. Seq comes first, so that a reader
+// can find its place without decoding. Blob stands in for large Data.
+type record struct {
+	Seq    int64           `json:"seq"`
+	Time   time.Time       `json:"time"`
+	Type   string          `json:"type"`
+	Origin Origin          `json:"origin"`
+	Data   json.RawMessage `json:"data,omitempty"`
+	Blob   string          `json:"blob,omitempty"`
+}
+
+func (e Event) record() (record, error) {
+	data, err := marshal(e.Data)
+	return record{Seq: e.Seq, Time: e.Time, Type: e.Data.Type(), Origin: e.Origin, Data: data}, err
+}
+
+func (r record) event() (Event, error) {
+	data, err := decode(r.Type, r.Data)
+	if err != nil {
+		return Event{}, fmt.Errorf("event %d (%s): %w", r.Seq, r.Type, err)
+	}
+	return Event{Seq: r.Seq, Time: r.Time, Origin: r.Origin, Data: data}, nil
+}
+
+// MarshalJSON gives the event as {"seq", "time", "type", "origin", "data"}.
+func (e Event) MarshalJSON() ([]byte, error) {
+	r, err := e.record()
+	if err != nil {
+		return nil, err
+	}
+	return marshal(r)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote, in this or any other release.
+func (e *Event) UnmarshalJSON(line []byte) (err error) {
+	var r record
+	if err := json.Unmarshal(line, &r); err != nil {
+		return err
+	}
+	*e, err = r.event()
+	return err
+}
+
+func decode(name string, raw json.RawMessage) (Data, error) {
+	data := newData(name)
+	if data == nil {
+		return &Unknown{Name: name, Raw: raw}, nil
+	}
+	if len(raw) == 0 {
+		return data, nil
+	}
+	return data, json.Unmarshal(raw, data)
+}
+
+// marshal leaves <, > and & alone: escaping them would change raw JSON, and
+// with it the bytes of a rebuilt request.
+func marshal(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+// asStored returns data as a later reader will find it, so that the state in
+// memory and the state after a restart cannot differ.
+func asStored(data Data) (Data, error) {
+	raw, err := marshal(data)
+	if err != nil {
+		return nil, fmt.Errorf("encoding a %s event: %w", data.Type(), err)
+	}
+	return decode(data.Type(), raw)
+}

@@ -1,0 +1,261 @@
+package session
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hame/hame/llm"
+)
+
+// apply returns the state after e, and leaves s as it is. Lists that only
+// grow share their arrays with s, so apply one event at most to each state.
+func (s *State) apply(e Event) *State {
+	next := *s
+	next.fold(e)
+	next.Seq, next.Time = e.Seq, e.Time
+	return &next
+}
+
+func (s *State) fold(e Event) {
+	if _, resumed := e.Data.(*Resumed); s.Run.Status == Running && !resumed {
+		s.Run.Elapsed += max(e.Time.Sub(s.Time), 0)
+	}
+	switch d := e.Data.(type) {
+	case *Created:
+		s.Created, s.Run.Status = *d, Idle
+	case *Forked:
+		s.stop(Ended{Status: Cancelled, Reason: "forked from " + d.From}, Running)
+	case *Configured:
+		s.configure(d)
+	case *ModelSet:
+		s.Model = *d
+	case *Learned:
+		s.learn(d)
+	case *Stored:
+		s.store(d)
+	case *Compacted:
+		s.compact(e, d)
+	case *Spent:
+		s.spend(d.Steps, d.Usage, d.Cost)
+	case *Queued:
+		s.Queue = append(slices.Clip(s.Queue), Waiting{e.Seq, e.Origin, *d})
+	case *Admitted:
+		s.admit(e, d)
+	case *Noted:
+		item := s.item(e, SourceNote, &llm.Message{Role: llm.RoleUser, Parts: d.Parts})
+		item.Topic, item.Key, item.Pinned = d.Topic, d.Key, d.Pinned
+		s.addOrHold(item)
+	case *Started:
+		s.start(e, d)
+	case *Resumed:
+		s.resume(d)
+	case *Passed:
+		s.pass(e, d)
+	case *Replied:
+		s.reply(e, d)
+	case *Ended:
+		s.stop(*d, s.Run.Status)
+	default:
+		s.foldCall(e)
+	}
+}
+
+// stop ends the run if it has the given status.
+func (s *State) stop(ended Ended, status Status) {
+	if s.Run.Status == status {
+		s.Run.Ended, s.Live = ended, nil
+	}
+}
+
+func (s *State) configure(d *Configured) {
+	s.Config = *d
+	s.Items = slices.Clone(s.Items)
+	markStale(s.Items)
+	s.recount()
+}
+
+func (s *State) learn(d *Learned) {
+	known := s.Learned[d.Model]
+	if d.Window > 0 {
+		known.Window = d.Window
+	}
+	known.Model, known.Reason, known.NoTools = d.Model, d.Reason, known.NoTools || d.NoTools
+	s.Learned = with(s.Learned, d.Model, known)
+}
+
+func (s *State) store(d *Stored) {
+	s.Values = with(s.Values, d.Name, *d)
+	if len(d.Value) == 0 {
+		delete(s.Values, d.Name)
+	}
+}
+
+// with returns a copy of m that has the key.
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	next := make(map[string]V, len(m)+1)
+	maps.Copy(next, m)
+	next[key] = value
+	return next
+}
+
+func (s *State) spend(steps int, usage llm.Usage, cost *float64) {
+	s.Spend.add(steps, usage, cost)
+	s.Run.Spend.add(steps, usage, cost)
+}
+
+func (s *State) start(e Event, d *Started) {
+	s.Run = Run{Seq: e.Seq, Ended: Ended{Status: Running}, Phase: Beginning, Budget: d.Budget, Schema: d.Schema}
+	s.Live = nil
+	if s.Turn != nil && len(s.Turn.Calls) == 0 {
+		s.Turn = nil
+	}
+	s.mark(e)
+	if i := s.queued(d.Prompt); i >= 0 {
+		s.Queue = slices.Clone(s.Queue)
+		s.Queue[i].FollowUp = false
+	}
+}
+
+func (s *State) resume(d *Resumed) {
+	if s.Run.Status == Limit {
+		s.Run.Base, s.Run.Elapsed, s.Run.Prints, s.Run.Cuts = s.Run.Spend, 0, nil, min(s.Run.Cuts, 1)
+	}
+	s.Run.Ended, s.Run.Budget, s.Live = Ended{Status: Running}, d.Budget, nil
+	if d.Schema != nil {
+		s.Run.Schema = d.Schema
+	}
+}
+
+func (s *State) queued(seq int64) int {
+	return slices.IndexFunc(s.Queue, func(w Waiting) bool { return w.Seq == seq })
+}
+
+func (s *State) admit(e Event, d *Admitted) {
+	i := s.queued(d.Seq)
+	if i < 0 {
+		return
+	}
+	waiting := s.Queue[i]
+	s.Queue = slices.Delete(slices.Clone(s.Queue), i, i+1)
+	if d.Dropped != "" {
+		return
+	}
+	if d.Parts != nil {
+		waiting.Parts = d.Parts
+	}
+	item := s.item(e, SourceUser, &llm.Message{Role: llm.RoleUser, Parts: waiting.Parts})
+	item.Origin = waiting.Origin
+	s.addOrHold(item)
+	s.Run.Prints = nil
+	if s.Run.Phase == Answering || s.Run.Phase == Finished {
+		s.Run.Phase = Working
+	}
+}
+
+func (s *State) pass(e Event, d *Passed) {
+	s.mark(e)
+	switch {
+	case d.Jump == ToEnd && d.Point != AfterAgent:
+		s.Run.Phase = Leaving
+	case d.Jump == ToModel, d.Point == BeforeAgent, d.Point == BeforeModel:
+		s.Run.Phase = Working
+	case d.Point == AfterAgent && (s.Turn == nil || len(s.Turn.Calls) == 0):
+		s.Run.Phase = Finished
+	}
+	if s.Turn != nil && (d.Point == AfterModel || d.Jump != Continue) {
+		s.editTurn().Reviewed = true
+		s.closeTurn(e)
+	}
+}
+
+// mark forgets the calls of middleware, which matter only while the hook that
+// made them may run again.
+func (s *State) mark(e Event) { s.Mark, s.Side = e.Seq, nil }
+
+func (s *State) reply(e Event, d *Replied) {
+	if d.Message == nil {
+		d = &Replied{Reply: d.Reply}
+		d.Message = &llm.Message{Role: llm.RoleAssistant}
+	}
+	if e.Origin.Kind() == FromModel {
+		s.Last = Measure{Model: d.Message.Model, Time: e.Time, Usage: d.Usage, Estimate: s.Estimate}
+		s.spend(1, d.Usage, d.Cost)
+		s.Steps++
+		s.mark(e)
+	}
+	turn := &Turn{Reply: d.Reply}
+	for _, call := range d.Message.Calls() {
+		turn.Calls = append(turn.Calls, CallState{Call: call})
+		s.CallIDs = append(s.CallIDs, hash(call.ID))
+	}
+	s.Turn = turn
+	s.Run.say(d.Message.Text(), d.Stop == llm.StopLength && len(turn.Calls) == 0)
+	if s.Run.Phase != Beginning {
+		s.Run.Phase = Answering
+		if len(turn.Calls) > 0 {
+			s.Run.Phase = Working
+		}
+	}
+	if !Empty(d.Message) {
+		s.add(s.item(e, SourceReply, d.Message))
+	}
+}
+
+// say joins the pieces of an answer that the output limit cut.
+func (r *Run) say(text string, cut bool) {
+	if r.Cuts > 0 {
+		text = r.Text + text
+	}
+	r.Text = text
+	if r.Cuts++; !cut {
+		r.Cuts = 0
+	}
+}
+
+func (s *State) item(e Event, source Source, m *llm.Message) Item {
+	return Item{Seq: e.Seq, Step: s.Steps + 1, Source: source, Origin: e.Origin, Fate: Kept, Tokens: Tokens(m.Parts), Message: m}
+}
+
+func (s *State) add(item Item) {
+	s.Items = append(s.Items, item)
+	s.Estimate += item.Tokens
+}
+
+// addOrHold keeps every call next to its result.
+func (s *State) addOrHold(item Item) {
+	if s.Turn == nil || len(s.Turn.Calls) == 0 {
+		s.add(item)
+		return
+	}
+	turn := s.editTurn()
+	turn.Held = append(slices.Clip(turn.Held), item)
+}
+
+func (s *State) editTurn() *Turn {
+	turn := *s.Turn
+	s.Turn = &turn
+	return s.Turn
+}
+
+// rewound returns the conversation of earlier, with the totals of s.
+func (s *State) rewound(e Event, earlier *State) *State {
+	next := *earlier
+	next.Seq, next.Time = e.Seq, e.Time
+	next.Items, next.Omitted = slices.Clip(earlier.Items), slices.Clip(earlier.Omitted)
+	next.Steps, next.Spend, next.Learned, next.CallIDs = s.Steps, s.Spend, s.Learned, s.CallIDs
+	next.Queue, next.Last.Time = nil, time.Time{}
+	next.stop(Ended{Status: Cancelled, Reason: "rewound"}, Running)
+	next.Values = map[string]Stored{}
+	for name, value := range earlier.Values {
+		if !value.Lasting {
+			next.Values[name] = value
+		}
+	}
+	for name, value := range s.Values {
+		if value.Lasting {
+			next.Values[name] = value
+		}
+	}
+	return &next
+}

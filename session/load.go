@@ -1,0 +1,147 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/gob"
+	"fmt"
+	"hash/crc32"
+	"iter"
+)
+
+// foldVersion changes whenever State or the fold does. A saved fold of another
+// version is ignored, and the state is built from the log again.
+const foldVersion = "hame fold 1\n"
+
+// Load returns the latest state of a stored session, without opening it for
+// writing. A long log starts from its saved fold.
+func Load(ctx context.Context, store Store, id string) (*State, error) {
+	state, _, err := load(ctx, store, id)
+	return state, err
+}
+
+// LoadAt returns the state after event seq.
+func LoadAt(ctx context.Context, store Store, id string, seq int64) (*State, error) {
+	return (&folder{ctx: ctx, store: store, id: id}).at(seq)
+}
+
+// Moment is an event with the states on either side of it.
+type Moment struct {
+	Event
+	Before, After *State
+}
+
+// History yields every event of a session from the start, with its states.
+func History(ctx context.Context, store Store, id string) iter.Seq2[Moment, error] {
+	return (&folder{ctx: ctx, store: store, id: id}).from(&State{})
+}
+
+// folder folds a stored log. A Rewound event needs an earlier state, which it
+// finds by folding again.
+type folder struct {
+	ctx     context.Context
+	store   Store
+	id      string
+	earlier map[int64]*State
+}
+
+func (f *folder) from(state *State) iter.Seq2[Moment, error] {
+	return func(yield func(Moment, error) bool) {
+		for e, err := range f.store.Read(f.ctx, f.id, state.Seq) {
+			var next *State
+			if err == nil {
+				next, err = f.apply(state, e)
+			}
+			if !yield(Moment{e, state, next}, err) || err != nil {
+				return
+			}
+			state = next
+		}
+	}
+}
+
+func (f *folder) apply(s *State, e Event) (*State, error) {
+	switch d := e.Data.(type) {
+	case *Created:
+		if d.Format > Format {
+			return nil, fmt.Errorf("session %q has format %d, and this hame reads up to %d: upgrade hame", f.id, d.Format, Format)
+		}
+	case *Rewound:
+		if d.To < 1 || d.To >= e.Seq {
+			return nil, fmt.Errorf("session %q cannot be rewound to event %d", f.id, d.To)
+		}
+		earlier, err := f.at(d.To)
+		if err != nil {
+			return nil, err
+		}
+		return s.rewound(e, earlier), nil
+	}
+	return s.apply(e), nil
+}
+
+func (f *folder) at(seq int64) (*State, error) {
+	if state, ok := f.earlier[seq]; ok {
+		return state, nil
+	}
+	for m, err := range f.from(&State{}) {
+		if err != nil {
+			return nil, err
+		}
+		if m.Seq == seq {
+			if f.earlier == nil {
+				f.earlier = map[int64]*State{}
+			}
+			f.earlier[seq] = m.After
+			return m.After, nil
+		}
+	}
+	return nil, fmt.Errorf("session %q has no event %d", f.id, seq)
+}
+
+// load also returns the Seq of the saved fold that it started from.
+func load(ctx context.Context, store Store, id string) (state *State, saved int64, err error) {
+	state = savedFold(ctx, store, id)
+	saved = state.Seq
+	for m, err := range (&folder{ctx: ctx, store: store, id: id}).from(state) {
+		if err != nil {
+			return nil, 0, err
+		}
+		state = m.After
+	}
+	return state, saved, nil
+}
+
+// savedFold returns the empty state unless the saved fold fits the log.
+func savedFold(ctx context.Context, store Store, id string) *State {
+	saved, _ := store.LoadFold(ctx, id)
+	saved, ok := unseal(saved)
+	var state State
+	if !ok || gob.NewDecoder(bytes.NewReader(saved)).Decode(&state) != nil {
+		return &State{}
+	}
+	for e, err := range store.Read(ctx, id, state.Seq-1) {
+		if err == nil && e.Seq == state.Seq && e.Time.Equal(state.Time) {
+			return &state
+		}
+		break
+	}
+	return &State{}
+}
+
+func saveFold(ctx context.Context, store Store, id string, state *State) error {
+	out := bytes.NewBufferString(foldVersion)
+	if err := gob.NewEncoder(out).Encode(state); err != nil {
+		return err
+	}
+	return store.SaveFold(ctx, id, binary.BigEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(out.Bytes())))
+}
+
+// unseal checks a saved fold's version and checksum, and strips both.
+func unseal(saved []byte) ([]byte, bool) {
+	end := len(saved) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(saved[end:]) != crc32.ChecksumIEEE(saved[:end]) {
+		return nil, false
+	}
+	return bytes.CutPrefix(saved[:end], []byte(foldVersion))
+}

@@ -1,0 +1,77 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+)
+
+// Summary is a session's line in a listing: a small fold that stores keep.
+type Summary struct {
+	ID     string `json:"session"`
+	Status Status `json:"status"`
+	// Title is the start of the first prompt.
+	Title string `json:"title"`
+	Model string `json:"model,omitempty"`
+	Place
+	ForkOf  string    `json:"fork_of,omitempty"`
+	Steps   int       `json:"steps"`
+	Cost    *float64  `json:"cost_usd"`
+	Seq     int64     `json:"seq"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+}
+
+// Apply brings the summary up to e.
+func (s *Summary) Apply(e Event) {
+	s.Seq, s.Updated = e.Seq, e.Time
+	switch d := e.Data.(type) {
+	case *Created:
+		s.Place, s.Created, s.Status = d.Place, e.Time, Idle
+	case *Forked:
+		s.ForkOf, s.Created, s.Parent, s.Call = d.From, e.Time, "", ""
+		if s.Status == Running {
+			s.Status = Cancelled
+		}
+	case *Rewound:
+		s.Status = Idle
+	case *Queued:
+		if s.Title == "" {
+			s.Title = text.Line(llm.JoinText(d.Parts), 100)
+		}
+	case *ModelSet:
+		s.Model = d.Info.Name()
+	case *Started, *Resumed:
+		s.Status = Running
+	case *Ended:
+		s.Status = d.Status
+	case *Replied:
+		if e.Origin.Kind() == FromModel {
+			s.Steps++
+			s.charge(d.Cost)
+		}
+	case *Spent:
+		s.charge(d.Cost)
+	}
+}
+
+func (s *Summary) charge(cost *float64) {
+	if cost == nil {
+		return
+	}
+	total := *cost
+	if s.Cost != nil {
+		total += *s.Cost
+	}
+	s.Cost = &total
+}
+
+func sortSummaries(all []Summary) {
+	slices.SortFunc(all, func(a, b Summary) int {
+		return cmp.Or(b.Updated.Compare(a.Updated), strings.Compare(a.ID, b.ID))
+	})
+}
