@@ -108,18 +108,25 @@ func descend(base, dir string, create bool) (int, error) {
 
 // OpenAt opens one entry of a folder for reading. It never follows a link,
 // and never waits for the other end of a named pipe.
-func OpenAt(dir int, name string) (int, error) {
-	return openAt(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC)
-}
+func OpenAt(dir int, name string) (int, error) { return openAt(dir, name, unix.O_RDONLY|entryFlags) }
+
+const entryFlags = unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
 
 // Open is OpenAt for an entry of a Root, whose own Open follows links.
-func Open(dir *os.Root, name string) (*os.File, error) {
+func Open(dir *os.Root, name string) (*os.File, error) { return open(dir, name, unix.O_RDONLY) }
+
+// OpenForWriting is like Open. It neither creates nor empties the file.
+func OpenForWriting(dir *os.Root, name string) (*os.File, error) {
+	return open(dir, name, unix.O_WRONLY)
+}
+
+func open(dir *os.Root, name string, access int) (*os.File, error) {
 	folder, err := dir.Open(".")
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	fd, err := OpenAt(int(folder.Fd()), name)
+	fd, err := openAt(int(folder.Fd()), name, access|entryFlags)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}

@@ -1,0 +1,166 @@
+// Package tools holds the built-in tools: bash, read, write, edit, apply_patch
+// and search. They reach files and processes only through a host.Host, declare
+// what each call would touch, and open exactly what the gates judged.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/session"
+)
+
+const (
+	defaultLimit = 30_000
+	// noteRoom is the part of a result that is kept for notes about it.
+	noteRoom = 400
+)
+
+// room is the number of bytes that a result's content may take.
+func room(c *hame.Call) int {
+	if c.Limit <= 0 {
+		return defaultLimit - noteRoom
+	}
+	return max(c.Limit-noteRoom, c.Limit/4, 16)
+}
+
+// details is what front ends show of a result.
+type details struct {
+	Summary string `json:"summary,omitempty"`
+	Diff    string `json:"diff,omitempty"`
+	Exit    *int   `json:"exit,omitempty"`
+}
+
+// schema describes an object. Written out, it costs less at start than
+// reflection, and its every byte is chosen.
+func schema(required, properties string) json.RawMessage {
+	return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":[` + required + `]}`)
+}
+
+func typed[In any](fn func(context.Context, *hame.Call, In) (hame.Output, error)) hame.ToolFunc {
+	return func(ctx context.Context, c *hame.Call) (hame.Output, error) {
+		in, err := hame.Args[In](c)
+		if err != nil {
+			return hame.Output{}, err
+		}
+		if len(c.Access) == 0 {
+			return hame.Output{}, errors.New("the call has not been judged: its Access is empty")
+		}
+		return fn(ctx, c, in)
+	}
+}
+
+// pathAccess declares the "path" argument; fallback stands in for an empty one.
+func pathAccess(h host.Host, fallback string, kinds ...session.AccessKind) func(*hame.Call) ([]session.Access, error) {
+	return func(c *hame.Call) ([]session.Access, error) {
+		in, err := hame.Args[struct{ Path string }](c)
+		if err != nil {
+			return nil, err
+		}
+		if in.Path == "" {
+			in.Path = fallback
+		}
+		return access(h, in.Path, true, kinds...)
+	}
+}
+
+// access resolves a path. Without follow, a link at its end is itself the target.
+func access(h host.Host, path string, follow bool, kinds ...session.AccessKind) ([]session.Access, error) {
+	if path == "" {
+		return nil, errors.New("the path is empty")
+	}
+	dir, name := path, ""
+	if !follow {
+		dir, name = filepath.Split(path)
+	}
+	target, err := h.Resolve(dir + "/.")
+	if dir == "" {
+		target = h.Dirs().Start
+	} else if err != nil {
+		return nil, err
+	}
+	target = filepath.Join(target, name)
+	home := ""
+	if strings.HasPrefix(path, "~") {
+		home, _ = h.Resolve("~")
+	}
+	given := filepath.Clean(nolink.Absolute(path, h.Dirs().Start, home))
+	if given == target {
+		given = ""
+	}
+	var all []session.Access
+	for _, kind := range kinds {
+		all = append(all, session.Access{Kind: kind, Target: target, Given: given})
+	}
+	return all, nil
+}
+
+// shown gives a path as the model would write it.
+func shown(h host.Host, path string) string {
+	if dirs := h.Dirs(); within(dirs.Workspace, path) {
+		if relative, err := filepath.Rel(dirs.Start, path); err == nil {
+			return relative
+		}
+	}
+	return path
+}
+
+func within(dir, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+// open opens a resolved path if it is a file or a folder.
+func open(h host.Host, path string) (*os.File, fs.FileInfo, error) {
+	dir, err := h.OpenDir(filepath.Dir(path), false)
+	if err != nil {
+		return nil, nil, fileError(h, path, err)
+	}
+	defer dir.Close()
+	name := filepath.Base(path)
+	if path == "/" {
+		name = "."
+	}
+	// Look first: merely opening a device can have an effect.
+	info, err := dir.Lstat(name)
+	if err != nil {
+		return nil, nil, fileError(h, path, err)
+	}
+	if !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is not a regular file: it is a device, pipe, socket or fresh link", shown(h, path))
+	}
+	file, err := nolink.Open(dir, name)
+	if err != nil {
+		return nil, nil, fileError(h, path, err)
+	}
+	opened, err := file.Stat()
+	if err != nil || opened.Mode().Type() != info.Mode().Type() {
+		file.Close()
+		return nil, nil, fmt.Errorf("%s changed while it was being opened; try again", shown(h, path))
+	}
+	return file, opened, nil
+}
+
+// fileError names the file as the model knows it, and the cause alone.
+func fileError(h host.Host, path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", shown(h, path), err)
+}
+
+// withNote puts a note from the tool on a line of its own after some output.
+func withNote(text, format string, args ...any) string {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text + "[" + fmt.Sprintf(format, args...) + "]"
+}
