@@ -1,0 +1,7 @@
+package executor
+
+import "golang.org/x/sys/unix"
+
+const auditArch = unix.AUDIT_ARCH_AARCH64
+
+func oldCreators() []creator { return nil }

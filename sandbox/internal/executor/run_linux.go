@@ -1,0 +1,283 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// executor is the state of the process. Only the goroutine that serves conn
+// touches it, except where a lock says otherwise.
+type executor struct {
+	conn    *Conn
+	setup   Setup
+	view    view
+	ports   ports
+	env     []string
+	forkers map[bool]*forker // By whether they are read-only.
+	born    chan struct{}
+
+	mu      sync.Mutex
+	running map[int]int // Process id to job.
+	groups  map[int]int // The same, kept until the id is used again.
+}
+
+// Run serves the parent on descriptor 3 until that closes, and exits.
+func Run() {
+	// Commands must not read or write this process, which keeps its privileges.
+	unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	unix.Close(4) // The program itself, under bubblewrap.
+	conn, err := NewConn(os.NewFile(3, "parent"))
+	if err != nil {
+		fmt.Fprintln(os.Stderr, Name+" is started by hame, not by hand:", err)
+		os.Exit(2)
+	}
+	e := &executor{conn: conn, forkers: map[bool]*forker{}, born: make(chan struct{}, 1), running: map[int]int{}, groups: map[int]int{}}
+	e.ports.conn = conn
+	go e.reap()
+	conn.Serve(e.handle)
+	if e.setup.Shared {
+		e.killDescendants()
+	}
+	os.Exit(0)
+}
+
+func (e *executor) handle(m Message) {
+	switch m.Op {
+	case OpSetup:
+		reply, err := e.prepare(*m.Setup)
+		e.conn.Reply(m, reply, err)
+		// A command's careless kill must not end the sandbox.
+		signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
+	case OpEnv:
+		e.env = words(m.Env)
+	case OpStart:
+		e.conn.Reply(m, Message{}, e.start(m))
+		m.File.Close()
+	case OpKill:
+		e.kill(m.Job)
+		e.conn.Reply(m, Message{}, nil)
+	case OpDial:
+		go func() {
+			f, err := e.ports.dial(m.Port)
+			e.conn.Reply(m, Message{File: f}, err)
+		}()
+	case OpBridge:
+		f, err := e.ports.bridge(m.Port)
+		e.conn.Reply(m, Message{File: f}, err)
+	}
+}
+
+func (e *executor) prepare(s Setup) (reply Message, err error) {
+	if s.Version != Version {
+		return reply, errors.New("the executor is from another version of hame")
+	}
+	if !s.Shared && os.Getpid() != 1 {
+		return reply, errors.New("the executor has no process namespace")
+	}
+	e.setup = s
+	limit(s)
+	if s.Mount {
+		if err := raiseLoopback(); err != nil {
+			return reply, fmt.Errorf("raising loopback: %w", err)
+		}
+		if reply.Paths, err = e.view.build(s); err != nil {
+			return reply, err
+		}
+	}
+	if s.Shared {
+		err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	} else {
+		reply.File, err = e.ports.bridge(0)
+	}
+	if err != nil {
+		return reply, err
+	}
+	f, err := e.forker(false)
+	if err == nil && f.watched {
+		reply.Code = 1
+	}
+	return reply, err
+}
+
+// limit sets what commands inherit. Each is best effort: a lower limit that is
+// already in force stays.
+func limit(s Setup) {
+	lower := func(resource int, n uint64) {
+		var old unix.Rlimit
+		if unix.Getrlimit(resource, &old) == nil {
+			unix.Setrlimit(resource, &unix.Rlimit{Cur: min(old.Cur, n), Max: min(old.Max, n)})
+		}
+	}
+	lower(unix.RLIMIT_CORE, 0)
+	if s.Memory > 0 {
+		lower(unix.RLIMIT_DATA, uint64(s.Memory))
+	}
+	if s.Processes > 0 && !s.Shared { // Without a user namespace, all the user's processes would count.
+		lower(unix.RLIMIT_NPROC, uint64(s.Processes))
+	}
+	os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
+}
+
+func (e *executor) forker(readOnly bool) (*forker, error) {
+	if f := e.forkers[readOnly]; f != nil {
+		return f, nil
+	}
+	f, err := newForker(e, readOnly)
+	if err == nil {
+		e.forkers[readOnly] = f
+	}
+	return f, err
+}
+
+func (e *executor) start(m Message) error {
+	if e.setup.Mount {
+		changed, err := e.view.refresh(m.Paths)
+		if f := e.forkers[true]; changed && f != nil { // It has a copy of the old mounts.
+			f.close()
+			delete(e.forkers, true)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	f, err := e.forker(m.ReadOnly)
+	if err != nil {
+		return err
+	}
+	args, env := words(m.Args), Override(e.env, words(m.Env))
+	program, err := lookPath(args[0], env)
+	if err != nil {
+		return err
+	}
+	output := m.File.Fd()
+	attr := &syscall.ProcAttr{Dir: m.Path, Env: env, Files: []uintptr{0, output, output}, Sys: &syscall.SysProcAttr{Setsid: true}}
+	e.mu.Lock() // The reaper must know the job before it sees the process end.
+	defer e.mu.Unlock()
+	var pid int
+	f.do(func() { pid, err = syscall.ForkExec(program, args, attr) })
+	if err != nil {
+		return fmt.Errorf("starting %s in %s: %w", program, m.Path, err)
+	}
+	e.running[pid], e.groups[pid] = m.Job, m.Job
+	if m.Job%256 == 0 {
+		for group := range e.groups {
+			if unix.Kill(-group, 0) == unix.ESRCH {
+				delete(e.groups, group)
+			}
+		}
+	}
+	select {
+	case e.born <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func lookPath(name string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, pair := range env {
+		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
+			for _, dir := range filepath.SplitList(path) {
+				if file := dir + "/" + name; filepath.IsAbs(dir) && unix.Access(file, unix.X_OK) == nil {
+					return file, nil
+				}
+			}
+		}
+	}
+	return "", fmt.Errorf("%s was not found on PATH", name)
+}
+
+// reap collects every child, orphans too, and reports the ends of jobs.
+func (e *executor) reap() {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if err == syscall.ECHILD {
+			<-e.born
+		}
+		if err != nil {
+			continue
+		}
+		e.mu.Lock()
+		job, ok := e.running[pid]
+		delete(e.running, pid)
+		e.mu.Unlock()
+		code := status.ExitStatus()
+		if status.Signaled() {
+			code = 128 + int(status.Signal())
+		}
+		if ok {
+			e.conn.Send(Message{Op: OpExit, Job: job, Code: code})
+		}
+	}
+}
+
+// kill ends a job's session, which also holds children with process groups of
+// their own, and their descendants.
+func (e *executor) kill(job int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for leader, j := range e.groups {
+		if j == job {
+			killTrees(func(pid int) bool { id, _ := unix.Getsid(pid); return id == leader })
+			unix.Kill(-leader, unix.SIGKILL)
+		}
+	}
+}
+
+// killDescendants stands in for the end of a process namespace.
+func (e *executor) killDescendants() { killTrees(func(int) bool { return true }) }
+
+// killTrees ends those of this process's descendants that match, with their
+// own. It looks again until it finds nobody new, since they may be forking.
+func killTrees(match func(pid int) bool) {
+	killed := map[int]bool{}
+	var visit func(parent int, doomed bool)
+	visit = func(parent int, doomed bool) {
+		for _, pid := range children(parent) {
+			doomed := doomed || match(pid)
+			visit(pid, doomed)
+			if doomed && !killed[pid] {
+				killed[pid] = true
+				unix.Kill(pid, unix.SIGKILL)
+			}
+		}
+	}
+	for round, before := 0, -1; round < 100 && len(killed) > before; round++ {
+		before = len(killed)
+		visit(os.Getpid(), false)
+	}
+}
+
+func children(pid int) (all []int) {
+	dir := "/proc/" + strconv.Itoa(pid) + "/task/"
+	tasks, _ := os.ReadDir(dir)
+	for _, task := range tasks {
+		text, _ := os.ReadFile(dir + task.Name() + "/children")
+		for word := range strings.FieldsSeq(string(text)) {
+			if child, err := strconv.Atoi(word); err == nil {
+				all = append(all, child)
+			}
+		}
+	}
+	return all
+}
+
+func words(raw [][]byte) []string {
+	out := make([]string, len(raw))
+	for i, b := range raw {
+		out[i] = string(b)
+	}
+	return out
+}

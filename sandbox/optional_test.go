@@ -1,0 +1,6 @@
+//go:build !outside
+
+package sandbox
+
+// required is false so that a machine without namespaces skips these tests.
+const required = false

@@ -1,0 +1,117 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/sandbox/internal/executor"
+)
+
+// Lists of names, one to a line or apart by "|".
+const (
+	homeSecrets = `.ssh|.gnupg|.aws|.azure|.kube|.docker|.oci|.password-store|.pki|.mozilla|.netrc|.git-credentials|.pgpass|.my.cnf
+.pypirc|.vault-token|.s3cfg|.boto|.env|.npmrc|.yarnrc.yml|.terraform.d/credentials.tfrc.json|.terraformrc|.gem/credentials
+.cargo/credentials|.cargo/credentials.toml|.m2/settings-security.xml|.cache/huggingface/token|.cache/huggingface/stored_tokens
+.huggingface|.local/share/keyrings|.local/share/opencode|.local/share/hame|.hame|.claude.json|.claude/.credentials.json
+.claude/projects|.codex/auth.json|.gemini/oauth_creds.json|.pi/agent/auth.json|.bash_history|.zsh_history
+Library/Keychains|Library/Cookies|Library/Application Support/Google/Chrome|Library/Application Support/Firefox
+Library/Application Support/hame`
+	configSecrets = `gh|glab-cli|hub|gcloud|op|rclone|sops|doctl|git/credentials|containers/auth.json|github-copilot|pypoetry/auth.toml
+google-chrome|chromium|BraveSoftware|hame`
+	systemSecrets = `/etc/shadow|/etc/shadow-|/etc/gshadow|/etc/gshadow-|/etc/ssl/private|/etc/ssh/ssh_host_rsa_key
+/etc/ssh/ssh_host_ecdsa_key|/etc/ssh/ssh_host_ed25519_key|/run/secrets|/run/credentials`
+	secretFileVariables = `GOOGLE_APPLICATION_CREDENTIALS|AWS_SHARED_CREDENTIALS_FILE|AWS_WEB_IDENTITY_TOKEN_FILE|KUBECONFIG|NETRC
+GNUPGHOME|GH_CONFIG_DIR|DOCKER_CONFIG|HAME_HOME`
+
+	agentFiles = `.hame|.claude|.agents|.codex|.cursor|.gemini|.opencode|.pi|.vscode|.mcp.json|.envrc|.cursorrules|opencode.json
+AGENTS.md|AGENTS.override.md|CLAUDE.md|CLAUDE.local.md|GEMINI.md`
+	startupFiles = `.bashrc|.bash_profile|.bash_login|.bash_logout|.profile|.zshrc|.zshenv|.zprofile|.gitconfig|.config/git|.config/fish
+.config/autostart|.config/systemd|Library/LaunchAgents`
+)
+
+func names(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == '|' || r == '\n' })
+}
+
+func under(dir, list string) (paths []string) {
+	if dir != "" {
+		for _, name := range names(list) {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}
+
+// real makes path absolute and follows its links. "" stays as it is.
+func real(path string) string {
+	if path == "" {
+		return ""
+	}
+	path, _ = filepath.Abs(path)
+	if resolved, err := nolink.Resolve("", path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// withTargets adds where each path leads, if it holds a link.
+func withTargets(paths []string) []string {
+	parents := map[string]string{}
+	for _, path := range paths {
+		dir, name := filepath.Split(path)
+		if parents[dir] == "" {
+			parents[dir] = real(dir)
+		}
+		target := filepath.Join(parents[dir], name)
+		if _, err := os.Readlink(target); err == nil {
+			paths = append(paths, target)
+			target = real(target)
+		}
+		if !strings.HasPrefix(target, "/dev/") { // A history file may lead to /dev/null.
+			paths = append(paths, target)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// SecretPaths returns the usual places of this user's keys and credentials,
+// and where their links lead. They need not exist.
+func SecretPaths() []string {
+	home := os.Getenv("HOME")
+	paths := slices.Concat(names(systemSecrets), under(home, homeSecrets), under(os.Getenv("XDG_CONFIG_HOME"), configSecrets),
+		under(os.Getenv("XDG_DATA_HOME"), "hame|keyrings"), under("/run/user/"+strconv.Itoa(os.Getuid()), "containers|gnupg|keyring"))
+	if home != "" {
+		paths = append(paths, under(home+"/.config", configSecrets)...)
+	}
+	for _, name := range names(secretFileVariables) {
+		for _, path := range filepath.SplitList(os.Getenv(name)) {
+			if filepath.IsAbs(path) && filepath.Clean(path) != home && !strings.HasPrefix(path, "/dev/") {
+				paths = append(paths, filepath.Clean(path))
+			}
+		}
+	}
+	return withTargets(paths)
+}
+
+// ProtectedPaths returns what must not change in a writable folder because it
+// runs or steers something outside the sandbox: git's hooks and config, agents'
+// settings and instructions, and in the home folder the shell's start-up files.
+// The paths need not exist.
+func ProtectedPaths(dir string) []string {
+	paths := append(under(dir, agentFiles), findRepository(dir).protected()...)
+	if home := real(os.Getenv("HOME")); executor.Within(home, dir) {
+		paths = slices.Concat(paths, under(home, startupFiles), under(home, agentFiles))
+	}
+	// The skills of one agent are often a link to those of another.
+	for _, path := range under(dir, ".claude/skills|.claude/agents|.claude/commands|.claude/settings.json|.agents/skills|.hame/settings.json") {
+		if _, err := os.Readlink(path); err == nil {
+			paths = append(paths, real(path))
+		}
+	}
+	return withTargets(paths)
+}

@@ -1,0 +1,250 @@
+// Package sandbox is a host whose commands can write only the workspace, cannot
+// read the user's keys, and reach the network only through a proxy that asks.
+//
+// A program that uses it calls [Main] first in main, or sets Config.Executable.
+// A command never runs unconfined unless its Outside field says so.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/sandbox/internal/executor"
+)
+
+// Config describes a sandbox. Its zero value confines commands to the current
+// project, with no network.
+type Config struct {
+	// Dirs are the folders, as from host.FindDirs; the zero value means those
+	// of the current folder. Temp is ignored: the sandbox makes its own.
+	Dirs host.Dirs
+	// Writable are more folders that commands may change. They must exist.
+	Writable []string
+	// ReadOnly leaves only /tmp and the caches writable. See SetReadOnly.
+	ReadOnly bool
+	// Hidden are files and folders that look empty, beside SecretPaths.
+	Hidden []string
+	// Readable are folders that can be read although they lie in a hidden
+	// folder or in the host's /tmp.
+	Readable []string
+	// Denied are absolute glob patterns, with "**", of what cannot be opened.
+	// See Deny.
+	Denied []string
+	// Protected are paths that cannot be changed or made, beside ProtectedPaths.
+	Protected []string
+	// CacheDir keeps what builds add to their caches, apart for each
+	// workspace. If it is empty, that lasts only until Close.
+	CacheDir string
+	// KeepEnv names variables that commands get even if they look secret.
+	KeepEnv []string
+	// MaxProcesses bounds processes and threads; the default is 4,096.
+	// MaxMemory bounds each process's data, in bytes; the default is the
+	// machine's memory. A negative value lifts either limit.
+	MaxProcesses int
+	MaxMemory    int64
+
+	// Hosts judges a host by rules alone, without waiting. A named host may have
+	// a private address. If it neither allows the host nor gives a denial, Ask
+	// is asked.
+	Hosts func(host string, port int) (allowed, named bool, denial string)
+	// Ask puts a question to the user, one at a time. The answer holds until
+	// Close. If Ask is nil or fails, the connection is refused.
+	Ask func(ctx context.Context, q Question) (bool, error)
+	// PackageHosts grants the hosts of the user's package managers unasked.
+	PackageHosts bool
+
+	// Notice hears once, when the sandbox starts, if it is a weaker one or none.
+	Notice func(text string)
+	// Executable is a program that calls Main, if this one does not.
+	Executable string
+}
+
+// ErrUnavailable says that this machine offers no way to confine commands.
+var ErrUnavailable = errors.New("no sandbox can be set up on this machine")
+
+var errClosed = errors.New("the sandbox is closed")
+
+// mainCalled is the proof that running this program again gives an executor.
+var mainCalled atomic.Bool
+
+// Main must come first in main, and in TestMain. In the copy of the program
+// that serves as the sandbox's executor it never returns.
+func Main() {
+	if len(os.Args) > 0 && os.Args[0] == executor.Name || len(os.Args) == 2 && os.Args[1] == "--"+executor.Name {
+		runExecutor()
+	}
+	mainCalled.Store(true)
+}
+
+// Sandbox is a [host.Host] that confines its commands.
+type Sandbox struct {
+	config   Config
+	home     string
+	dirs     host.Dirs
+	local    *host.Local
+	scratch  scratch
+	layout   func() *layout
+	network  network
+	denied   denied
+	blocks   blocks
+	readOnly atomic.Bool
+	levels   []Level // To try, in order.
+
+	mu     sync.Mutex // Held while starting, so that Close misses nothing.
+	closed bool
+	runner runner
+	status Status
+}
+
+// runner is a working confinement.
+type runner interface {
+	// start is told the denied files, and which of them are new.
+	start(cmd host.Command, readOnly bool, denied, fresh []string) (host.Process, error)
+	// usable is false if a new runner must take this one's place.
+	usable(readOnly bool, denied []string) bool
+	close()
+}
+
+var _ host.Host = (*Sandbox)(nil)
+
+// New returns a sandbox. It creates and starts nothing: see Warm.
+func New(c Config) (*Sandbox, error) {
+	if c.Executable == "" && !mainCalled.Load() {
+		return nil, errors.New("sandbox: call sandbox.Main() first in main, or set Config.Executable to a hame binary")
+	}
+	local, err := host.NewLocal(c.Dirs.Start)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{config: c, home: real(os.Getenv("HOME")), dirs: local.Dirs(), local: local, levels: levels()}
+	if c.Dirs.Workspace != "" {
+		s.dirs.Workspace = real(c.Dirs.Workspace)
+	}
+	for _, dir := range c.Writable {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("sandbox: %s cannot be made writable, since it is not a folder", dir)
+		}
+	}
+	s.scratch.name(s.dirs.Temp)
+	s.dirs.Temp = s.scratch.temp()
+	s.layout = sync.OnceValue(s.findLayout)
+	s.network.init(s)
+	s.readOnly.Store(c.ReadOnly)
+	if err := s.Deny(c.Denied...); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Dirs implements host.Host. Temp is the folder that commands also see as /tmp.
+func (s *Sandbox) Dirs() host.Dirs { return s.dirs }
+
+// SetReadOnly switches Config.ReadOnly for later commands.
+func (s *Sandbox) SetReadOnly(on bool) { s.readOnly.Store(on) }
+
+// Warm starts the sandbox in the background, so that the first command need not.
+func (s *Sandbox) Warm() { go s.Status() }
+
+// Status starts the sandbox if need be, and says what is in force.
+func (s *Sandbox) Status() Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.status.Level == "" {
+		s.launch() // The status records a failure.
+	}
+	return s.status
+}
+
+// Available returns an error that wraps ErrUnavailable if there is no sandbox
+// at all. Where the kernel has Landlock it takes microseconds; elsewhere it
+// starts the sandbox.
+func (s *Sandbox) Available() error {
+	if surelyAvailable() {
+		return nil
+	}
+	return s.Status().err()
+}
+
+// launch tries each level in turn, or after an executor's end the same again.
+func (s *Sandbox) launch() error {
+	if s.closed {
+		return errClosed
+	}
+	if s.status.Level == None {
+		return s.status.err()
+	}
+	if s.runner != nil {
+		s.runner.close()
+		s.runner = nil
+	}
+	denied, _ := s.denied.scan(s.layout().writable)
+	if s.status.Level != "" {
+		r, _, err := s.open(s.status.Level, denied)
+		s.runner = r
+		return err
+	}
+	s.status.Level = None
+	for _, level := range s.levels {
+		r, lacks, err := s.open(level, denied)
+		if err == nil {
+			s.runner, s.status.Level, s.status.GivesUp = r, level, lacks
+			break
+		}
+		s.status.Failures = append(s.status.Failures, fmt.Sprintf("%s: %v", level, err))
+	}
+	if len(s.status.Failures) > 0 && s.config.Notice != nil {
+		go s.config.Notice(s.status.String())
+	}
+	go s.scratch.sweep()
+	return s.status.err()
+}
+
+// Start implements host.Host. Its processes are [host.Explainer]s.
+func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, error) {
+	if cmd.Outside {
+		return s.local.Start(ctx, cmd)
+	}
+	if len(cmd.Args) == 0 || cmd.Output == nil {
+		return nil, errors.New("a command needs a program and a file for its output")
+	}
+	if cmd.Dir == "" {
+		cmd.Dir = s.dirs.Start
+	}
+	cmd.Env = append([]string{"PWD=" + cmd.Dir}, cmd.Env...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	readOnly := s.readOnly.Load()
+	denied, fresh := s.denied.scan(s.layout().writable)
+	if s.runner == nil || !s.runner.usable(readOnly, denied) {
+		if err := s.launch(); err != nil {
+			return nil, err
+		}
+	}
+	since := s.blocks.mark()
+	p, err := s.runner.start(cmd, readOnly, denied, fresh)
+	if err != nil {
+		return nil, err
+	}
+	return &process{Process: p, sandbox: s, args: cmd.Args, dir: cmd.Dir, since: since, readOnly: readOnly}, nil
+}
+
+// Close implements host.Host.
+func (s *Sandbox) Close() error {
+	s.network.cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	if s.runner != nil {
+		s.runner.close()
+		s.runner = nil
+	}
+	return errors.Join(s.local.Close(), s.scratch.remove())
+}

@@ -1,0 +1,140 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// staleAfter keeps a sweep away from a folder that is about to be locked.
+const staleAfter = 10 * time.Second
+
+// scratch is one sandbox's folder on the host. It is locked while in use, so
+// that a later sandbox can tell what a killed one left behind.
+type scratch struct {
+	parent, dir string
+
+	mu      sync.Mutex
+	locks   []*os.File
+	cache   string
+	removed bool
+}
+
+// name picks the folder, beside an unused path with a random name.
+func (s *scratch) name(unused string) {
+	s.parent = filepath.Join(filepath.Dir(unused), "hame-"+strconv.Itoa(os.Geteuid()))
+	s.dir = filepath.Join(s.parent, filepath.Base(unused))
+}
+
+func (s *scratch) temp() string { return s.dir + "/tmp" }
+
+// canary is an empty file that no command may write.
+func (s *scratch) canary() string { return s.dir + "/canary" }
+
+func (s *scratch) create() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.removed {
+		return errClosed
+	} else if len(s.locks) > 0 {
+		return nil
+	}
+	if err := os.Mkdir(s.parent, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if info, err := os.Lstat(s.parent); err != nil || !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		return fmt.Errorf("%s is not a folder of this user; set TMPDIR to another place", s.parent)
+	}
+	if err := errors.Join(os.MkdirAll(s.temp(), 0o700), os.WriteFile(s.canary(), nil, 0o600)); err != nil {
+		return err
+	}
+	held, err := lock(s.dir)
+	if err == nil {
+		s.locks = append(s.locks, held)
+	}
+	return err
+}
+
+// cacheDir returns the folder for what builds add to their caches: kept, unless
+// that is empty or another sandbox has it.
+func (s *scratch) cacheDir(kept string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cache != "" {
+		return s.cache
+	}
+	s.cache = s.dir + "/cache"
+	if kept != "" && os.MkdirAll(kept, 0o700) == nil {
+		if held, err := lock(kept); err == nil {
+			s.cache, s.locks = kept, append(s.locks, held)
+			os.Chtimes(kept, time.Time{}, time.Now())
+			const month = 30 * 24 * time.Hour
+			go removeUnlocked(filepath.Dir(kept), month)
+		}
+	}
+	return s.cache
+}
+
+func lock(dir string) (*os.File, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	}
+	return f, nil
+}
+
+func (s *scratch) sweep() {
+	if s.create() == nil { // The parent is then known to be ours.
+		removeUnlocked(s.parent, staleAfter)
+	}
+}
+
+func removeUnlocked(parent string, age time.Duration) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.IsDir() && time.Since(info.ModTime()) > age {
+			dir := filepath.Join(parent, entry.Name())
+			if held, err := lock(dir); err == nil {
+				removeAll(dir)
+				held.Close()
+			}
+		}
+	}
+}
+
+func (s *scratch) remove() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.locks) > 0 {
+		err = removeAll(s.dir)
+	}
+	for _, held := range s.locks {
+		held.Close()
+	}
+	s.locks, s.removed = nil, true
+	return err
+}
+
+// removeAll also removes read-only folders, such as Go's module cache has.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
