@@ -23,11 +23,11 @@ func ParseCall(id, name, args string, cut bool) Call {
 	var compact bytes.Buffer
 	err := json.Compact(&compact, []byte(text))
 	switch {
+	case cut:
+		call.Problem = "the reply reached its output limit, which cut the arguments short; do the work in smaller calls"
 	case err == nil && text[0] == '{':
 		call.Args = compact.Bytes()
 		return call
-	case cut:
-		call.Problem = "the reply reached its output limit, which cut the arguments short; do the work in smaller calls"
 	case err != nil:
 		call.Problem = "the arguments are not valid JSON: " + err.Error()
 	default:

@@ -1,0 +1,120 @@
+package anthropic
+
+import (
+	"encoding/json"
+
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/llm/internal/wire"
+)
+
+// thought is what goes back with reasoning.
+type thought struct {
+	Signature string `json:"signature,omitempty"`
+	Redacted  string `json:"redacted,omitempty"`
+}
+
+type event struct {
+	Type    string
+	Index   int
+	Error   json.RawMessage
+	Message struct{ Usage usage }
+	Usage   usage
+	Block   content `json:"content_block"`
+	Delta   struct {
+		content
+		StopReason  string                       `json:"stop_reason"`
+		StopDetails struct{ Explanation string } `json:"stop_details"`
+	}
+}
+
+type content struct {
+	Type, ID, Name, Text, Thinking, Signature, Data string
+	PartialJSON                                     string `json:"partial_json"`
+	Input                                           json.RawMessage
+}
+
+// usage is cumulative, and each event may leave counts out.
+type usage struct {
+	Input      int `json:"input_tokens"`
+	CacheRead  int `json:"cache_read_input_tokens"`
+	CacheWrite int `json:"cache_creation_input_tokens"`
+	Output     int `json:"output_tokens"`
+}
+
+type decoder struct {
+	*wire.Draft
+	blocks map[int]*wire.Block
+	inputs map[int]json.RawMessage // Arguments that a gateway sent whole.
+}
+
+func (c *codec) Decoder(draft *wire.Draft) wire.Decoder {
+	return &decoder{draft, map[int]*wire.Block{}, map[int]json.RawMessage{}}
+}
+
+func (d *decoder) Event(data []byte) (bool, error) {
+	e := event{Usage: usage(d.Usage)}
+	if err := wire.Unmarshal(data, &e); err != nil {
+		return false, err
+	}
+	if e.Type == "error" || wire.Present(e.Error) {
+		return false, wire.Failure(0, data)
+	}
+	switch e.Type {
+	case "message_start":
+		d.Usage = llm.Usage(e.Message.Usage)
+	case "content_block_start":
+		d.start(e.Index, e.Block)
+	case "content_block_delta":
+		d.write(d.blocks[e.Index], e.Delta.content)
+	case "content_block_stop":
+		if block := d.blocks[e.Index]; block != nil && block.Text.Len() == 0 && wire.Present(d.inputs[e.Index]) {
+			d.Write(block, string(d.inputs[e.Index]))
+		}
+	case "message_delta":
+		d.Usage = llm.Usage(e.Usage)
+		d.finish(e.Delta.StopReason, e.Delta.StopDetails.Explanation)
+	}
+	return e.Type == "message_stop", nil
+}
+
+func (d *decoder) start(index int, c content) {
+	var block *wire.Block
+	switch c.Type {
+	case "text":
+		block = d.Add(llm.KindText)
+	case "thinking", "redacted_thinking":
+		block = d.Add(llm.KindReasoning)
+		block.Opaque = &thought{Redacted: c.Data}
+	case "tool_use":
+		block = d.Add(llm.KindCall)
+		d.Identify(block, c.ID, c.Name)
+		d.inputs[index] = c.Input
+	}
+	d.blocks[index] = block
+	d.write(block, c)
+}
+
+func (d *decoder) write(block *wire.Block, c content) {
+	if block == nil {
+		return
+	}
+	d.Write(block, c.Text+c.Thinking+c.PartialJSON)
+	if kept, ok := block.Opaque.(*thought); ok {
+		kept.Signature += c.Signature
+	}
+}
+
+func (d *decoder) finish(reason, explanation string) {
+	switch reason {
+	case "":
+		return
+	case "max_tokens", "model_context_window_exceeded":
+		d.Stop = llm.StopLength
+	case "refusal":
+		d.Stop = llm.StopRefusal
+		if len(d.Blocks) == 0 {
+			d.Write(d.Add(llm.KindText), explanation)
+		}
+	}
+	d.StopRaw = reason
+}

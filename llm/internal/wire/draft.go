@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/hame/hame/llm"
+)
+
+// Draft is a reply while it arrives.
+type Draft struct {
+	Blocks []*Block
+	// Stop may stay empty or StopEnd when the reply has calls.
+	Stop    llm.Stop
+	StopRaw string
+	Usage   llm.Usage
+	// Cost is set if the provider names the price.
+	Cost *float64
+	// Complete says that the reply is whole even if the stream ends here.
+	Complete bool
+	// Resume is a field to add to the body, to get the rest of the reply.
+	Resume []byte
+
+	legs      []llm.Usage // The usage of the requests before the latest.
+	yield     func(llm.Chunk, error) bool
+	sent      int
+	abandoned bool
+}
+
+// Block is a part while it arrives.
+type Block struct {
+	Kind llm.Kind
+	// Text holds text, reasoning, or a call's arguments.
+	Text     strings.Builder
+	ID, Name string
+	// Closed marks a call that the provider says is whole.
+	Closed bool
+	// Opaque, unless it is nil, is marshalled into the part.
+	Opaque any
+}
+
+// Add starts a block.
+func (d *Draft) Add(kind llm.Kind) *Block {
+	block := &Block{Kind: kind}
+	d.Blocks = append(d.Blocks, block)
+	return block
+}
+
+// Last returns the last block if it is of this kind, and else starts one.
+func (d *Draft) Last(kind llm.Kind) *Block {
+	if n := len(d.Blocks); n > 0 && d.Blocks[n-1].Kind == kind {
+		return d.Blocks[n-1]
+	}
+	return d.Add(kind)
+}
+
+// Write adds text to a block, and shows it to the caller.
+func (d *Draft) Write(block *Block, text string) {
+	block.Text.WriteString(text)
+	switch {
+	case text == "":
+	case block.Kind == llm.KindText:
+		d.emit(llm.Chunk{Text: text})
+	case block.Kind == llm.KindReasoning:
+		d.emit(llm.Chunk{Reasoning: text})
+	}
+}
+
+// Identify gives a call its id and name, unless it has them.
+func (d *Draft) Identify(block *Block, id, name string) {
+	if block.ID == "" {
+		block.ID = id
+	}
+	if block.Name == "" && name != "" {
+		block.Name = name
+		d.emit(llm.Chunk{Calling: name})
+	}
+}
+
+func (d *Draft) emit(chunk llm.Chunk) {
+	d.sent++
+	d.abandoned = d.abandoned || !d.yield(chunk, nil)
+}
+
+func (d *Draft) nextLeg() {
+	d.legs = append(d.legs, d.Usage)
+	d.Usage, d.Resume, d.Complete = llm.Usage{}, nil, false
+}
+
+func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
+	msg := &llm.Message{Role: llm.RoleAssistant, Model: info.Name()}
+	reply := &llm.Reply{Message: msg, Stop: d.Stop, StopRaw: d.StopRaw, Cost: d.Cost}
+	early := d.Stop == llm.StopLength || d.Stop == llm.StopRefusal
+	if !early {
+		reply.Stop = llm.StopEnd
+	}
+	for i, block := range d.Blocks {
+		part := llm.Part{Kind: block.Kind, Text: block.Text.String()}
+		if block.Opaque != nil {
+			part.Opaque = Marshal(block.Opaque)
+		}
+		if block.Kind == llm.KindCall {
+			// Some servers mend a cut call into valid JSON, so that is no proof that it is whole.
+			valid := json.Valid([]byte(part.Text))
+			cut := early && (!valid || i == len(d.Blocks)-1 && !block.Closed)
+			part.Call, part.Text = new(llm.ParseCall(block.ID, ownName(block.Name, tools), part.Text, cut)), ""
+			if !early {
+				reply.Stop = llm.StopCalls
+			}
+		}
+		if part.Text != "" || part.Call != nil || part.Kind == llm.KindReasoning && part.Opaque != nil {
+			msg.Parts = append(msg.Parts, part)
+		}
+	}
+	cost := 0.0
+	for _, leg := range append(d.legs, d.Usage) {
+		reply.Usage = reply.Usage.Add(leg)
+		if info.Price != nil {
+			cost += info.Price.Cost(leg)
+		}
+	}
+	if reply.Cost == nil && info.Price != nil {
+		reply.Cost = &cost
+	}
+	return reply
+}
+
+// ownName undoes ToolName.
+func ownName(name string, tools []llm.Tool) string {
+	for _, tool := range tools {
+		if ToolName(tool.Name) == name {
+			return tool.Name
+		}
+	}
+	return name
+}
+
+// Inclusive makes a Usage from a prompt count that includes the cached tokens.
+func Inclusive(prompt, cacheRead, cacheWrite, output int) llm.Usage {
+	return llm.Usage{Input: max(prompt-cacheRead-cacheWrite, 0), CacheRead: cacheRead, CacheWrite: cacheWrite, Output: output}
+}

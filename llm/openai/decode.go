@@ -1,0 +1,152 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/llm/internal/wire"
+)
+
+// itemData is what goes back with an output item.
+type itemData struct {
+	ID        string      `json:"id,omitempty"`
+	Phase     string      `json:"phase,omitempty"`
+	Encrypted string      `json:"encrypted_content,omitempty"`
+	Summary   []typedText `json:"summary,omitempty"`
+	Content   []typedText `json:"content,omitempty"`
+}
+
+type typedText struct {
+	Type    string `json:"type"`
+	Text    string `json:"text"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+type item struct {
+	itemData
+	Type, Status, Name, Arguments string
+	CallID                        string `json:"call_id"`
+}
+
+type event struct {
+	Type, Delta  string
+	Index        int `json:"output_index"`
+	SummaryIndex int `json:"summary_index"`
+	Item         item
+	Error        json.RawMessage
+	Response     struct {
+		Status     string
+		Error      json.RawMessage
+		Output     []item
+		Incomplete struct{ Reason string } `json:"incomplete_details"`
+		Usage      struct {
+			Input   int `json:"input_tokens"`
+			Output  int `json:"output_tokens"`
+			Details struct {
+				Cached  int `json:"cached_tokens"`
+				Written int `json:"cache_write_tokens"`
+			} `json:"input_tokens_details"`
+		}
+	}
+}
+
+type decoder struct {
+	*wire.Draft
+	blocks   map[int]*wire.Block // By output index, since proxies change item ids.
+	finished bool                // Some item came whole.
+}
+
+func (c *codec) Decoder(draft *wire.Draft) wire.Decoder {
+	return &decoder{Draft: draft, blocks: map[int]*wire.Block{}}
+}
+
+func (d *decoder) Event(data []byte) (bool, error) {
+	var e event
+	if err := wire.Unmarshal(data, &e); err != nil {
+		return false, err
+	}
+	if e.Type == "error" || wire.Present(e.Error) {
+		return false, wire.Failure(0, data)
+	}
+	switch strings.TrimPrefix(e.Type, "response.") {
+	case "output_item.added":
+		if e.Item.Type == "function_call" {
+			d.Identify(d.block(e.Index, llm.KindCall), e.Item.CallID, e.Item.Name)
+		}
+	case "output_text.delta", "refusal.delta":
+		d.Write(d.block(e.Index, llm.KindText), e.Delta)
+	case "reasoning_summary_part.added":
+		if e.SummaryIndex > 0 {
+			d.Write(d.block(e.Index, llm.KindReasoning), "\n\n")
+		}
+	case "reasoning_summary_text.delta", "reasoning_text.delta":
+		d.Write(d.block(e.Index, llm.KindReasoning), e.Delta)
+	case "function_call_arguments.delta":
+		d.Write(d.block(e.Index, llm.KindCall), e.Delta)
+	case "output_item.done":
+		d.done(e.Index, e.Item)
+	case "failed":
+		return false, wire.Failure(0, e.Response.Error)
+	case "completed", "incomplete":
+		d.finish(&e)
+		return true, nil
+	}
+	return false, nil
+}
+
+func (d *decoder) block(index int, kind llm.Kind) *wire.Block {
+	if block := d.blocks[index]; block == nil || block.Kind != kind || block.Closed {
+		d.blocks[index] = d.Add(kind)
+	}
+	return d.blocks[index]
+}
+
+// done takes an item in its final form, which outranks its deltas.
+func (d *decoder) done(index int, it item) {
+	var block *wire.Block
+	var texts []string
+	separator := ""
+	for _, part := range append(it.Summary, it.Content...) {
+		texts = append(texts, part.Text+part.Refusal)
+		if part.Type == "refusal" {
+			d.Stop = llm.StopRefusal
+		}
+	}
+	switch it.Type {
+	case "message":
+		block, it.Content = d.block(index, llm.KindText), nil
+	case "reasoning":
+		block, separator = d.block(index, llm.KindReasoning), "\n\n"
+	case "function_call":
+		block, texts = d.block(index, llm.KindCall), []string{it.Arguments}
+		d.Identify(block, it.CallID, it.Name)
+	default:
+		return
+	}
+	whole := strings.Join(texts, separator)
+	if rest, ok := strings.CutPrefix(whole, block.Text.String()); ok {
+		d.Write(block, rest)
+	} else if whole != "" {
+		block.Text.Reset()
+		block.Text.WriteString(whole)
+	}
+	block.Opaque, block.Closed, d.finished = it.itemData, it.Status != "incomplete", true
+}
+
+func (d *decoder) finish(e *event) {
+	r := &e.Response
+	if !d.finished {
+		for index, it := range r.Output {
+			d.done(index, it)
+		}
+	}
+	d.Usage = wire.Inclusive(r.Usage.Input, r.Usage.Details.Cached, r.Usage.Details.Written, r.Usage.Output)
+	d.StopRaw = cmp.Or(r.Incomplete.Reason, r.Status)
+	if r.Incomplete.Reason == "content_filter" {
+		d.Stop = llm.StopRefusal
+	} else if e.Type == "response.incomplete" || r.Status == "incomplete" {
+		d.Stop = llm.StopLength
+	}
+}

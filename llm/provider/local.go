@@ -1,0 +1,47 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hame/hame/internal/llamacpp"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/llm/openaichat"
+)
+
+// LocalDefault names an open model of about 4B parameters that needs no
+// account. If the hub refuses it, a smaller one is taken, with a notice.
+const LocalDefault = "local/" + llamacpp.Default
+
+type localModel struct {
+	llm.Model
+	llm.Encoder
+	server *llamacpp.Server
+}
+
+// Close stops the server.
+func (m localModel) Close() error { return m.server.Close() }
+
+func openLocal(ctx context.Context, id string, cfg Config) (llm.Model, error) {
+	asked, err := cfg.override(llm.Info{Provider: "local", ID: id})
+	if err != nil {
+		return nil, err
+	}
+	running, err := llamacpp.Start(ctx, id, llamacpp.Options{
+		Getenv: cfg.env, CacheDir: cfg.CacheDir, Window: asked.Window, Progress: cfg.Progress, Notice: cfg.notice,
+	})
+	if err != nil {
+		return nil, err
+	}
+	at := llm.Endpoint{BaseURL: running.URL + "/v1", Key: running.Key}
+	info := llm.Info{Provider: "local", ID: id, Dialect: "llamacpp", Price: &llm.Price{}}
+	if id == llamacpp.Default {
+		info.Capability = "small"
+	}
+	info = discover(ctx, info, at, cfg)
+	info.Window = cmp.Or(info.Window, running.Window)
+	cfg.Window = min(cfg.Window, info.Window)
+	info, _ = cfg.override(info) // The same settings passed above.
+	model := openaichat.New(info, at)
+	return localModel{model, model.(llm.Encoder), running}, nil
+}
