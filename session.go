@@ -57,19 +57,23 @@ func (a *Agent) Open(ctx context.Context, store session.Store, id string) (*Sess
 	if a.Model == nil {
 		return nil, errors.New("the agent has no Model")
 	}
-	s := &Session{agent: *a}
-	id = cmp.Or(id, session.NewID())
-	log, err := session.Open(ctx, store, id, func(e session.Event) { s.observe(Update{Session: id, Event: &e}) })
+	log, err := session.Open(ctx, store, id)
 	if err != nil {
 		return nil, err
 	}
-	s.log = log
+	return a.Attach(log), nil
+}
+
+// Attach is Open for a log that is open already, which the session takes over.
+func (a *Agent) Attach(log *session.Log) *Session {
+	s := &Session{agent: *a, log: log}
+	log.Observe(func(e session.Event) { s.observe(Update{Session: log.ID(), Event: &e}) })
 	s.setup.Store(s.baseSetup())
 	for i, m := range slices.Concat([]Middleware{circles()}, a.Middleware, []Middleware{answers()}) {
 		name := cmp.Or(m.Name, fmt.Sprint(i))
 		s.layers = append(s.layers, layer{m, &Run{session: s, origin: session.FromMiddleware.Named(name), scope: name}})
 	}
-	return s, nil
+	return s
 }
 
 // ID returns the session's name.

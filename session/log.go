@@ -17,25 +17,28 @@ const (
 
 // Log is a session that is open for writing. It is safe for concurrent use.
 type Log struct {
-	store   Store
-	id      string
-	observe func(Event)
-	state   atomic.Pointer[State]
-	saving  sync.WaitGroup
+	store  Store
+	id     string
+	state  atomic.Pointer[State]
+	saving sync.WaitGroup
 
 	mu      sync.Mutex
 	unlock  func() // nil once closed
 	saved   int64
 	changed chan struct{}
+	observe []func(Event)
 }
 
-// Open opens a session, which is empty if it does not exist yet. observe may be
-// nil. It is given each new event in order, and must neither block nor append.
-func Open(ctx context.Context, store Store, id string, observe func(Event)) (*Log, error) {
+// Open opens a session, which is empty if it does not exist yet. An empty id
+// makes one up.
+func Open(ctx context.Context, store Store, id string) (*Log, error) {
+	if id == "" {
+		id = NewID()
+	}
 	if err := CheckID(id); err != nil {
 		return nil, err
 	}
-	l := &Log{store: store, id: id, observe: observe, unlock: func() {}}
+	l := &Log{store: store, id: id, unlock: func() {}}
 	if locker, ok := store.(Locker); ok {
 		unlock, err := locker.Lock(ctx, id)
 		if err != nil {
@@ -54,6 +57,14 @@ func Open(ctx context.Context, store Store, id string, observe func(Event)) (*Lo
 	l.state.Store(state)
 	l.saved = saved
 	return l, nil
+}
+
+// Observe has each new event passed to observe, in order. It must neither block
+// nor append.
+func (l *Log) Observe(observe func(Event)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.observe = append(l.observe, observe)
 }
 
 // ID returns the session's name.
@@ -148,8 +159,8 @@ func (l *Log) take(ctx context.Context, events []Event) error {
 			return err
 		}
 		l.state.Store(next)
-		if l.observe != nil {
-			l.observe(e)
+		for _, observe := range l.observe {
+			observe(e)
 		}
 	}
 	if l.changed != nil {
