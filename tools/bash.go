@@ -50,7 +50,7 @@ type shell struct {
 
 // Bash returns the tool that runs commands. Its background jobs belong to the
 // value returned, and end when the host is closed. A command that only runs
-// apply_patch is forwarded to the tool of that name.
+// apply_patch is forwarded to the tool of that name, if the agent has one.
 func Bash(h host.Host) hame.Tool {
 	s := &shell{host: h, digests: digests{host: h, known: map[string]knownFile{}}, spills: spills{host: h}, jobs: map[int]*job{}}
 	return hame.Tool{

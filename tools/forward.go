@@ -2,6 +2,7 @@ package tools
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -15,6 +16,9 @@ func forwardPatch(c *hame.Call) (tool string, args json.RawMessage, ok bool) {
 	in, err := hame.Args[bashArgs](c)
 	from, to := strings.Index(in.Command, "*** Begin Patch"), strings.LastIndex(in.Command, "*** End Patch")
 	if err != nil || from < 0 || to < from {
+		return "", nil, false
+	}
+	if c.Run != nil && !slices.ContainsFunc(c.Run.Setup().Tools, func(t hame.Tool) bool { return t.Name == patchName }) {
 		return "", nil, false
 	}
 	script, err := syntax.NewParser().Parse(strings.NewReader(in.Command), "")
