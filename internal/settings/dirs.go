@@ -1,0 +1,52 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"runtime"
+)
+
+// Dirs are the folders that belong to the user and to hame.
+type Dirs struct {
+	// Home is empty if the user has none.
+	Home   string `json:"home"`
+	Config string `json:"config"`
+	Data   string `json:"data"`
+	Cache  string `json:"cache"`
+}
+
+// FindDirs takes HAME_HOME, or else the platform's usual folders.
+func FindDirs(getenv func(string) string) (Dirs, error) {
+	home := getenv("HOME")
+	if own := getenv("HAME_HOME"); own != "" {
+		own, err := filepath.Abs(own)
+		return Dirs{home, own, own, filepath.Join(own, "cache")}, err
+	}
+	if home == "" {
+		return Dirs{}, errors.New("neither HOME nor HAME_HOME is set, so there is no place for sessions; set one")
+	}
+	usual := func(variable, linux, mac string) string {
+		if runtime.GOOS == "darwin" {
+			linux = mac
+		}
+		return filepath.Join(cmp.Or(getenv(variable), filepath.Join(home, linux)), "hame")
+	}
+	return Dirs{
+		Home:   home,
+		Config: usual("XDG_CONFIG_HOME", ".config", "Library/Application Support"),
+		Data:   usual("XDG_DATA_HOME", ".local/share", "Library/Application Support"),
+		Cache:  usual("XDG_CACHE_HOME", ".cache", "Library/Caches"),
+	}, nil
+}
+
+// Sessions is the folder of the file store.
+func (d Dirs) Sessions() string { return filepath.Join(d.Data, "sessions") }
+
+// UserFile is the user's own settings file.
+func (d Dirs) UserFile() string { return filepath.Join(d.Config, "settings.json") }
+
+// LocalFile is the project's settings file that is not meant for git.
+func LocalFile(workspace string) string {
+	return filepath.Join(workspace, ".hame", "settings.local.json")
+}

@@ -1,0 +1,204 @@
+// Package settings reads the user's and the project's settings, and knows which
+// of the project's the user trusts. Each feature decodes its own keys.
+package settings
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Version is the version of the settings format, which a file may name.
+const Version = 1
+
+// The top-level keys of hame's own files. Harmless ones count in a project that
+// is not trusted; the others could redirect a key, run something or widen access.
+const (
+	harmlessKeys = "$schema version model effort roles aliases fallback router context theme notify"
+	guardedKeys  = "permissions hooks disableAllHooks providers models budget idleTimeout sandbox monitor provenance " +
+		"mcpServers search browser agents remoteAgents memory verify"
+)
+
+// File is one settings file.
+type File struct {
+	Path string
+	// Project is set for a file in the workspace, Claude for Claude Code's.
+	Project, Claude bool
+	// Trusted is always set for the user's own files.
+	Trusted bool
+	// Keys holds the file's top-level values, as plain JSON.
+	Keys map[string]json.RawMessage
+
+	content []byte
+	plain   []byte
+	trust   trustRecord
+}
+
+// Decode decodes the value of a key into v, if the file has it.
+func (f *File) Decode(key string, v any) error {
+	raw, ok := f.Keys[key]
+	if !ok {
+		return nil
+	}
+	err := json.Unmarshal(raw, v)
+	if err == nil {
+		return nil
+	}
+	at := max(bytes.Index(f.plain, []byte(`"`+key+`"`)), 0)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		at += max(bytes.Index(f.plain[at:], raw), 0) + int(wrong.Offset)
+		key = strings.TrimSuffix(key+"."+wrong.Field, ".")
+		err = fmt.Errorf("should be %s, not a %s", describe(wrong.Type.Kind().String()), wrong.Value)
+	}
+	return fmt.Errorf("%s: line %d: %q %w", f.Path, bytes.Count(f.plain[:min(at, len(f.plain))], []byte("\n"))+1, key, err)
+}
+
+func describe(kind string) string {
+	switch kind {
+	case "slice":
+		return "a list"
+	case "struct", "map":
+		return "an object"
+	case "string":
+		return "a string"
+	case "bool":
+		return "true or false"
+	}
+	return "a number"
+}
+
+// Settings are the files that apply in one workspace.
+type Settings struct {
+	Dirs      Dirs
+	Workspace string
+	// Files runs from the weakest to the strongest.
+	Files []*File
+	// Warnings name what was not understood.
+	Warnings []string
+
+	trustAll bool
+}
+
+// Load reads the settings of a workspace. trustAll trusts the project's files
+// this once. A file that is broken is an error, since it may hold deny rules.
+func Load(dirs Dirs, workspace string, trustAll bool) (*Settings, error) {
+	s := &Settings{Dirs: dirs, Workspace: workspace, trustAll: trustAll}
+	var paths []string
+	if dirs.Home != "" {
+		paths = append(paths, filepath.Join(dirs.Home, ".claude", "settings.json"))
+	}
+	paths = append(paths, dirs.UserFile())
+	own := len(paths)
+	for _, name := range projectSettings() {
+		if path := filepath.Join(workspace, name); !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	for i, path := range paths {
+		f, err := s.Open(path, i >= own)
+		if err == nil && f != nil {
+			err = s.add(f)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func projectSettings() []string {
+	return []string{".claude/settings.json", ".hame/settings.json", ".claude/settings.local.json", ".hame/settings.local.json"}
+}
+
+// Open reads any JSON file of the user's or of the project's, and finds out
+// whether it is trusted. It returns nil if there is no such file.
+func (s *Settings) Open(path string, project bool) (*File, error) {
+	content, err := ReadFile(path, MaxSize)
+	if Missing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	f := &File{Path: path, Project: project, Trusted: !project || s.trustAll, content: content}
+	if f.plain, err = ToJSON(path, content); err != nil {
+		return nil, err
+	}
+	if json.Unmarshal(f.plain, &f.Keys) != nil {
+		return nil, fmt.Errorf("%s: line 1: the file should hold one JSON object", path)
+	}
+	if !f.Trusted {
+		f.trust = s.Dirs.trustRecord(path)
+		f.Trusted = f.trust.Hash == s.hash(content)
+	}
+	return f, nil
+}
+
+func (s *Settings) add(f *File) error {
+	s.Files = append(s.Files, f)
+	if f.Claude = filepath.Base(filepath.Dir(f.Path)) == ".claude"; f.Claude {
+		return nil
+	}
+	var version int
+	if err := f.Decode("version", &version); err != nil {
+		return err
+	}
+	if version > Version {
+		return fmt.Errorf("%s has version %d, and this hame reads up to %d: upgrade hame", f.Path, version, Version)
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.Keys)) {
+		if !listed(harmlessKeys, key) && !listed(guardedKeys, key) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s: the setting %q is unknown, and is ignored", f.Path, key))
+		}
+	}
+	return nil
+}
+
+func listed(keys, key string) bool { return slices.Contains(strings.Fields(keys), key) }
+
+// counts reports whether a key of one of hame's files takes effect. Naming a
+// local model is not harmless: it starts a download.
+func (f *File) counts(key string) bool {
+	if f.Trusted {
+		return true
+	}
+	var value any
+	return listed(harmlessKeys, key) && json.Unmarshal(f.Keys[key], &value) == nil && !strings.Contains(fmt.Sprint(value), "local/")
+}
+
+// Decode decodes a key of hame's own files into v, each over the weaker ones.
+func (s *Settings) Decode(key string, v any) error {
+	for _, f := range s.Files {
+		if !f.Claude && f.counts(key) {
+			if err := f.Decode(key, v); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Permissions is the "permissions" key of a file, shaped as in Claude Code.
+type Permissions struct {
+	Allow, Ask, Deny      []string
+	DefaultMode           string
+	AdditionalDirectories []string
+}
+
+// Permissions returns what counts of the file's permissions. Without trust that
+// is what narrows access, and the allow rules that the user saved there.
+func (f *File) Permissions() (Permissions, error) {
+	var p Permissions
+	if err := f.Decode("permissions", &p); err != nil || f.Trusted {
+		return p, err
+	}
+	p.Allow = slices.DeleteFunc(p.Allow, func(rule string) bool { return !slices.Contains(f.trust.Rules, rule) })
+	if p.AdditionalDirectories = nil; p.DefaultMode != "plan" {
+		p.DefaultMode = ""
+	}
+	return p, nil
+}

@@ -1,0 +1,167 @@
+package settings
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hame/hame/internal/atomicfile"
+)
+
+// trustRecord is what the user has agreed to for one file of a project.
+type trustRecord struct {
+	Version int    `json:"version"`
+	Path    string `json:"path"`
+	// Hash is that of the content that was trusted.
+	Hash string `json:"hash,omitempty"`
+	// Rules are the allow rules that the user saved into the file, which count
+	// even when the rest of it does not.
+	Rules []string `json:"rules,omitempty"`
+}
+
+func (s *Settings) hash(content []byte) string { return sum(content) }
+
+func sum(data []byte) string {
+	hash := sha256.Sum256(data)
+	return hex.EncodeToString(hash[:])
+}
+
+func (d Dirs) trustPath(path string) string {
+	return filepath.Join(d.Data, "trust", sum([]byte(path))+".json")
+}
+
+// trustRecord returns an empty record, which trusts nothing, if it finds none.
+func (d Dirs) trustRecord(path string) trustRecord {
+	var record trustRecord
+	if data, err := os.ReadFile(d.trustPath(path)); err != nil || json.Unmarshal(data, &record) != nil {
+		record = trustRecord{}
+	}
+	record.Version, record.Path = 1, path
+	return record
+}
+
+func (d Dirs) saveTrust(record trustRecord) error {
+	path := d.trustPath(record.Path)
+	data, err := json.Marshal(record)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data, 0o600)
+}
+
+// serverFiles are the other files of a project that can start programs.
+func serverFiles() []string { return []string{".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"} }
+
+// Request is a file of the project that needs trust.
+type Request struct {
+	Path    string `json:"path"`
+	Trusted bool   `json:"trusted"`
+	// Grants names what trust turns on, each with its setting as JSON.
+	Grants map[string]json.RawMessage `json:"grants"`
+
+	content []byte
+}
+
+// Requests lists the project's files that hold anything that needs trust.
+func (s *Settings) Requests() []Request {
+	var requests []Request
+	for _, f := range s.Files {
+		if grants := f.grants(); f.Project && len(grants) > 0 {
+			requests = append(requests, Request{f.Path, f.Trusted, grants, f.content})
+		}
+	}
+	for _, name := range serverFiles() {
+		// A broken file of servers is reported by whoever would start them.
+		if f, _ := s.Open(filepath.Join(s.Workspace, name), true); f != nil && len(f.Keys) > 0 {
+			requests = append(requests, Request{f.Path, f.Trusted, map[string]json.RawMessage{"MCP servers": f.plain}, f.content})
+		}
+	}
+	return requests
+}
+
+// grants returns the settings that count only with trust.
+func (f *File) grants() map[string]json.RawMessage {
+	doubted := *f
+	doubted.Trusted = false
+	grants := maps.Clone(f.Keys)
+	maps.DeleteFunc(grants, func(key string, _ json.RawMessage) bool {
+		if f.Claude {
+			return key != "hooks" && key != "disableAllHooks"
+		}
+		return key == "permissions" || doubted.counts(key) || !(listed(guardedKeys, key) || listed(harmlessKeys, key))
+	})
+	var all Permissions
+	_ = f.Decode("permissions", &all) // reported when the rules are read
+	narrow, _ := doubted.Permissions()
+	if len(all.Allow) > len(narrow.Allow) {
+		grants["allow rules"], _ = json.Marshal(all.Allow)
+	}
+	if len(all.AdditionalDirectories) > 0 {
+		grants["additional folders"], _ = json.Marshal(all.AdditionalDirectories)
+	}
+	if all.DefaultMode != narrow.DefaultMode {
+		grants["default mode"], _ = json.Marshal(all.DefaultMode)
+	}
+	return grants
+}
+
+// Names lists what the request would turn on.
+func (r Request) Names() []string { return slices.Sorted(maps.Keys(r.Grants)) }
+
+// Trust records that the user trusts a file as it was when it was read.
+func (s *Settings) Trust(r Request) error {
+	record := s.Dirs.trustRecord(r.Path)
+	record.Hash = s.hash(r.content)
+	return s.Dirs.saveTrust(record)
+}
+
+// Distrust forgets the user's trust in a file.
+func (s *Settings) Distrust(r Request) error {
+	if err := os.Remove(s.Dirs.trustPath(r.Path)); !Missing(err) {
+		return err
+	}
+	return nil
+}
+
+// EditProject is Edit for a file of the project, at the user's wish. A file
+// that was trusted, or new, is trusted afterwards; one that was not stays so,
+// but for the allow rules named.
+func (s *Settings) EditProject(path string, change func(plain []byte) ([]Op, error), rules ...string) error {
+	return edit(path, change, func(before, after []byte) error {
+		record := s.Dirs.trustRecord(path)
+		if before == nil || record.Hash == s.hash(before) {
+			record.Hash = s.hash(after)
+		}
+		record.Rules = slices.Compact(slices.Sorted(slices.Values(append(record.Rules, rules...))))
+		return s.Dirs.saveTrust(record)
+	})
+}
+
+// Allow saves allow rules in the project's local settings, and returns its path.
+func (s *Settings) Allow(rules ...string) (string, error) {
+	path := LocalFile(s.Workspace)
+	return path, s.EditProject(path, func(plain []byte) (ops []Op, err error) {
+		var file struct{ Permissions *Permissions }
+		if err := json.Unmarshal(plain, &file); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if file.Permissions == nil {
+			ops, file.Permissions = append(ops, Op{"add", "/permissions", struct{}{}}), &Permissions{}
+		}
+		if file.Permissions.Allow == nil {
+			ops = append(ops, Op{"add", "/permissions/allow", json.RawMessage("[]")})
+		}
+		for _, rule := range rules {
+			if !slices.Contains(file.Permissions.Allow, rule) {
+				ops = append(ops, Op{"add", "/permissions/allow/-", rule})
+			}
+		}
+		return ops, nil
+	}, rules...)
+}
