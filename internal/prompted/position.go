@@ -2,6 +2,7 @@ package prompted
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -67,15 +68,14 @@ func (p *position) presents() bool {
 	if i := strings.LastIndex(lead, ". "); i >= 0 {
 		lead = lead[i+1:]
 	}
-	words := strings.FieldsFunc(lead, func(r rune) bool { return strings.ContainsRune(" ,:;()*#", r) })
+	words := strings.FieldsFunc(lead, func(r rune) bool { return strings.ContainsRune(" .,:;()*#", r) })
 	lead = " " + strings.Join(words, " ") + " "
-	for _, cue := range []string{
-		"example", "example.", "for instance", "such as", "look like", "looks like", "like this", "like so",
-		"would write", "would send", "would be", "could write", "you can write", "syntax is", "format is", "says", "reads",
-	} {
-		if strings.Contains(lead, " "+cue+" ") {
-			return true
-		}
+	has := func(cues ...string) bool {
+		return slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(lead, " "+cue+" ") })
 	}
-	return false
+	if has("let me", "let's", "i'll", "i will") && !has("show", "an example", "for example") {
+		return false
+	}
+	return has("example", "for instance", "such as", "look like", "looks like", "like this", "like so",
+		"would", "could write", "you can write", "syntax is", "format is", "says", "reads")
 }

@@ -89,7 +89,10 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	if err := wire.Unmarshal(data, &c); err != nil {
 		return false, err
 	}
-	if wire.Present(c.Error) || c.Object == "error" {
+	if wire.Present(c.Error) {
+		return false, wire.Failure(0, c.Error)
+	}
+	if c.Object == "error" {
 		return false, wire.Failure(0, data)
 	}
 	if u := c.Usage; u != nil {

@@ -101,7 +101,7 @@ func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
 		}
 		if block.Kind == llm.KindCall {
 			// Some servers mend a cut call into valid JSON, so that is no proof that it is whole.
-			valid := json.Valid([]byte(part.Text))
+			valid := json.Valid([]byte(part.Text)) && strings.HasPrefix(strings.TrimSpace(part.Text), "{")
 			cut := early && (!valid || i == len(d.Blocks)-1 && !block.Closed)
 			part.Call, part.Text = new(llm.ParseCall(block.ID, ownName(block.Name, tools), part.Text, cut)), ""
 			if !early {
