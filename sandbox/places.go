@@ -115,3 +115,9 @@ func ProtectedPaths(dir string) []string {
 	}
 	return withTargets(paths)
 }
+
+// ProtectedName reports whether a file or folder of this name configures git
+// or an agent, wherever it lies.
+func ProtectedName(name string) bool {
+	return slices.ContainsFunc(names(".git|.husky|"+agentFiles), func(n string) bool { return strings.EqualFold(n, name) })
+}

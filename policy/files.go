@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/sandbox"
+	"github.com/hame/hame/session"
+)
+
+// places are the folders that have a standing of their own.
+type places struct{ writable, readable, hidden, protected []string }
+
+func real(path string) string {
+	if path == "" {
+		return ""
+	}
+	if !filepath.IsAbs(path) {
+		path, _ = filepath.Abs(path)
+	}
+	if resolved, err := nolink.Resolve("", path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// nearest returns the longest of dirs that is path or holds it, or "".
+func nearest(path string, dirs ...string) (found string) {
+	for _, dir := range dirs {
+		if rest, ok := strings.CutPrefix(path, dir); ok && len(dir) > len(found) && (rest == "" || rest[0] == '/' || dir == "/") {
+			found = dir
+		}
+	}
+	return found
+}
+
+func (p *Policy) findPlaces() places {
+	resolve := func(paths []string) (out []string) {
+		for _, path := range paths {
+			out = append(out, real(path))
+		}
+		return out
+	}
+	c := p.config
+	l := places{writable: append(resolve(c.Writable), p.dirs.Workspace), readable: resolve(c.Readable), hidden: append(resolve(c.Hidden), sandbox.SecretPaths()...)}
+	for _, dir := range append(slices.Clip(l.writable), p.home) {
+		l.protected = append(l.protected, sandbox.ProtectedPaths(dir)...)
+	}
+	l.writable = append(l.writable, p.dirs.Temp)
+	return l
+}
+
+// secret reports whether path holds keys, hame's data, or a process's memory.
+func (p *Policy) secret(path string) bool {
+	if rest, ok := strings.CutPrefix(path, "/proc/"); ok && rest != "" && (rest[0] <= '9' || rest == "kcore") {
+		return true
+	}
+	l := p.places()
+	return len(nearest(path, l.hidden...)) > max(len(nearest(path, l.readable...)), len(nearest(path, l.writable...)))
+}
+
+func (p *Policy) inside(path string) bool { return nearest(path, p.places().writable...) != "" }
+
+// protected reports whether changing path could run or steer something outside
+// the sandbox.
+func (p *Policy) protected(path string) bool {
+	l := p.places()
+	root := nearest(path, l.writable...)
+	if path == "" || root == p.dirs.Temp {
+		return false
+	}
+	return len(nearest(path, l.protected...)) > len(root) || len(nearest(path, l.readable...)) > len(root) ||
+		slices.ContainsFunc(strings.Split(path[len(root):], "/"), sandbox.ProtectedName)
+}
+
+// Unreadable reports whether a search must pass over a resolved path.
+func (p *Policy) Unreadable(path string) bool {
+	s := p.state.Load()
+	match := pathRule(session.Access{Target: path}, session.Read)
+	return s.find(session.Deny, match) != nil || s.mode != Full && (s.find(session.Ask, match) != nil || p.secret(path))
+}
+
+// pathRule matches the rules that restrict either a link or its target.
+func pathRule(a session.Access, kind session.AccessKind) func(*rule) bool {
+	return func(r *rule) bool { return r.kind == kind && (r.hasPath(a.Target) || r.hasPath(a.Given)) }
+}
+
+func (j judge) shown(path string) string {
+	if rest, ok := strings.CutPrefix(path, j.dirs.Start+"/"); ok {
+		return rest
+	}
+	return path
+}
+
+func (j judge) read(a session.Access) session.Decision {
+	what := "reading " + j.shown(a.Target)
+	d, ok := j.restricted(what, pathRule(a, session.Read))
+	if d.Verdict != session.Deny && j.mode != Full && j.secret(a.Target) {
+		return j.byMode(session.Deny, what+" is refused, since keys and hame's own data are kept from the model")
+	} else if ok {
+		return d
+	}
+	return j.byMode(session.Allow, "reading is free")
+}
+
+// restrictedWrite applies Edit rules, and the Read rules that deny.
+func (j judge) restrictedWrite(a session.Access) (session.Decision, bool) {
+	return j.restricted("changing "+j.shown(a.Target), func(r *rule) bool {
+		return pathRule(a, session.Write)(r) || r.Verdict == session.Deny && pathRule(a, session.Read)(r)
+	})
+}
+
+func (j judge) write(a session.Access) session.Decision {
+	name := j.shown(a.Target)
+	d, restricted := j.restrictedWrite(a)
+	switch {
+	case d.Verdict == session.Deny:
+		return d
+	case j.mode == Full:
+		return j.byMode(session.Allow, "nothing is confined")
+	case j.secret(a.Target):
+		return j.byMode(session.Deny, "changing "+name+" is refused, since keys and hame's own data are kept from the model")
+	case j.mode == Plan:
+		return j.planRefuses("this would change " + name)
+	case restricted:
+		return d
+	case j.protected(a.Target) || j.protected(a.Given):
+		return j.byMode(session.Ask, name+" is protected, since it configures git, a shell or an agent")
+	}
+	inside := j.inside(a.Target)
+	if r := j.find(session.Allow, func(r *rule) bool {
+		if r.kind == session.Write && r.spec == "" {
+			return r.names(j.call.Tool.Name) || r.tool == "edit"
+		}
+		return r.kind == session.Write && r.hasPath(a.Target) && (a.Given == "" || r.hasPath(a.Given))
+	}); r != nil {
+		return r.decide("changing " + name)
+	}
+	save := "Edit(/" + escapeGlob(a.Target) + ")"
+	switch {
+	case !inside:
+		return j.byMode(session.Ask, name+" is outside the workspace", save)
+	case j.mode == Ask:
+		return j.byMode(session.Ask, "this changes "+name, save)
+	}
+	return j.byMode(session.Allow, name+" is inside the workspace")
+}
