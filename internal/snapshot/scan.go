@@ -25,6 +25,12 @@ const (
 	MaxEntries   = 250_000
 )
 
+// Bounds on the step of a file system's clock: most, and those that count seconds.
+const (
+	fineTick   = 25 * time.Millisecond
+	coarseTick = 3 * time.Second
+)
+
 // ErrHuge refuses a workspace that is past the limits.
 var ErrHuge = errors.New("the folder is too large")
 
@@ -42,6 +48,7 @@ type Scanner struct {
 	unsaved   atomic.Int64 // The cost of the reading that SaveCache would spare.
 
 	maxEntries int64
+	tick       time.Duration
 }
 
 type node struct {
@@ -66,7 +73,7 @@ type stamp uint64
 
 // NewScanner prepares to take snapshots. It never looks at the paths in skip.
 func NewScanner(store *Store, workspace string, skip ...string) *Scanner {
-	s := &Scanner{store: store, workspace: workspace, maxEntries: MaxEntries}
+	s := &Scanner{store: store, workspace: workspace, maxEntries: MaxEntries, tick: fineTick}
 	for _, path := range skip {
 		if inside, ok := strings.CutPrefix(path, workspace+"/"); ok {
 			s.skip = append(s.skip, inside)
@@ -117,9 +124,9 @@ func (s *Scanner) Take(ctx context.Context) (ID, error) {
 // stampOf gives zero for a change so recent that another could follow within
 // the same tick of the file system's clock, and leave no trace.
 func (c *scan) stampOf(stat *unix.Stat_t) stamp {
-	tick := 25 * time.Millisecond
+	tick := c.tick
 	if stat.Ctim.Nsec == 0 {
-		tick = 3 * time.Second
+		tick = coarseTick
 	}
 	if stat.Ctim.Nano() > c.began.Add(-tick).UnixNano() {
 		return 0
