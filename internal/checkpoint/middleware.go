@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,6 +33,8 @@ type shot struct {
 	session *hame.Session
 	start   func()
 	closes  bool // Whether it ends a span, and so is logged.
+	// awaited leaves the logging to a call, which saves an event.
+	awaited atomic.Bool
 
 	done  chan struct{}
 	tree  snapshot.ID
@@ -75,7 +78,7 @@ func (k *Keeper) prepare(r *hame.Run) *shot {
 
 func (k *Keeper) shoot(r *hame.Run, s *shot) {
 	s.began = time.Now()
-	if s.tree, _, s.err = k.take(k.ctx); s.err == nil && s.closes {
+	if s.tree, _, s.err = k.take(k.ctx); s.err == nil && s.closes && !s.awaited.Load() {
 		s.err = r.Append(record{Tree: s.tree}.event())
 	}
 	s.took = time.Since(s.began)
@@ -155,6 +158,7 @@ func (k *Keeper) beforeChange(ctx context.Context, r *hame.Run, paths []string) 
 	if s == nil {
 		s = k.prepare(r)
 	}
+	s.awaited.Store(true)
 	err := s.wait(ctx)
 	if err == nil && s.err == nil && !s.opened && k.outdated(s, paths) {
 		s = k.prepare(r)
@@ -193,7 +197,7 @@ func (s *shot) tell(r *hame.Run, workspace string) error {
 func (k *Keeper) onEnd(ctx context.Context, r *hame.Run, _ *session.Ended) {
 	s := k.latest(r)
 	if unclosed(r.State()) {
-		if s == nil || s.opened {
+		if s == nil || s.opened || s.awaited.Load() {
 			s = k.prepare(r)
 		}
 		if s.wait(ctx); s.err != nil {

@@ -9,54 +9,18 @@ import (
 	"slices"
 
 	"github.com/hame/hame/internal/snapshot"
-	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
-
-// Target says how far to rewind, and what. Its zero value puts both files and
-// conversation back to before the last prompt.
-type Target struct {
-	// Step goes back to before that step, and Undo to before the last rewind.
-	Step int
-	Undo bool
-	// Files or Conversation alone rewinds only that.
-	Files, Conversation bool
-}
-
-// Plan is what a rewind will do.
-type Plan struct {
-	Session string `json:"session"`
-	// Point says in words where it goes, and To is the last event that stays.
-	Point        string `json:"point"`
-	To           int64  `json:"to"`
-	Files        bool   `json:"files"`
-	Conversation bool   `json:"conversation"`
-	Changes      []Item `json:"changes"`
-	// Kept is what the agent changed and the rewind will not put back.
-	Kept []Item `json:"kept"`
-
-	head    int64
-	now     snapshot.ID
-	changes []snapshot.Change
-}
-
-// Item is a path in the workspace; a folder's ends in a slash.
-type Item struct {
-	Path string `json:"path"`
-	// Action is "restore", "recreate" or "remove"; Reason says why there is none.
-	Action string `json:"action,omitempty"`
-	Reason string `json:"reason,omitempty"`
-}
 
 // Plan works out a rewind, and changes nothing.
 func (k *Keeper) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
 	p := &Plan{Session: log.ID(), Files: t.Files || !t.Conversation, Conversation: t.Conversation || !t.Files,
 		Changes: []Item{}, Kept: []Item{}, head: log.State().Seq}
 	if err := p.aim(ctx, log, t); err != nil {
-		return nil, err
+		return nil, TargetError{err}
 	}
-	if _, any := log.State().Values[treeValue]; !any || !p.Files {
+	if _, taken := log.State().Values[treeValue]; !taken || !p.Files {
 		return p, nil
 	}
 	if err := k.planFiles(ctx, log, p); err != nil {
@@ -75,17 +39,10 @@ func (p *Plan) aim(ctx context.Context, log *session.Log, t Target) error {
 		p.To, p.Point = last.Head, "before the last rewind"
 		p.Files, p.Conversation = p.Files && last.Files, p.Conversation && last.Conversation
 	case t.Step != 0:
-		for e, err := range log.Store().Read(ctx, p.Session, 0) {
-			if err != nil {
-				return err
-			}
-			if request, ok := e.Data.(*session.Requested); ok && request.Step == t.Step {
-				p.To, p.Point = e.Seq-1, fmt.Sprint("before step ", t.Step)
-			}
-		}
-		if p.To == 0 {
-			return fmt.Errorf("session %q has no step %d: it has %s", p.Session, t.Step, text.Count(state.Steps, "step"))
-		}
+		var err error
+		p.To, err = session.BeforeStep(ctx, log.Store(), p.Session, t.Step)
+		p.Point = fmt.Sprint("before step ", t.Step)
+		return err
 	case state.Run.Seq == 0:
 		return fmt.Errorf("session %q has no prompt left to rewind", p.Session)
 	default:
@@ -224,7 +181,9 @@ func (k *Keeper) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	intent := stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})
 	var events []session.Data
 	if len(p.changes) == 0 {
-		events = append(events, intent)
+		if events = append(events, intent); p.now != (snapshot.ID{}) && unclosed(log.State()) {
+			events = append(events, record{Tree: p.now}.event())
+		}
 	} else if err := k.applyFiles(ctx, log, p, intent); err != nil {
 		return err
 	}
