@@ -120,8 +120,12 @@ func (c *codec) blocks(msg *llm.Message, flat bool) []byte {
 	if msg.Role == llm.RoleAssistant {
 		return wire.Items(c.assistant(msg))
 	}
+	media := c.media
+	if msg.IsError {
+		media = wire.Media{} // An error may hold only text.
+	}
 	var content []wire.Object
-	for _, part := range c.media.Content(msg) {
+	for _, part := range media.Content(msg) {
 		source := wire.Object{"type": "base64", "media_type": part.MediaType, "data": part.Data}
 		switch part.Kind {
 		case llm.KindImage:
