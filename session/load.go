@@ -145,3 +145,25 @@ func unseal(saved []byte) ([]byte, bool) {
 	}
 	return bytes.CutPrefix(saved[:end], []byte(foldVersion))
 }
+
+// BeforeStep returns the Seq of the last event before a step's request, counting
+// steps from 1. For step 0 it returns that of the last event of all.
+func BeforeStep(ctx context.Context, store Store, id string, step int) (int64, error) {
+	var last int64
+	steps := 0
+	for e, err := range store.Read(ctx, id, 0) {
+		if err != nil {
+			return 0, err
+		}
+		if d, ok := e.Data.(*Requested); ok {
+			if steps = d.Step; steps == step {
+				return last, nil
+			}
+		}
+		last = e.Seq
+	}
+	if step != 0 {
+		return 0, fmt.Errorf("session %q has no step %d: its last is %d", id, step, steps)
+	}
+	return last, nil
+}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hame/hame/internal/atomicfile"
 )
@@ -164,4 +165,9 @@ func (s *Settings) Allow(rules ...string) (string, error) {
 		}
 		return ops, nil
 	}, rules...)
+}
+
+// Skipped tells the user what goes unused while the file is not trusted.
+func (r Request) Skipped() string {
+	return fmt.Sprintf("%s is not trusted, so these are skipped: %s. Read it, then run `hame trust`, or give --trust once.", r.Path, strings.Join(r.Names(), ", "))
 }

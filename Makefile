@@ -1,0 +1,42 @@
+.DEFAULT_GOAL := build
+.PHONY: build run test lint test-shared race fuzz help
+
+export CGO_ENABLED := 0
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BUILD_FLAGS = -ldflags '-s -w -X github.com/hame/hame/internal/cli.version=$(VERSION)'
+
+# TASK reaches the script as it was typed: make must not expand a $ in it.
+override TASK := $(value TASK)
+export TASK
+
+build: ## Build bin/hame
+	go build $(BUILD_FLAGS) -o bin/hame ./cmd/hame
+
+run: build ## Run TASK="…" (in DIR, with FLAGS), or open the terminal; sets up a local model if there is no other
+	@sh scripts/run.sh "$(or $(DIR),.)" $(FLAGS)
+
+test: ## Run the tests that need nothing but Go, bash and git
+	go test ./...
+
+lint: ## Check formatting, and run go vet and staticcheck
+	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l); [ -z "$$unformatted" ] || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet -tags shared,outside ./...
+	GOOS=darwin GOARCH=arm64 go vet ./...
+	go tool staticcheck -tags shared,outside ./...
+
+test-shared: ## Run the tests that read recordings and samples from ../shared
+	go test -tags shared $(call tagged,shared)
+
+race: ## Run the tests under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race ./...
+
+fuzz: ## Run every fuzz target for FUZZTIME (default 10s)
+	@sh scripts/fuzz.sh $(or $(FUZZTIME),10s)
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 18
+
+# The packages that have tests behind a build tag, apart from those of other modules.
+tagged = $(shell git grep -lE '^//go:build .*\b$(1)\b' -- '*.go' ':!llm/sdkcheck' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+include $(wildcard mk/*.mk)

@@ -1,0 +1,14 @@
+// Command hame runs AI agents: safely, durably, and with any model.
+package main
+
+import (
+	"os"
+
+	"github.com/hame/hame/internal/cli"
+	"github.com/hame/hame/sandbox"
+)
+
+func main() {
+	sandbox.Main()
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -1,0 +1,146 @@
+// Package harness builds the agent of the hame command: it reads the user's and
+// the project's settings, picks a model, and puts the tools, the sandbox, the
+// rules and all other features around it.
+//
+//	func main() {
+//		sandbox.Main()
+//		result, err := harness.Run(ctx, "Make the tests pass.", harness.Options{})
+//	}
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// Config is what all the sessions of a Harness share. Its zero value gives what
+// the hame command uses.
+type Config struct {
+	// Getenv reads keys and hame's own variables; the default is os.Getenv.
+	Getenv func(string) string
+	// Store keeps the sessions; the default is the user's file store.
+	Store session.Store
+	// Model serves the sessions that name none, in place of the usual choice.
+	Model llm.Model
+
+	// Tools, Gates and Middleware are added to the built-in ones.
+	Tools      []hame.Tool
+	Gates      []hame.Gate
+	Middleware []hame.Middleware
+
+	// Executable is a hame binary for the sandbox, if this program does not call
+	// sandbox.Main.
+	Executable string
+
+	// Notice is told what a person should know about the set-up, and Progress how
+	// far a model's download has come.
+	Notice   func(message string)
+	Progress func(file string, done, total int64)
+}
+
+// Harness opens sessions. It is safe for concurrent use.
+type Harness struct {
+	config Config
+	dirs   settings.Dirs
+	models openModels
+}
+
+// New returns a harness. It reads and starts nothing yet.
+func New(config Config) (*Harness, error) {
+	if config.Getenv == nil {
+		config.Getenv = os.Getenv
+	}
+	if config.Notice == nil {
+		config.Notice = func(string) {}
+	}
+	dirs, err := settings.FindDirs(config.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	if config.Store == nil {
+		config.Store = session.NewFiles(dirs.Sessions())
+	}
+	return &Harness{config: config, dirs: dirs}, nil
+}
+
+// Run answers one prompt in a new stored session, as hame run does. The error is
+// nil only if the run is done.
+func Run(ctx context.Context, prompt string, opts Options) (*hame.Result, error) {
+	h, err := New(Config{})
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	s, err := h.Open(ctx, "", opts)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	return s.Run(ctx, hame.Input{Text: prompt})
+}
+
+// Store returns the store of the sessions.
+func (h *Harness) Store() session.Store { return h.config.Store }
+
+// Close stops any local model. Close the sessions first.
+func (h *Harness) Close() error { return h.models.close() }
+
+// Latest returns the latest session that started in dir; "" is the current
+// folder. It fails with session.ErrNotFound if there is none.
+func (h *Harness) Latest(ctx context.Context, dir string) (string, error) {
+	place, err := host.FindDirs(dir)
+	if err != nil {
+		return "", err
+	}
+	all, err := h.Store().List(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, s := range all {
+		if s.Dir == place.Start && s.Parent == "" {
+			return s.ID, nil
+		}
+	}
+	return "", fmt.Errorf("%w in %s", session.ErrNotFound, place.Start)
+}
+
+// Answer answers a pending question of a session that is not open.
+func (h *Harness) Answer(ctx context.Context, id, question string, answer session.Answer) error {
+	log, err := session.Open(ctx, h.Store(), id)
+	if err != nil {
+		return err
+	}
+	_, err = h.answer(ctx, log, question, answer)
+	return errors.Join(err, log.Close())
+}
+
+// answer records an answer and, for "always", saves and returns the rules.
+func (h *Harness) answer(ctx context.Context, log *session.Log, id string, answer session.Answer) ([]string, error) {
+	q, err := log.Answer(ctx, id, answer)
+	if err != nil || !answer.Allow || !answer.Always || len(q.Save) == 0 {
+		return nil, err
+	}
+	files := settings.Settings{Dirs: h.dirs, Workspace: log.State().Created.Workspace}
+	if _, err := files.Allow(q.Save...); err != nil {
+		return q.Save, fmt.Errorf("the call is approved, but its rule was not saved: %w", err)
+	}
+	return q.Save, nil
+}
+
+// settingsFor reads the settings that apply to a session with these options.
+func (h *Harness) settingsFor(opts Options) (*settings.Settings, host.Dirs, error) {
+	place, err := host.FindDirs(opts.Dir)
+	if err != nil {
+		return nil, place, err
+	}
+	files, err := settings.Load(h.dirs, place.Workspace, opts.Trust)
+	return files, place, err
+}

@@ -1,0 +1,173 @@
+package harness
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/session"
+)
+
+// Options are the flags of hame run. A session stores them, and those that are
+// set when it is opened again replace the stored ones. What neither sets comes
+// from the settings files.
+type Options struct {
+	// Dir is where the session starts; the default is the current folder.
+	Dir string `json:"-"`
+
+	// Model is "provider/id", or an alias or role from the settings.
+	Model string `json:"model,omitempty"`
+	// BaseURL serves Model, Fallback and Monitor.
+	BaseURL       string        `json:"base_url,omitempty"`
+	ContextWindow int           `json:"context_window,omitempty"`
+	Effort        llm.Effort    `json:"effort,omitempty"`
+	Fallback      []string      `json:"fallback,omitempty"`
+	Monitor       string        `json:"monitor,omitempty"`
+	IdleTimeout   time.Duration `json:"idle_timeout,omitempty"`
+
+	// Tools, if set, are the only tools on offer; "none" offers none.
+	Tools []string `json:"tools,omitempty"`
+	// Verify is a command that must pass before a run is done.
+	Verify string         `json:"verify,omitempty"`
+	Budget session.Budget `json:"budget,omitzero"`
+
+	// Mode is "plan", "ask", "auto" or "full". "full" is never stored.
+	Mode string `json:"mode,omitempty"`
+	// Allow, Ask and Deny are permission rules.
+	Allow   []string `json:"allow,omitempty"`
+	Ask     []string `json:"ask,omitempty"`
+	Deny    []string `json:"deny,omitempty"`
+	AddDirs []string `json:"add_dirs,omitempty"`
+	// AllowPackages opens the hosts of the user's package managers.
+	AllowPackages bool `json:"allow_packages,omitempty"`
+	// OnAsk is "pause", the default, or "deny". Attended overrides it.
+	OnAsk string `json:"on_ask,omitempty"`
+
+	// Trust uses the project's hooks, servers and allow rules. It is never stored.
+	Trust bool `json:"-"`
+	// Attended says that a person is there to answer at any moment.
+	Attended bool `json:"-"`
+	// Observe is hame.Agent's Observe.
+	Observe func(hame.Update) `json:"-"`
+}
+
+// optionsName is where a session keeps its options.
+const optionsName = "harness/options"
+
+// over lays the options that are set over those that a session has stored.
+func (o Options) over(state *session.State) (Options, error) {
+	o.AddDirs = append([]string(nil), o.AddDirs...)
+	for i, dir := range o.AddDirs {
+		var err error
+		if o.AddDirs[i], err = filepath.Abs(dir); err != nil {
+			return o, err
+		}
+	}
+	merged := Options{Dir: o.Dir, Trust: o.Trust, Attended: o.Attended, Observe: o.Observe}
+	state.Value(optionsName, &merged)
+	if o.Model != "" && o.Model != merged.Model {
+		merged.leaveModel(o.Model)
+	}
+	given, err := json.Marshal(o)
+	if err != nil {
+		return o, err
+	}
+	return merged, json.Unmarshal(given, &merged)
+}
+
+// leaveModel drops what was said about the model before this one. Above all,
+// another vendor's key must not go to the old address.
+func (o *Options) leaveModel(next string) {
+	before, _, _ := strings.Cut(o.Model, "/")
+	if after, _, _ := strings.Cut(next, "/"); after != before {
+		o.BaseURL = ""
+	}
+	o.Model, o.ContextWindow = next, 0
+}
+
+// dirFor says where a stored session goes on. Its open calls were made for the
+// folder that it was in, and its history for that workspace.
+func dirFor(state *session.State, here string) string {
+	was := state.Created.Place
+	if _, err := os.Stat(was.Dir); err != nil {
+		return here
+	}
+	if place, err := host.FindDirs(here); err == nil && place.Workspace == was.Workspace && state.Turn == nil {
+		return here
+	}
+	return was.Dir
+}
+
+// withSettings fills in what the options leave open.
+func (o Options) withSettings(files *settings.Settings) (Options, error) {
+	var from Options
+	var idle duration
+	var budget struct {
+		Steps, Tokens int
+		Cost          float64
+		Time          duration
+	}
+	if err := errors.Join(files.Decode("effort", &from.Effort), files.Decode("verify", &from.Verify),
+		files.Decode("idleTimeout", &idle), files.Decode("budget", &budget)); err != nil {
+		return o, err
+	}
+	for _, f := range files.Files {
+		permissions, err := f.Permissions()
+		if err != nil {
+			return o, err
+		}
+		// Claude Code's modes are about its own sandbox, so only the narrowing one
+		// carries over; and turning ours off takes a flag, each time.
+		if mode, _ := policy.ParseMode(permissions.DefaultMode); mode == policy.Plan || (mode != "" && mode != policy.Full && !f.Claude) {
+			from.Mode = string(mode)
+		}
+	}
+	o.Effort, o.Verify, o.Mode = cmp.Or(o.Effort, from.Effort), cmp.Or(o.Verify, from.Verify), cmp.Or(o.Mode, from.Mode, string(policy.Auto))
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Duration(idle))
+	o.Budget = session.Budget{
+		Steps: cmp.Or(o.Budget.Steps, budget.Steps), Tokens: cmp.Or(o.Budget.Tokens, budget.Tokens),
+		Cost: cmp.Or(o.Budget.Cost, budget.Cost), Time: cmp.Or(o.Budget.Time, time.Duration(budget.Time)),
+	}
+	mode, err := policy.ParseMode(o.Mode)
+	o.Mode = string(mode)
+	return o, errors.Join(err, checkEffort(o.Effort))
+}
+
+func checkEffort(effort llm.Effort) error {
+	switch effort {
+	case "", llm.EffortNone, llm.EffortMinimal, llm.EffortLow, llm.EffortMedium, llm.EffortHigh, llm.EffortXHigh, llm.EffortMax:
+		return nil
+	}
+	return fmt.Errorf("unknown effort %q; use none, minimal, low, medium, high, xhigh or max", effort)
+}
+
+// duration is a time in settings, such as "10m".
+type duration time.Duration
+
+func (d *duration) UnmarshalJSON(data []byte) error {
+	parsed, err := time.ParseDuration(strings.Trim(string(data), `"`))
+	if *d = duration(parsed); err != nil {
+		return fmt.Errorf(`should hold a time such as "90s" or "10m", not %s`, data)
+	}
+	return nil
+}
+
+func (o Options) asking() hame.Asking {
+	switch {
+	case o.Attended:
+		return hame.Attend
+	case o.OnAsk == "deny":
+		return hame.Refuse
+	}
+	return hame.Pause
+}

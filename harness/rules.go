@@ -1,0 +1,96 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/sandbox"
+	"github.com/hame/hame/session"
+)
+
+// readRules gathers the rules of the options and of the settings.
+func (s *Session) readRules() ([]policy.Rule, error) {
+	var rules []policy.Rule
+	add := func(p settings.Permissions, source func(session.Verdict) string, base string) {
+		for i, verdict := range []session.Verdict{session.Deny, session.Ask, session.Allow} {
+			for _, text := range [][]string{p.Deny, p.Ask, p.Allow}[i] {
+				rules = append(rules, policy.Rule{Verdict: verdict, Text: text, Source: source(verdict), Base: base})
+			}
+		}
+	}
+	o := s.options
+	add(settings.Permissions{Allow: o.Allow, Ask: o.Ask, Deny: o.Deny}, func(v session.Verdict) string { return "--" + string(v) }, "")
+	for _, f := range slices.Backward(s.settings.Files) {
+		permissions, err := f.Permissions()
+		if err != nil {
+			return nil, err
+		}
+		base := filepath.Dir(f.Path)
+		if f.Project {
+			base = s.dirs.Workspace
+		}
+		add(permissions, func(session.Verdict) string { return f.Path }, base)
+	}
+	return rules, nil
+}
+
+// Rules lists the permission rules in force.
+func (s *Session) Rules() []policy.Rule {
+	s.place.mu.Lock()
+	defer s.place.mu.Unlock()
+	return slices.Clone(s.place.rules)
+}
+
+// Mode returns the mode in force.
+func (s *Session) Mode() policy.Mode { return s.place.policy.Mode() }
+
+// ErrReopen is SetMode's answer to a change into or out of full mode. A sandbox
+// can be neither added nor taken away: open the session again with that mode.
+var ErrReopen = errors.New("the session must be opened again to turn the sandbox on or off")
+
+// SetMode changes the mode from the next call on.
+func (s *Session) SetMode(ctx context.Context, mode policy.Mode) error {
+	mode, err := policy.ParseMode(string(mode))
+	if err != nil || mode == s.Mode() {
+		return err
+	}
+	if mode == policy.Full || s.Mode() == policy.Full {
+		return ErrReopen
+	}
+	err = s.place.policy.SetMode(mode)
+	for _, place := range s.worktrees.Range {
+		err = errors.Join(err, place.(*workplace).policy.SetMode(mode))
+	}
+	return errors.Join(err, s.choose(ctx, func(o *Options) { o.Mode = string(mode) }))
+}
+
+// askAboutHost asks the user whether a running command may reach a host. A yes
+// to the package managers' hosts is always remembered.
+func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, error) {
+	args, _ := json.Marshal(map[string]string{"url": fmt.Sprintf("%s:%d", q.Host, q.Port)})
+	question := session.Question{
+		Tool: "network", Args: args, Rule: "mode " + string(s.Mode()), Source: "built in",
+		Reason: "a command wants to reach " + q.Host + ", and could send it anything that it can read", Save: []string{policy.HostRule(q.Host)},
+	}
+	if len(q.PackageHosts) > 0 {
+		question.Reason = "your package managers are set up to use " + strings.Join(q.PackageHosts, ", ") + "; a yes opens them all, and is remembered"
+		question.Save = nil
+		for _, host := range q.PackageHosts {
+			question.Save = append(question.Save, policy.HostRule(host))
+		}
+	}
+	answer, err := s.Ask(ctx, question)
+	if answer.Allow && !answer.Always && len(q.PackageHosts) > 0 {
+		if _, err := s.settings.Allow(question.Save...); err != nil {
+			s.notice("the hosts are open, but that could not be remembered: " + err.Error())
+		}
+	}
+	return answer.Allow, err
+}

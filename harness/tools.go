@@ -1,0 +1,57 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+)
+
+// builtIn names the tools that Options.Tools may ask for, also where a session
+// has no use for one. Those of MCP servers are known only later.
+const builtIn = "none bash read search write edit apply_patch fetch web_search browser todo memory skill task handoff ask_user"
+
+// offers reports whether Options.Tools lets a tool through. An MCP server's name
+// stands for all its tools, and either edit tool for both.
+func (s *Session) offers(tool string) bool {
+	editor := func(name string) bool { return name == "edit" || name == "apply_patch" }
+	return s.options.Tools == nil || slices.ContainsFunc(s.options.Tools, func(name string) bool {
+		name = strings.TrimSuffix(strings.TrimSpace(name), "__*")
+		return name == tool || editor(name) && editor(tool) || strings.HasPrefix(tool, name+"__")
+	})
+}
+
+// addToolChoice has the last word on which tools there are.
+func (s *Session) addToolChoice(_ context.Context, agent *hame.Agent) error {
+	known := strings.Fields(builtIn)
+	for _, t := range s.harness.config.Tools {
+		known = append(known, t.Name)
+	}
+	for _, name := range s.options.Tools {
+		if name = strings.TrimSpace(name); !slices.Contains(known, name) && !strings.HasPrefix(name, "mcp__") {
+			return fmt.Errorf("--tools: there is no tool named %q; choose among %s and mcp__SERVER__TOOL", name, strings.Join(known, ", "))
+		}
+	}
+	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "tools", Configure: s.chooseTools})
+	return nil
+}
+
+func (s *Session) chooseTools(_ context.Context, r *hame.Run, setup *hame.Setup) error {
+	// The edit tool that the model was not trained on stays callable, as bash
+	// passes patches on, but is not offered.
+	spare := "apply_patch"
+	if named := s.options.Tools; setup.Model.Info().Patch || slices.Contains(named, spare) && !slices.Contains(named, "edit") {
+		spare = "edit"
+	}
+	rules := s.placeOf(r).policy
+	setup.Tools = slices.DeleteFunc(setup.Tools, func(t hame.Tool) bool {
+		return !s.offers(t.Name) && !(t.Name == "apply_patch" && s.offers("bash"))
+	})
+	for i := range setup.Tools {
+		t := &setup.Tools[i]
+		t.Hidden = t.Hidden || t.Name == spare || !s.offers(t.Name) || rules.Hides(t.Name)
+	}
+	return nil
+}

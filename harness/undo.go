@@ -1,0 +1,15 @@
+package harness
+
+import (
+	"context"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/checkpoint"
+)
+
+func (s *Session) addSnapshots(_ context.Context, agent *hame.Agent) error {
+	keeper := checkpoint.New(s.harness.dirs.Data, s.dirs.Workspace)
+	s.onClose(keeper.Close)
+	agent.Middleware = append(agent.Middleware, keeper.Middleware())
+	return nil
+}

@@ -1,0 +1,193 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http/httptrace"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/sandbox"
+	"github.com/hame/hame/session"
+	"github.com/hame/hame/tools"
+)
+
+// workplace is a folder with its sandbox, rules and tools. A session has one,
+// and one more for each subagent in a worktree.
+type workplace struct {
+	host    host.Host
+	sandbox *sandbox.Sandbox // nil in full mode
+	policy  *policy.Policy
+	tools   []hame.Tool
+
+	mu    sync.Mutex
+	rules []policy.Rule
+}
+
+func (w *workplace) add(rules ...policy.Rule) (warnings []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.rules = append(w.rules, rules...)
+	return w.policy.Add(rules...)
+}
+
+// sandboxSettings is the "sandbox" key of the settings.
+type sandboxSettings struct {
+	Writable, Hidden, KeepEnv []string
+	MaxProcesses              int
+	MaxMemoryMB               int64
+	AllowPackages             bool
+}
+
+func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error) {
+	rules, err := s.readRules()
+	if err != nil {
+		return err
+	}
+	if s.place, err = s.newWorkplace(s.dirs, policy.Mode(s.options.Mode)); err != nil {
+		return err
+	}
+	s.onClose(s.place.host.Close)
+	for _, warning := range s.place.add(rules...) {
+		s.notice(warning)
+	}
+	agent.Tools = append(agent.Tools, s.place.tools...)
+	agent.Gates = append(agent.Gates, hame.GateFunc(func(ctx context.Context, c *hame.Call) session.Decision {
+		return s.placeOf(c.Run).policy.Check(ctx, c)
+	}))
+	if box := s.place.sandbox; box != nil && s.offers("bash") {
+		if err := box.Available(); err != nil && !s.options.Attended {
+			return fmt.Errorf("%w; `hame doctor` says why. In a container or machine that is itself the sandbox, use --mode full", err)
+		}
+		agent.Middleware = append(agent.Middleware, warmSandbox(box))
+	}
+	return nil
+}
+
+// placeOf returns the workplace of a run, which may be a subagent's, or nil.
+func (s *Session) placeOf(r *hame.Run) *workplace {
+	if r != nil {
+		if place, ok := s.worktrees.Load(r.State().Created.Workspace); ok {
+			return place.(*workplace)
+		}
+	}
+	return s.place
+}
+
+// warmSandbox starts the sandbox while the model thinks, once the first request
+// has had time to leave.
+func warmSandbox(box *sandbox.Sandbox) hame.Middleware {
+	var once sync.Once
+	return hame.Middleware{Name: "sandbox", WrapModel: func(ctx context.Context, c hame.ModelCall, next hame.ModelFunc) (*llm.Reply, error) {
+		once.Do(func() {
+			ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) {
+				time.AfterFunc(time.Millisecond, box.Warm)
+			}})
+		})
+		return next(ctx, c)
+	}}
+}
+
+func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, error) {
+	config, err := s.sandboxConfig(dirs)
+	if err != nil {
+		return nil, err
+	}
+	w := &workplace{}
+	if mode == policy.Full {
+		w.host, err = host.NewLocal(dirs.Start)
+	} else {
+		config.Hosts = func(host string, port int) (bool, bool, string) { return w.policy.Hosts(host, port) }
+		w.sandbox, err = sandbox.New(config)
+		w.host = w.sandbox
+	}
+	if err != nil {
+		return nil, err
+	}
+	var own []string
+	for _, t := range s.harness.config.Tools {
+		own = append(own, t.Name)
+	}
+	w.policy, err = policy.New(policy.Config{
+		Host: w.host, Mode: mode, Writable: config.Writable, Hidden: config.Hidden, Readable: config.Readable,
+		StateDir: filepath.Join(s.harness.dirs.Data, "workspaces"), Tools: own,
+	})
+	if err != nil {
+		return nil, errors.Join(err, w.host.Close())
+	}
+	h := w.host
+	w.tools = []hame.Tool{tools.Bash(h), tools.Read(h), tools.Search(h, w.policy.Unreadable), tools.Write(h), tools.Edit(h), tools.Patch(h)}
+	return w, nil
+}
+
+func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
+	var set sandboxSettings
+	if err := s.settings.Decode("sandbox", &set); err != nil {
+		return sandbox.Config{}, err
+	}
+	writable, err := s.writableDirs(set.Writable)
+	own := s.harness.dirs
+	hidden := []string{own.Config, own.Data}
+	for _, path := range set.Hidden {
+		hidden = append(hidden, s.absolute(path))
+	}
+	return sandbox.Config{
+		Dirs: dirs, Writable: writable, Hidden: slices.Compact(hidden), Readable: s.readableDirs(),
+		CacheDir: filepath.Join(own.Cache, "sandbox"), KeepEnv: set.KeepEnv,
+		MaxProcesses: set.MaxProcesses, MaxMemory: set.MaxMemoryMB << 20,
+		PackageHosts: s.options.AllowPackages || set.AllowPackages,
+		Ask:          s.askAboutHost, Notice: s.notice, Executable: s.harness.config.Executable,
+	}, err
+}
+
+// readableDirs are the user's own folders of skills, which may lie in hidden ones.
+func (s *Session) readableDirs() []string {
+	return []string{filepath.Join(s.harness.dirs.Config, "skills")}
+}
+
+// writableDirs fails for a flag that names no folder. Settings are shared between
+// machines, so a folder that they name may well be missing.
+func (s *Session) writableDirs(named []string) ([]string, error) {
+	for _, f := range s.settings.Files {
+		permissions, _ := f.Permissions() // checked with the rules
+		named = append(named, permissions.AdditionalDirectories...)
+	}
+	var dirs []string
+	for i, dir := range slices.Concat(s.options.AddDirs, named) {
+		real, err := filepath.EvalSymlinks(s.absolute(dir))
+		if info, _ := os.Stat(real); err == nil && info != nil && info.IsDir() {
+			dirs = append(dirs, real)
+		} else if i < len(s.options.AddDirs) {
+			return nil, fmt.Errorf("--add-dir %s: there is no such folder", dir)
+		}
+	}
+	return dirs, nil
+}
+
+// absolute places a path from the settings, which may start with "~".
+func (s *Session) absolute(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(s.harness.dirs.Home, path[1:])
+	} else if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.dirs.Workspace, path)
+}
+
+// Sandbox starts the sandbox if need be, and says what is in force. In full mode
+// its level is sandbox.None.
+func (s *Session) Sandbox() sandbox.Status {
+	if s.place.sandbox == nil {
+		return sandbox.Status{Level: sandbox.None}
+	}
+	return s.place.sandbox.Status()
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hame/hame/harness"
+	"github.com/hame/hame/llm/provider"
+	"github.com/hame/hame/session"
+)
+
+// modelFlags adds the flags that choose models.
+func modelFlags(cmd *cobra.Command, o *harness.Options) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVarP(&o.Model, "model", "m", "", "the model, as `PROVIDER/ID`; see hame models")
+	f.StringVar(&o.BaseURL, "base-url", "", "the `URL` of the API, for every model on this command line")
+	f.IntVar(&o.ContextWindow, "context-window", 0, "the model's window, if not the known one, in `tokens`")
+	choice(cmd, (*string)(&o.Effort), "effort", "how hard the model thinks", "none", "minimal", "low", "medium", "high", "xhigh", "max")
+	f.StringArrayVar(&o.Fallback, "fallback", nil, "a `MODEL` that takes over when the one before keeps failing (repeatable)")
+	f.StringVar(&o.Monitor, "monitor", "", "a `MODEL` that watches the run, and can pause or stop it")
+	f.DurationVar(&o.IdleTimeout, "idle-timeout", 0, "retry a request that stays silent for this long (default 5m)")
+	for _, name := range []string{"model", "fallback", "monitor"} {
+		_ = cmd.RegisterFlagCompletionFunc(name, completeModel) // fails only for a flag that is missing
+	}
+}
+
+// ruleFlags adds the flags that decide calls.
+func ruleFlags(cmd *cobra.Command, o *harness.Options) {
+	f := cmd.Flags()
+	choice(cmd, &o.Mode, "mode", "read only; ask before each change; free in the workspace (default); no sandbox", "plan", "ask", "auto", "full")
+	f.StringArrayVar(&o.Allow, "allow", nil, "allow what a `RULE` such as 'Bash(git push *)' matches (repeatable)")
+	f.StringArrayVar(&o.Ask, "ask", nil, "ask about what a `RULE` matches (repeatable)")
+	f.StringArrayVar(&o.Deny, "deny", nil, "refuse what a `RULE` matches, in every mode (repeatable)")
+	f.StringArrayVar(&o.AddDirs, "add-dir", nil, "another writable `DIR` (repeatable)")
+	f.BoolVar(&o.Trust, "trust", false, "this once, use the project's hooks, MCP servers and allow rules")
+}
+
+// agentFlags adds all the flags that shape a session.
+func agentFlags(cmd *cobra.Command, o *harness.Options) {
+	modelFlags(cmd, o)
+	ruleFlags(cmd, o)
+	f := cmd.Flags()
+	f.BoolVar(&o.AllowPackages, "allow-packages", false, "let commands reach the hosts that your package managers are set up to use")
+	f.StringSliceVar(&o.Tools, "tools", nil, "offer only these tools, as `a,b`, or none")
+	f.StringVar(&o.Verify, "verify", "", "send the agent back to work until this `COMMAND` passes")
+	f.IntVar(&o.Budget.Steps, "max-steps", 0, "stop after `N` model replies (default 1000)")
+	f.IntVar(&o.Budget.Tokens, "max-tokens", 0, "stop after `N` tokens")
+	f.Float64Var(&o.Budget.Cost, "max-cost", 0, "stop after spending this many `USD`")
+	f.DurationVar(&o.Budget.Time, "timeout", 0, "stop after this long, such as 10m")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return checkPositive(cmd.Flags(), o) }
+}
+
+// checkPositive refuses a zero, which would otherwise mean no limit at all.
+func checkPositive(f *pflag.FlagSet, o *harness.Options) error {
+	for name, value := range map[string]float64{
+		"max-steps": float64(o.Budget.Steps), "max-tokens": float64(o.Budget.Tokens), "max-cost": o.Budget.Cost,
+		"timeout": o.Budget.Time.Seconds(), "idle-timeout": o.IdleTimeout.Seconds(), "context-window": float64(o.ContextWindow),
+	} {
+		if f.Changed(name) && (!(value > 0) || math.IsInf(value, 0)) {
+			return usage("--%s must be a number above zero", name)
+		}
+	}
+	if f.Changed("tools") && len(o.Tools) == 0 {
+		o.Tools = []string{"none"}
+	}
+	return nil
+}
+
+// choice adds a flag that takes one of a few words.
+func choice(cmd *cobra.Command, value *string, name, help string, words ...string) {
+	cmd.Flags().Var(&oneOf{value, words}, name, help)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+type oneOf struct {
+	value *string
+	words []string
+}
+
+func (o *oneOf) String() string { return *o.value }
+func (o *oneOf) Type() string   { return strings.Join(o.words, "|") }
+
+func (o *oneOf) Set(word string) error {
+	if !slices.Contains(o.words, word) {
+		return errors.New("use one of " + strings.Join(o.words, ", "))
+	}
+	*o.value = word
+	return nil
+}
+
+func completeModel(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	for _, info := range provider.Models(provider.Config{}) {
+		names = append(names, info.Name())
+	}
+	return append(names, provider.LocalDefault), cobra.ShellCompDirectiveNoFileComp
+}
+
+// sessionChoice is the flags that say which session to use.
+type sessionChoice struct {
+	name   string
+	latest bool
+}
+
+func (a *app) sessionFlags(cmd *cobra.Command, c *sessionChoice) {
+	cmd.Flags().StringVarP(&c.name, "session", "s", "", "create or go on with the session of this `NAME`")
+	cmd.Flags().BoolVarP(&c.latest, "continue", "c", false, "go on with this folder's latest session")
+	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSession) // the flag exists
+}
+
+// id returns the chosen session, or "" for a new one.
+func (c sessionChoice) id(ctx context.Context, h *harness.Harness) (string, error) {
+	switch {
+	case c.latest && c.name != "":
+		return "", usage("give --session or --continue, not both")
+	case !c.latest:
+		return c.name, nil
+	}
+	id, err := h.Latest(ctx, "")
+	if errors.Is(err, session.ErrNotFound) {
+		return "", usage("this folder has no session to continue; leave out --continue, or see `hame sessions list`")
+	}
+	return id, err
+}

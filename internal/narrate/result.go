@@ -1,0 +1,90 @@
+package narrate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// Result says how a run stands and, unless it is done, how to go on.
+func Result(r *hame.Result) string {
+	lines := []string{fmt.Sprintf("%s · %s · %s", r.Status, text.Count(r.Steps, "step"), Usage(r.Usage))}
+	if r.Cost != nil {
+		lines[0] += " · " + Cost(r.Cost)
+	}
+	lines[0] += " · session " + r.Session
+	switch {
+	case len(r.Pending) > 0:
+		lines = append(lines, Pending(r.Session, r.Pending))
+	case r.Status != session.Done && r.Status != session.Idle:
+		lines = append(lines, strings.TrimSpace(r.Reason+"\n"+r.Account), "To go on: "+Resume(r.Session))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Usage gives the counts of tokens, with what the cache did.
+func Usage(u llm.Usage) string {
+	cache := ""
+	if u.CacheRead+u.CacheWrite > 0 {
+		cache = fmt.Sprintf(" (cache: %s read, %s written)", Tokens(u.CacheRead), Tokens(u.CacheWrite))
+	}
+	return fmt.Sprintf("%s tokens in%s, %s out", Tokens(u.Prompt()), cache, Tokens(u.Output))
+}
+
+// Tokens writes a count briefly: 950, 12.3k, 1.2M.
+func Tokens(n int) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	case n >= 1e4:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprint(n)
+}
+
+// Cost writes US dollars, or a dash where the price is unknown.
+func Cost(usd *float64) string {
+	switch {
+	case usd == nil:
+		return "-"
+	case *usd >= 1 || *usd == 0:
+		return fmt.Sprintf("$%.2f", *usd)
+	}
+	return fmt.Sprintf("$%.4f", *usd)
+}
+
+// Pending lists what a session waits for, with the commands that answer it.
+func Pending(id string, pending []session.Question) string {
+	var lines []string
+	name := text.Quote(id)
+	approvals := false
+	for _, q := range pending {
+		if q.Text != "" {
+			lines = append(lines, fmt.Sprintf("Question %s: %s", q.ID, q.Text))
+			if len(q.Choices) > 0 {
+				lines = append(lines, "  choices: "+strings.Join(q.Choices, " | "))
+			}
+			lines = append(lines, fmt.Sprintf(`  hame answer %s "YOUR ANSWER"`, name))
+			continue
+		}
+		approvals = true
+		lines = append(lines, fmt.Sprintf("Approval %s: %s %s", q.ID, q.Tool, hame.Describe(q.Args)), "  why: "+q.Reason)
+		if q.Preview != "" {
+			lines = append(lines, "  "+strings.ReplaceAll(strings.TrimSpace(text.Clip(q.Preview, 4000, "")), "\n", "\n  "))
+		}
+		if len(q.Save) > 0 {
+			lines = append(lines, "  --always would save: "+strings.Join(q.Save, ", "))
+		}
+	}
+	if approvals {
+		lines = append(lines, fmt.Sprintf("To answer all, or add an id for one:\n  hame approve %s\n  hame deny %s", name, name))
+	}
+	return strings.Join(append(lines, "Then: "+Resume(id)), "\n")
+}
+
+// Resume returns the command that goes on with a session.
+func Resume(id string) string { return "hame run --session " + text.Quote(id) }
