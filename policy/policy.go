@@ -49,7 +49,7 @@ func ParseMode(name string) (Mode, error) {
 // Config describes a policy.
 type Config struct {
 	// Host is where the tools work. If it is a *sandbox.Sandbox, commands are
-	// trusted to it, and it is told of plan mode and of Read rules that deny.
+	// trusted to it, and it is told of the mode and of Read rules that deny.
 	Host host.Host
 	// Mode is Auto if empty.
 	Mode Mode
@@ -111,6 +111,7 @@ func (p *Policy) SetMode(mode Mode) error {
 	defer p.mu.Unlock()
 	if p.sandbox != nil {
 		p.sandbox.SetReadOnly(mode == Plan)
+		p.sandbox.SetLifted(mode == Full)
 	}
 	p.state.Store(&state{mode, p.state.Load().rules})
 	return nil

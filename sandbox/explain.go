@@ -79,7 +79,7 @@ func (p *process) Explain(exit host.Exit, output string) string {
 			notes = append(notes, "localhost is the sandbox's own; if the server runs on the host, the user can open it with --allow 'WebFetch(domain:localhost:PORT)'")
 		case containsAny(lower, "fork: retry|fork: resource temporarily|cannot fork|can't start new thread"):
 			notes = append(notes, "the limit on processes may have been reached; end some, or "+askOutside)
-		case containsAny(lower, "cannot allocate|out of memory|memoryerror|failed to allocate"):
+		case containsAny(lower, "cannot allocate|out of memory|memory exhausted|memoryerror|failed to allocate"):
 			notes = append(notes, "the limit on memory may have been reached; if more is needed, "+askOutside)
 		}
 	}

@@ -102,6 +102,9 @@ func (s *Sandbox) hides(path string) bool {
 // Resolve implements host.Host. A path in the commands' /tmp comes back under
 // Dirs.Temp, where they see it too.
 func (s *Sandbox) Resolve(path string) (string, error) {
+	if s.lifted.Load() {
+		return s.local.Resolve(path)
+	}
 	if strings.ContainsRune(path, 0) {
 		return "", fmt.Errorf("the path %q holds a NUL character", path)
 	}
@@ -150,7 +153,7 @@ func (s *Sandbox) OpenDir(dir string, create bool) (*os.Root, error) {
 		if err := s.scratch.create(); err != nil {
 			return nil, err
 		}
-	} else if s.hides(dir) || executor.Within(dir, "/proc") && strings.ContainsAny(dir[:min(len(dir), len("/proc/1"))], "0123456789") {
+	} else if process, _ := filepath.Match("/proc/[0-9]", dir[:min(len(dir), len("/proc/1"))]); !s.lifted.Load() && (process || s.hides(dir)) {
 		return nil, fmt.Errorf("%s is hidden by the sandbox: %w", dir, fs.ErrPermission)
 	}
 	return nolink.OpenDir("", dir, create)

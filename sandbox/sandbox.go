@@ -93,6 +93,7 @@ type Sandbox struct {
 	denied   denied
 	blocks   blocks
 	readOnly atomic.Bool
+	lifted   atomic.Bool
 	levels   []Level // To try, in order.
 
 	mu     sync.Mutex // Held while starting, so that Close misses nothing.
@@ -146,6 +147,10 @@ func (s *Sandbox) Dirs() host.Dirs { return s.dirs }
 
 // SetReadOnly switches Config.ReadOnly for later commands.
 func (s *Sandbox) SetReadOnly(on bool) { s.readOnly.Store(on) }
+
+// SetLifted makes Resolve and OpenDir see the plain machine, for a time in
+// which all commands run Outside. It frees no command.
+func (s *Sandbox) SetLifted(on bool) { s.lifted.Store(on) }
 
 // Warm starts the sandbox in the background, so that the first command need not.
 func (s *Sandbox) Warm() { go s.Status() }

@@ -57,7 +57,7 @@ func (v *view) build(s Setup) (failed []string, err error) {
 			if err := attach(fd, m.Path); err != nil {
 				return nil, fmt.Errorf("mounting %s: %w", m.Path, err)
 			}
-			if m.Source != m.Path { // A stand-in for a secret file is its cover.
+			if m.Kind == Readable && m.Source != m.Path { // A stand-in for a secret file is its cover.
 				v.note(Mount{Kind: Hide, Path: m.Path})
 			}
 		} else if m.Kind > Overlay {

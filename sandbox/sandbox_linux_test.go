@@ -12,6 +12,9 @@ import (
 
 func TestMain(m *testing.M) {
 	Main()
+	if len(os.Args) > 2 && os.Args[1] == "helper" {
+		helper(os.Args[2])
+	}
 	os.Exit(m.Run())
 }
 
@@ -68,7 +71,9 @@ func (w *world) open(c Config, levels ...Level) *world {
 			w.Error(err)
 		}
 	})
-	w.Sandbox, s.levels = s, append(levels, Namespaces)[:1]
+	if w.Sandbox, s.levels = s, levels; levels == nil {
+		s.levels = []Level{Namespaces}
+	}
 	if status := s.Status(); status.Level == None && !required {
 		w.Skip(status)
 	} else if status.Level == None {

@@ -1,0 +1,165 @@
+package sandbox
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestP4DeniedFilesAreClosedToEveryProgram(t *testing.T) {
+	w := newWorld(t)
+	w.write("project/.env", "DECOY")
+	w.write("project/a/secrets/key", "DECOY")
+	w.open(Config{Denied: []string{w.project + "/**/.env", w.project + "/**/secrets/**"}})
+	w.fails("cat .env", "Read rule")
+	for _, script := range []string{"f=.e; cat <${f}nv", "ln -s .env l && cat l", "ln .env h", "mv .env m", "echo x >.env", "cat a/secrets/key", "grep -r DEC ."} {
+		w.fails(script)
+	}
+	w.write("project/later/.env", "DECOY")
+	w.fails("cat later/.env")
+	w.onHost("echo DECOY >new && mv new .env")
+	w.fails("cat .env")
+	w.write("project/x.pem", "DECOY")
+	w.Deny(w.project + "/*.pem")
+	w.fails("cat x.pem")
+	w.write("home/.aws/credentials", "DECOY")
+	w.fails("cat ~/.aws/credentials")
+}
+
+func TestB2GitWorksAndItsHooksAndConfigStayProtected(t *testing.T) {
+	for _, where := range []string{"project", "linked"} {
+		t.Run(where, func(t *testing.T) {
+			w := newWorld(t)
+			w.onHost("git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -q origin main main:topic; git worktree add -q ../linked")
+			git := w.project + "/.git"
+			w.project = w.root + "/" + where
+			w.open(Config{})
+			w.works("echo a >a; git add a; git commit -qm a; git checkout -q --track origin/topic; git config user.name Other")
+			if got := w.onHost("git rev-parse --abbrev-ref topic@{upstream}"); got != "origin/topic\n" {
+				t.Errorf("the upstream is %q", got)
+			}
+			w.onHost("git config core.abbrev 9") // This replaces the file, and drops its mount.
+			before := w.onHost("git config --list; ls -R " + git + "/hooks")
+			w.fails("git config core.fsmonitor evil", "core.fsmonitor")
+			w.fails("echo x >"+git+"/hooks/pre-commit", "protected")
+			for _, script := range []string{
+				"echo x >>G/config", "rm G/config", "mv G/hooks G/old", "mv .git old", "echo /tmp >G/commondir", "echo x >G/config.worktree",
+				"git config branch.topic.remote ./evil", "git remote set-url origin ./evil", "git config alias.a '!x'", "git config --unset core.abbrev",
+				`(cat G/config; echo '[user] [core] pager = x') >G/config.lock && mv G/config.lock G/config`,
+			} {
+				w.fails(strings.ReplaceAll(script, "G", git))
+			}
+			if after := w.onHost("git config --list; ls -R " + git + "/hooks"); after != before {
+				t.Errorf("before:\n%s\nafter:\n%s", before, after)
+			}
+		})
+	}
+}
+
+func TestAGitFileCannotOpenAnotherRepository(t *testing.T) {
+	w := newWorld(t)
+	w.write("other/.git", "gitdir: "+w.project+"/.git\n")
+	w.project = w.root + "/other"
+	w.open(Config{}).fails("touch ../project/.git/x")
+}
+
+func TestB4NoPlaceholdersAndCheckoutWorks(t *testing.T) {
+	w := newWorld(t)
+	w.onHost("git checkout -qb other; mkdir config hooks; echo a | tee config/a hooks/a >HEAD.txt; git add .; git commit -qm other; git checkout -q main")
+	w.open(Config{})
+	if out := w.works("git status --porcelain --ignored; ls -A"); out != ".git\nREADME\n" {
+		t.Errorf("the project shows %q", out)
+	}
+	w.works("git checkout -q other; cat config/a; git checkout -q main")
+}
+
+func TestProtectedFilesCannotBeMadeOrChanged(t *testing.T) {
+	w := newWorld(t)
+	w.write("project/AGENTS.md", "rules")
+	w.write("project/docs/rules", "rules")
+	w.onHost("ln -s docs/rules CLAUDE.md")
+	w.open(Config{})
+	for _, script := range []string{
+		"echo x >.mcp.json", "mkdir .hame", "mkdir d; mv d .claude", "ln -s /tmp .agents", "ln README .envrc", "ln -s .mcp.json l; echo x >l",
+		"cd docs; echo x >../.mcp.json", "echo x >/proc/self/cwd/.mcp.json", "exec 9<.; echo x >/dev/fd/9/.mcp.json", "mkfifo .mcp.json",
+		"echo x >>AGENTS.md", "rm AGENTS.md", "echo x >CLAUDE.md", "rm CLAUDE.md", "mv docs old",
+	} {
+		w.fails(script)
+	}
+	w.works("mkdir -p sub/.claude; echo x >sub/.mcp.json; mkdir -p docs .git/hooks")
+	w.write("project/.hame/settings.local.json", "{}")
+	w.fails("rm .hame/settings.local.json")
+}
+
+func TestGitInitWorksButPlantsNoHook(t *testing.T) {
+	w := newWorld(t)
+	w.onHost("rm -rf .git")
+	w.open(Config{})
+	w.fails("echo 'gitdir: x' >.git")
+	w.fails("git init -q && git add . && git commit -qm a && echo made && echo x >.git/hooks/pre-commit", "made")
+	w.works("git commit -qm b --allow-empty")
+}
+
+func TestFileToolsSeeTheCommandsTmp(t *testing.T) {
+	w := newWorld(t)
+	w.write("data/a", "")
+	w.open(Config{Hidden: []string{w.root + "/data"}})
+	w.works("echo private >/tmp/hame-test-file; ln -s /tmp/hame-test-file link; cat "+w.Dirs().Temp+"/hame-test-file; find /tmp >/dev/null", "private")
+	if exists("/tmp/hame-test-file") {
+		t.Error("the host's /tmp was written")
+	}
+	temp := w.Dirs().Temp
+	for path, want := range map[string]string{
+		"/tmp/hame-test-file": temp + "/hame-test-file", "link": temp + "/hame-test-file", temp + "/a": temp + "/a", "/tmp": temp,
+		"../home/a": w.home + "/a", "~/a": w.home + "/a", "/tmp/../etc": "/etc", "README": w.project + "/README",
+	} {
+		if got, err := w.Resolve(path); got != want {
+			t.Errorf("%s resolves to %s (%v), want %s", path, got, err, want)
+		}
+	}
+	for _, dir := range []string{w.root + "/data", w.home + "/.ssh", w.scratch.dir, "/proc/1"} {
+		if _, err := w.OpenDir(dir, true); err == nil {
+			t.Errorf("%s was opened", dir)
+		}
+	}
+}
+
+func TestB1CachesAreUsableButNotPoisoned(t *testing.T) {
+	w := newWorld(t)
+	w.write("home/.cache/tool/entry", "clean")
+	w.write("home/.cache/huggingface/token", "DECOY")
+	w.write("home/.npmrc", "registry=http://registry.example/\n//registry.example/:_authToken=DECOY\n")
+	config := Config{CacheDir: w.root + "/layers"}
+	w.open(config).works("cat ~/.cache/tool/entry ~/.npmrc; cat ~/.cache/huggingface/token; echo changed >~/.cache/tool/entry; mkdir -p $GOPATH/pkg", "clean", "registry=")
+	w.Close()
+	if text, _ := os.ReadFile(w.home + "/.cache/tool/entry"); string(text) != "clean" {
+		t.Errorf("the host's cache holds %q", text)
+	}
+	w.open(config).works("cat ~/.cache/tool/entry; test -d $GOPATH/pkg", "changed")
+}
+
+func TestSecretsLeaveTheEnvironment(t *testing.T) {
+	w := newWorld(t)
+	env := []string{"OPENAI_API_KEY=DECOY-one", "PGPASSWORD=DECOY-two", "odd=ghp_DECOY0123456789abcdef", "DB=postgres://me:DECOY-four@db/x"}
+	for _, pair := range append(env, "GIT_AUTHOR_NAME=Someone", "MY_TOKEN=wanted") {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	w.open(Config{KeepEnv: []string{"MY_TOKEN"}}).works("env", "DB=postgres://db/x", "Someone", "wanted")
+	if got := strings.Join(Secrets(append(env, "A_KEY=1", "PWD=/no/such/folder")), " "); got != "DECOY-one DECOY-two ghp_DECOY0123456789abcdef DECOY-four" {
+		t.Errorf("the secrets are %s", got)
+	}
+}
+
+// Whatever is added to a config, a program is never named unnoticed.
+func FuzzConfigChange(f *testing.F) {
+	const before = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = a\n"
+	for _, seed := range []string{"[branch \"a\"]\n\tremote = origin\n", "[user]\nname = a\\\n", "[user] [core]\n", "# a\\\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, added string) {
+		if harmfulChange(before, before+added+"\n[core]\npager = x\n") == "" {
+			t.Errorf("%q hides a change", added)
+		}
+	})
+}

@@ -1,9 +1,0 @@
-//go:build outside
-
-package sandbox
-
-import "testing"
-
-const required = true
-
-func TestBubblewrap(t *testing.T) { basics(t, Bubblewrap) }
