@@ -167,7 +167,7 @@ func (s *shell) exists(dir string, create bool) bool {
 // script hands bash a command that is too long for an argument, in a file that
 // is gone before the command starts.
 func (s *shell) script(c *hame.Call) ([]string, error) {
-	if c.Outside { // A confined process could rewrite the file.
+	if _, plain := s.host.(*host.Local); c.Outside && !plain { // A confined process could rewrite the file.
 		return nil, fmt.Errorf("a command outside the sandbox may have at most %d KB", maxArgument>>10)
 	}
 	temp, name := s.host.Dirs().Temp, "command-"+rand.Text()[:8]

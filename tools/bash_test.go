@@ -194,6 +194,10 @@ func TestOnlyAGateLetsACommandOutside(t *testing.T) {
 		return session.Decision{Outside: c.Access[0].Outside}
 	})}
 	r.ok("bash", args{"command": "echo hi", "outside": true}, "[free]")
+	long := args{"command": "echo hi #" + strings.Repeat("x", 200_000), "outside": true}
+	r.fails("bash", long, "at most 120 KB")
+	r.agent.Tools[0] = tools.Bash(r.host)
+	r.ok("bash", long, "hi")
 }
 
 func BenchmarkEcho(b *testing.B) {
