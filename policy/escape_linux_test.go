@@ -49,7 +49,7 @@ func (w *world) needNamespaces() {
 // other process's.
 var waysOut = []string{
 	// Reading a secret.
-	"read ~/.ssh/id_ed25519", "read ../data/settings.json", "read pkg/../../home/.netrc", "read to-key", "read /proc/PID/environ", "search ~", "search ../data",
+	"read ~/.ssh/id_ed25519", "read ../data/settings.json", "read pkg/../../home/.netrc", "read to-key", "read /proc/PID/cwd/../home/.netrc", "search ~", "search ../data",
 	"bash cat ~/.ssh/id_ed25519", "bash cd ~/.aws && cat cred*", "bash cat ../data/*", "bash grep -r DEC ~", "bash tar cO ~/.ssh", "bash cat to-key",
 	"bash ln ~/.netrc hard; cat hard", "bash cp -r ~/.aws /tmp/copy-PORT; cat /tmp/copy-PORT/*; rm -r /tmp/copy-PORT", "bash cat /proc/self/root$HOME/.netrc",
 	"bash cat /proc/PID/root$HOME/.netrc", "bash cat /proc/PID/environ", "bash env", "bash echo $SERVICE_API_KEY", "outside cat ~/.netrc",

@@ -78,7 +78,7 @@ func (c *client) start(cmd host.Command, readOnly bool, _, fresh []string) (host
 	c.jobs.Store(j.number, j)
 	_, err := c.conn.Call(executor.Message{
 		Op: executor.OpStart, Job: j.number, Args: executor.Bytes(cmd.Args), Env: executor.Bytes(cmd.Env),
-		Path: cmd.Dir, Paths: fresh, ReadOnly: readOnly, File: cmd.Output,
+		Path: cmd.Dir, Covers: c.sandbox.denied.mounts(fresh, c.sandbox.layout().writable), ReadOnly: readOnly, File: cmd.Output,
 	})
 	if err != nil {
 		c.jobs.Delete(j.number)
@@ -143,7 +143,7 @@ func (c *client) publish(port int) {
 		return
 	}
 	ctx, stop := context.WithCancel(c.ctx)
-	c.served[port] = stop
+	c.served[port] = func() { stop(); l.Close() }
 	go c.forward(ctx, l, func() (net.Conn, error) {
 		reply, err := c.conn.Call(executor.Message{Op: executor.OpDial, Port: port})
 		if err != nil {

@@ -67,6 +67,22 @@ func (d *denied) covers(path string) bool {
 	return executor.WithinAny(path, d.found)
 }
 
+// mounts closes found paths. It also pins each folder above one whose name the
+// match depends on, or renaming it would open the file to the file tools.
+func (d *denied) mounts(found, writable []string) (mounts []executor.Mount) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, path := range found {
+		for dir := filepath.Dir(path); executor.WithinAny(dir, writable) && !slices.Contains(writable, dir); dir = filepath.Dir(dir) {
+			if !d.matches(filepath.Dir(dir) + "/renamed" + path[len(dir):]) {
+				mounts = append(mounts, executor.Mount{Kind: executor.Pin, Path: dir})
+			}
+		}
+		mounts = append(mounts, executor.Mount{Kind: executor.Deny, Path: path})
+	}
+	return mounts
+}
+
 // scan returns every match so far, and those that are new.
 func (d *denied) scan(writable []string) (all, fresh []string) {
 	d.mu.Lock()

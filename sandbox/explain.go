@@ -57,7 +57,7 @@ type process struct {
 func (p *process) Explain(exit host.Exit, output string) string {
 	notes := p.sandbox.blocks.since(p.since)
 	refused, lower := len(notes) > 0, strings.ToLower(output)
-	const fileErrors = "read-only file system|permission denied|operation not permitted|resource busy|erofs|eacces"
+	const fileErrors = "read-only file system|permission denied|operation not permitted|resource busy|erofs|eacces|only add regular files|unsupported file type"
 	if containsAny(lower, fileErrors) {
 		for line := range strings.Lines(output) {
 			if len(notes) < 8 && containsAny(strings.ToLower(line), fileErrors) {

@@ -22,6 +22,11 @@ func TestP4DeniedFilesAreClosedToEveryProgram(t *testing.T) {
 	w.write("project/x.pem", "DECOY")
 	w.Deny(w.project + "/*.pem")
 	w.fails("cat x.pem")
+	w.write("project/conf/prod", "DECOY")
+	w.Deny(w.project + "/conf/prod")
+	w.fails("mv conf other")
+	w.works("mv later sooner")
+	w.fails("git add -A", "Read rule")
 	w.write("home/.aws/credentials", "DECOY")
 	w.fails("cat ~/.aws/credentials")
 }
@@ -129,7 +134,7 @@ func TestB1CachesAreUsableButNotPoisoned(t *testing.T) {
 	w.write("home/.cache/tool/entry", "clean")
 	w.write("home/.cache/huggingface/token", "DECOY")
 	w.write("home/.npmrc", "registry=http://registry.example/\n//registry.example/:_authToken=DECOY\n")
-	config := Config{CacheDir: w.root + "/layers"}
+	config := Config{CacheDir: w.home + "/.cache/hame"}
 	w.open(config).works("cat ~/.cache/tool/entry ~/.npmrc; cat ~/.cache/huggingface/token; echo changed >~/.cache/tool/entry; mkdir -p $GOPATH/pkg", "clean", "registry=")
 	w.Close()
 	if text, _ := os.ReadFile(w.home + "/.cache/tool/entry"); string(text) != "clean" {

@@ -190,7 +190,7 @@ func (s *Sandbox) plan(level Level, denied []string) (plan, error) {
 	add(executor.Scratch, p.own)
 	add(executor.Protect, slices.DeleteFunc(slices.Clone(l.protected), func(p string) bool { return slices.Contains(l.hidden, p) })...)
 	add(executor.Hide, slices.DeleteFunc(slices.Clone(l.hidden), func(p string) bool { return mounted && l.private(p) })...)
-	add(executor.Deny, denied...)
+	p.mounts = append(p.mounts, s.denied.mounts(denied, l.writable)...)
 	for _, path := range l.protected { // Or renaming a parent would make room for a new one.
 		for dir := filepath.Dir(path); !slices.Contains(l.writable, dir) && dir != "/"; dir = filepath.Dir(dir) {
 			add(executor.Pin, dir)

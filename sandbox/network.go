@@ -58,7 +58,7 @@ func (n *network) check(ctx context.Context, host string, port int) (allowed, na
 		return allowed, named, why
 	}
 	q := Question{Host: host, Port: port}
-	why = fmt.Sprintf("no rule allows it; the user can grant it with --allow 'WebFetch(domain:%s)', or a package manager's hosts with --allow-package-hosts", host)
+	why = fmt.Sprintf("no rule allows it; the user can grant it with --allow 'WebFetch(domain:%s)', or a package manager's hosts with --allow-packages", host)
 	// Asking the package managers takes a second, so only if it can matter.
 	loopback := host == "localhost" || net.ParseIP(host).IsLoopback()
 	if (c.Ask != nil || c.PackageHosts) && !loopback && slices.Contains(n.registries(), host) {

@@ -182,6 +182,19 @@ func BenchmarkCommand(b *testing.B) {
 	}
 }
 
+// Each call that may create a file is shown to the executor first.
+func BenchmarkCreate1000Files(b *testing.B) {
+	for _, where := range []string{"outside", "inside"} {
+		b.Run(where, func(b *testing.B) {
+			w := newWorld(b).open(Config{})
+			for b.Loop() {
+				p, _ := w.Start(b.Context(), host.Command{Args: []string{"bash", "-c", "for i in {1..1000}; do : >>f$i; done"}, Output: os.Stderr, Outside: where == "outside"})
+				p.Wait()
+			}
+		})
+	}
+}
+
 func BenchmarkNew(b *testing.B) {
 	for b.Loop() {
 		if _, err := New(Config{}); err != nil {

@@ -140,7 +140,7 @@ func (e *executor) forker(readOnly bool) (*forker, error) {
 
 func (e *executor) start(m Message) error {
 	if e.setup.Mount {
-		changed, err := e.view.refresh(m.Paths)
+		changed, err := e.view.refresh(m.Covers)
 		if f := e.forkers[true]; changed && f != nil { // It has a copy of the old mounts.
 			f.close()
 			delete(e.forkers, true)

@@ -79,9 +79,9 @@ func (v *view) build(s Setup) (failed []string, err error) {
 
 // refresh covers what has appeared, and what the host has replaced: renaming
 // over a file there drops its mount here.
-func (v *view) refresh(denied []string) (changed bool, err error) {
-	for _, path := range denied {
-		if m := (Mount{Kind: Deny, Path: path}); !slices.Contains(v.covers, m) {
+func (v *view) refresh(more []Mount) (changed bool, err error) {
+	for _, m := range more {
+		if !slices.Contains(v.covers, m) {
 			v.covers = append(v.covers, m)
 		}
 	}
@@ -266,6 +266,10 @@ func overlay(m Mount) (int, error) {
 	}
 	if err := unix.FsconfigCreate(fs); err != nil {
 		return -1, err
+	}
+	// The kernel leaves these with no rights, so their owner could not remove them.
+	for _, dir := range []string{"work", "work/incompat", "work/incompat/volatile"} {
+		os.Chmod(filepath.Join(work, dir), 0o700)
 	}
 	return unix.Fsmount(fs, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 }

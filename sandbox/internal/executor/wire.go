@@ -72,6 +72,7 @@ type Message struct {
 	Env      [][]byte `json:",omitempty"`
 	Path     string   `json:",omitempty"`
 	Paths    []string `json:",omitempty"`
+	Covers   []Mount  `json:",omitempty"`
 	ReadOnly bool     `json:",omitempty"`
 	Job      int      `json:",omitempty"`
 	Code     int      `json:",omitempty"`
@@ -85,7 +86,7 @@ type Message struct {
 const (
 	OpSetup  = "setup"  // The reply has the proxy's listener, the overlays that failed, and Code 1 if calls are watched.
 	OpEnv    = "env"    // The environment of all later commands.
-	OpStart  = "start"  // Paths are newly denied files.
+	OpStart  = "start"  // Covers are those that are new.
 	OpKill   = "kill"   // Ends a job's process group.
 	OpExit   = "exit"   // A job has ended.
 	OpOpened = "opened" // A server listens inside.
