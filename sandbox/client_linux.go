@@ -22,7 +22,7 @@ type client struct {
 	conn    *executor.Conn
 	pid     int
 	proxy   *proxy.Server
-	ctx     context.Context // Ends the forwarding of ports.
+	ctx     context.Context // Ends the start, and the forwarding of ports.
 	cancel  context.CancelFunc
 	lastJob int
 	jobs    sync.Map                   // Number to *job.
@@ -38,7 +38,7 @@ type client struct {
 
 func newClient(s *Sandbox, level Level, mounts []executor.Mount, denied []string) *client {
 	c := &client{sandbox: s, level: level, mounts: mounts, readOnly: s.readOnly.Load(), denied: len(denied), served: map[int]context.CancelFunc{}}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.ctx, c.cancel = context.WithCancel(s.network.ctx)
 	if level == Bubblewrap {
 		c.files = c.coveredFiles()
 	}
@@ -174,10 +174,10 @@ func (c *client) reach(port int) error {
 		return err
 	}
 	reply, err := c.conn.Call(executor.Message{Op: executor.OpBridge, Port: port})
-	defer reply.File.Close()
 	var l net.Listener
 	if err == nil {
 		l, err = net.FileListener(reply.File)
+		reply.File.Close()
 	}
 	if err != nil {
 		first.Close()
@@ -223,12 +223,21 @@ func (c *client) close() {
 	if c.conn != nil {
 		c.conn.Close()
 	}
-	if c.pid > 0 {
+	switch {
+	case c.pid <= 0:
+	case c.lastJob == 0 && c.level == Namespaces: // Nothing ran, so the kernel's slow tidying need not be awaited.
+		syscall.Kill(c.pid, syscall.SIGKILL)
+		go c.reap()
+	default:
 		defer time.AfterFunc(5*time.Second, func() { syscall.Kill(c.pid, syscall.SIGKILL) }).Stop()
-		for {
-			if _, err := syscall.Wait4(c.pid, nil, 0, nil); err != syscall.EINTR {
-				return
-			}
+		c.reap()
+	}
+}
+
+func (c *client) reap() {
+	for {
+		if _, err := syscall.Wait4(c.pid, nil, 0, nil); err != syscall.EINTR {
+			return
 		}
 	}
 }

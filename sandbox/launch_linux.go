@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -107,12 +108,11 @@ func (c *client) spawn(setup *executor.Setup) (reply executor.Message, err error
 	}
 	go c.conn.Serve(c.handle)
 	null, nullErr := os.Open(os.DevNull)
-	defer null.Close()
 	complaints, stderr, pipeErr := os.Pipe()
-	defer complaints.Close()
-	defer stderr.Close()
 	self, selfErr := os.Open(program)
-	defer self.Close()
+	for _, f := range []*os.File{null, complaints, stderr, self} {
+		defer f.Close()
+	}
 	if err := errors.Join(nullErr, pipeErr, selfErr); err != nil {
 		return reply, err
 	}
@@ -136,7 +136,8 @@ func (c *client) spawn(setup *executor.Setup) (reply executor.Message, err error
 	}
 	theirs.Close()
 	stderr.Close()
-	if reply, err = c.conn.Call(executor.Message{Op: executor.OpSetup, Setup: setup}); errors.Is(err, executor.ErrGone) {
+	defer context.AfterFunc(c.ctx, c.conn.Close)()
+	if reply, err = c.conn.Call(executor.Message{Op: executor.OpSetup, Setup: setup}); errors.Is(err, executor.ErrGone) && c.ctx.Err() == nil {
 		complaints.SetReadDeadline(time.Now().Add(time.Second))
 		if text, _ := io.ReadAll(io.LimitReader(complaints, 300)); len(text) > 0 {
 			err = errors.New(strings.Join(strings.Fields(string(text)), " "))

@@ -97,7 +97,6 @@ type Sandbox struct {
 	levels   []Level // To try, in order.
 
 	mu     sync.Mutex // Held while starting, so that Close misses nothing.
-	closed bool
 	runner runner
 	status Status
 }
@@ -177,7 +176,7 @@ func (s *Sandbox) Available() error {
 
 // launch tries each level in turn, or after an executor's end the same again.
 func (s *Sandbox) launch() error {
-	if s.closed {
+	if s.network.ctx.Err() != nil {
 		return errClosed
 	}
 	if s.status.Level == None {
@@ -199,6 +198,9 @@ func (s *Sandbox) launch() error {
 		if err == nil {
 			s.runner, s.status.Level, s.status.GivesUp = r, level, lacks
 			break
+		}
+		if s.network.ctx.Err() != nil { // Close cut the start short.
+			return errClosed
 		}
 		s.status.Failures = append(s.status.Failures, fmt.Sprintf("%s: %v", level, err))
 	}
@@ -246,7 +248,6 @@ func (s *Sandbox) Close() error {
 	s.network.cancel()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = true
 	if s.runner != nil {
 		s.runner.close()
 		s.runner = nil

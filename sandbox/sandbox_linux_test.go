@@ -4,8 +4,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hame/hame/host"
 )
@@ -165,33 +167,42 @@ func basics(t *testing.T, level Level) {
 func TestNamespaces(t *testing.T) { basics(t, Namespaces) }
 func TestLandlock(t *testing.T)   { basics(t, Landlock) }
 
-func BenchmarkCommand(b *testing.B) {
-	for _, where := range []string{"outside", "inside"} {
-		b.Run(where, func(b *testing.B) {
-			w := newWorld(b).open(Config{})
-			null, _ := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-			defer null.Close()
-			for b.Loop() {
-				p, err := w.Start(b.Context(), host.Command{Args: []string{"bash", "-c", "echo hi"}, Output: null, Outside: where == "outside"})
-				if err != nil {
-					b.Fatal(err)
-				}
-				p.Wait()
+// compare runs a script inside and outside by turns, and reports medians, which
+// a busy machine disturbs least.
+func compare(b *testing.B, script string) {
+	w := newWorld(b).open(Config{})
+	times := map[string][]time.Duration{}
+	for b.Loop() {
+		for _, where := range []string{"outside", "inside"} {
+			began := time.Now()
+			p, err := w.Start(b.Context(), host.Command{Args: []string{"bash", "-c", script}, Output: os.Stderr, Outside: where == "outside"})
+			if err != nil {
+				b.Fatal(err)
 			}
-		})
+			p.Wait()
+			times[where] = append(times[where], time.Since(began))
+		}
+	}
+	for where, all := range times {
+		slices.Sort(all)
+		b.ReportMetric(all[len(all)/2].Seconds()*1000, "ms/"+where)
 	}
 }
 
+func BenchmarkCommand(b *testing.B) { compare(b, "true") }
+
 // Each call that may create a file is shown to the executor first.
-func BenchmarkCreate1000Files(b *testing.B) {
-	for _, where := range []string{"outside", "inside"} {
-		b.Run(where, func(b *testing.B) {
-			w := newWorld(b).open(Config{})
-			for b.Loop() {
-				p, _ := w.Start(b.Context(), host.Command{Args: []string{"bash", "-c", "for i in {1..1000}; do : >>f$i; done"}, Output: os.Stderr, Outside: where == "outside"})
-				p.Wait()
-			}
-		})
+func BenchmarkOpen1000Files(b *testing.B) { compare(b, "for i in {1..1000}; do : >>f$i; done") }
+
+func TestCloseWhileStarting(t *testing.T) {
+	w := newWorld(t)
+	for i := range 20 {
+		s, _ := New(Config{Dirs: host.Dirs{Start: w.project}})
+		s.Warm()
+		time.Sleep(time.Duration(i) * time.Millisecond / 2) // Each round meets another stage.
+		if err := s.Close(); err != nil || exists(s.scratch.dir) {
+			t.Errorf("round %d: %v; the scratch folder exists: %v", i, err, exists(s.scratch.dir))
+		}
 	}
 }
 
@@ -205,11 +216,15 @@ func BenchmarkNew(b *testing.B) {
 
 func BenchmarkStartAndClose(b *testing.B) {
 	w := newWorld(b)
+	var starting time.Duration
+	defer func() { b.ReportMetric(starting.Seconds()*1000/float64(b.N), "ms/start") }()
 	for b.Loop() {
+		began := time.Now()
 		s, _ := New(Config{Dirs: host.Dirs{Start: w.project}})
 		if status := s.Status(); status.Level == None {
 			b.Fatal(status)
 		}
+		starting += time.Since(began)
 		s.Close()
 	}
 }
