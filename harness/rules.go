@@ -64,9 +64,8 @@ func (s *Session) SetMode(ctx context.Context, mode policy.Mode) error {
 	if mode == policy.Full || s.Mode() == policy.Full {
 		return ErrReopen
 	}
-	err = s.place.policy.SetMode(mode)
-	for _, place := range s.worktrees.Range {
-		err = errors.Join(err, place.(*workplace).policy.SetMode(mode))
+	for _, place := range s.places() {
+		err = errors.Join(err, place.policy.SetMode(mode))
 	}
 	return errors.Join(err, s.choose(ctx, func(o *Options) { o.Mode = string(mode) }))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/delegate"
 	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
@@ -27,11 +28,13 @@ type Session struct {
 	dirs      host.Dirs
 	// options is what is in force: given, else stored, else from the settings.
 	// Model, effort and mode can change later; their fields here do not.
-	options   Options
-	agent     *hame.Agent
-	place     *workplace
-	worktrees sync.Map // a worktree's folder to its *workplace
-	closers   []func() error
+	options    Options
+	agent      *hame.Agent
+	place      *workplace
+	team       *delegate.Team
+	worktrees  sync.Map // a worktree's folder to its *workplace
+	worktreeMu sync.Mutex
+	closers    []func() error
 
 	mu     sync.Mutex
 	chosen Options // what the user chose, to be stored
@@ -48,9 +51,11 @@ func features() []feature {
 	return []feature{
 		(*Session).addModel,
 		(*Session).addWorkplace,
+		(*Session).addTeam,
 		(*Session).addEnvironment,
 		(*Session).addOwn,
 		(*Session).addSnapshots,
+		(*Session).addTeamLimits,
 		(*Session).addToolChoice,
 	}
 }
@@ -189,7 +194,9 @@ func (s *Session) choose(ctx context.Context, change func(*Options)) error {
 func (s *Session) Answer(ctx context.Context, id string, answer session.Answer) error {
 	rules, err := s.harness.answer(ctx, s.Log(), id, answer)
 	for _, rule := range rules {
-		s.place.add(policy.Rule{Verdict: session.Allow, Text: rule, Source: settings.LocalFile(s.dirs.Workspace), Base: s.dirs.Workspace})
+		for _, place := range s.places() {
+			place.add(policy.Rule{Verdict: session.Allow, Text: rule, Source: settings.LocalFile(s.dirs.Workspace), Base: place.host.Dirs().Workspace})
+		}
 	}
 	return err
 }

@@ -60,7 +60,10 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 	for _, warning := range s.place.add(rules...) {
 		s.notice(warning)
 	}
-	agent.Tools = append(agent.Tools, s.place.tools...)
+	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "workplace", Configure: func(_ context.Context, r *hame.Run, setup *hame.Setup) error {
+		setup.Tools = slices.Concat(s.placeOf(r).tools, setup.Tools)
+		return nil
+	}})
 	agent.Gates = append(agent.Gates, hame.GateFunc(func(ctx context.Context, c *hame.Call) session.Decision {
 		return s.placeOf(c.Run).policy.Check(ctx, c)
 	}))
@@ -81,6 +84,14 @@ func (s *Session) placeOf(r *hame.Run) *workplace {
 		}
 	}
 	return s.place
+}
+
+func (s *Session) places() []*workplace {
+	all := []*workplace{s.place}
+	for _, place := range s.worktrees.Range {
+		all = append(all, place.(*workplace))
+	}
+	return all
 }
 
 // warmSandbox starts the sandbox while the model thinks, once the first request

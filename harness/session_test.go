@@ -1,0 +1,72 @@
+package harness_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/llm/llmtest"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/session"
+)
+
+func TestL5NewsGoesAtTheEndAndTheStartKeepsItsBytes(t *testing.T) {
+	p := newProject(t, llmtest.Say("one"), llmtest.Say("two"))
+	p.run("One.", session.Done)
+	p.shell("git init -q")
+	p.options.Mode = "plan"
+	p.run("Two.", session.Done)
+	p.contains(p.sent(1), p.sent(0), "environment has changed", "(a git repository)", "Mode: plan")
+	p.equal(p.request(1).Tools, p.request(0).Tools)
+}
+
+func TestOptionsAreStoredButNeverFullModeOrTrust(t *testing.T) {
+	p := newProject(t, llmtest.Say("one"), bash("touch denied"), llmtest.Say("two"))
+	p.write(".claude/settings.json", `{"permissions": {"allow": ["Bash(git push *)"]}}`)
+	p.options.Mode, p.options.Trust, p.options.Deny, p.options.Tools = "full", true, []string{"Bash(touch *)"}, []string{"bash"}
+	p.run("One.", session.Done)
+	p.options.Mode, p.options.Trust, p.options.Deny, p.options.Tools = "", false, nil, nil
+	p.equal([]any{len(p.run("Two.", session.Done).Denied), p.toolNames(-1)}, "[1 bash]")
+	s := p.open()
+	p.equal([]any{s.Mode(), len(s.Rules())}, []any{policy.Auto, 1})
+	p.contains(strings.Join(p.notices, "\n"), "not trusted", "allow rules")
+}
+
+func TestStoredAddressIsNotGivenAnotherVendorsKey(t *testing.T) {
+	old, own := mockapi.Start(t, mockapi.Say("one")), mockapi.Start(t, mockapi.Say("two"))
+	p := newProject(t)
+	p.env["ANTHROPIC_API_KEY"], p.env["ANTHROPIC_BASE_URL"] = "dummy", own.BaseURL("anthropic")
+	p.options.Model, p.options.BaseURL = "openai-chat/a", old.BaseURL("openai-chat")
+	p.run("One.", session.Done)
+	p.options.Model, p.options.BaseURL = "anthropic/b", ""
+	p.equal([]any{p.run("Two.", session.Done).Text, len(old.Requests())}, "[two 1]")
+}
+
+func TestP3AlwaysSavesANarrowRuleThatCountsWithoutTrust(t *testing.T) {
+	p := newProject(t, bash("cd . && touch a 2>&1"), bash("touch b"), bash("rm a"))
+	p.options.Mode = "ask"
+	q := p.run("Go.", session.Paused).Pending[0]
+	p.must(p.harness().Answer(t.Context(), "test", q.ID, session.Answer{Allow: true, Always: true}))
+	p.contains(string(p.run("", session.Paused).Pending[0].Args), "rm a")
+	p.contains(p.read(".hame/settings.local.json"), "Bash(touch *)")
+}
+
+func TestModelsTrainedOnPatchesGetApplyPatch(t *testing.T) {
+	p := newProject(t, llmtest.Say("ok"))
+	p.model.Facts.Patch, p.options.Tools = true, []string{"read", "edit"}
+	p.run("Go.", session.Done)
+	p.equal(p.toolNames(0), "read apply_patch")
+}
+
+func TestFixedPromptStaysSmall(t *testing.T) {
+	for most, tools := range map[int][]string{5025: {"bash", "read", "write", "edit"}, 8000: nil} {
+		p := newProject(t, llmtest.Say("ok"))
+		p.options.Tools = tools
+		p.run("Go.", session.Done)
+		described, _ := json.Marshal(p.request(0).Tools)
+		if size := len(p.sent(0)) + len(described); size > most {
+			t.Errorf("%s take %d bytes, over %d", p.toolNames(0), size, most)
+		}
+	}
+}
