@@ -168,3 +168,12 @@ func FuzzConfigChange(f *testing.F) {
 		}
 	})
 }
+
+func TestRootWorksInAnotherUsersFolder(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can")
+	}
+	w := newWorld(t)
+	w.onHost("chown -R 65534 . || true; chmod 700 .")
+	w.open(Config{}).works("echo x >>README; mkdir d")
+}
