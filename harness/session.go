@@ -36,6 +36,11 @@ type Session struct {
 	worktreeMu sync.Mutex
 	closers    []func() error
 
+	// beforeCompact may veto a compaction with an error. The trigger is "auto" or
+	// "manual". Both lists are filled while the session is assembled.
+	beforeCompact, afterCompact []func(ctx context.Context, r *hame.Run, trigger string) error
+	commands                    []command // guarded by mu
+
 	mu     sync.Mutex
 	chosen Options // what the user chose, to be stored
 	model  llm.Model
