@@ -56,12 +56,14 @@ func features() []feature {
 	return []feature{
 		(*Session).addModel,
 		(*Session).addWorkplace,
+		(*Session).addWeb,
 		(*Session).addTeam,
 		(*Session).addEnvironment,
 		(*Session).addOwn,
 		(*Session).addSnapshots,
 		(*Session).addTeamLimits,
 		(*Session).addToolChoice,
+		(*Session).addDeferred,
 	}
 }
 

@@ -65,7 +65,7 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 		return nil
 	}})
 	agent.Gates = append(agent.Gates, hame.GateFunc(func(ctx context.Context, c *hame.Call) session.Decision {
-		return s.placeOf(c.Run).policy.Check(ctx, c)
+		return s.checkRules(ctx, c)
 	}))
 	if box := s.place.sandbox; box != nil && s.offers("bash") {
 		if err := box.Available(); err != nil && !s.options.Attended {

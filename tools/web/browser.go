@@ -96,6 +96,18 @@ func (b *browser) run(ctx context.Context, c *hame.Call) (hame.Output, error) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	out, err := b.act(ctx, c, in)
+	for b.tab != nil && b.tab.askAboutBlocked(ctx, c, b.hosts) {
+		if in.Action != "open" { // A click may not be safe to repeat.
+			out.Text += "\n[The user has now allowed the blocked hosts. Open the page again to use them.]"
+			break
+		}
+		out, err = b.act(ctx, c, in)
+	}
+	return out, err
+}
+
+func (b *browser) act(ctx context.Context, c *hame.Call, in browserArgs) (_ hame.Output, err error) {
 	ctx, cancel := context.WithTimeout(ctx, actionTime)
 	defer cancel()
 	if b.tab == nil {

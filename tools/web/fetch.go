@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,7 @@ func fetch(ctx context.Context, c *hame.Call, hosts Hosts) (hame.Output, error) 
 	if err != nil {
 		return hame.Output{}, err
 	}
-	response, body, err := send(req, hosts, grantOf(c, req.URL))
+	response, body, err := send(c, req, hosts, grantOf(c, req.URL))
 	origin := session.FromWeb.Named(req.URL.Hostname())
 	if err != nil { // Even an error may quote the server.
 		return hame.Output{Origin: origin}, err
@@ -112,13 +113,17 @@ func request(ctx context.Context, c *hame.Call) (*http.Request, fetchArgs, error
 }
 
 // send makes a request whose every hop is judged, and reads the body's start.
-func send(req *http.Request, hosts Hosts, granted grant) (*http.Response, []byte, error) {
+func send(c *hame.Call, req *http.Request, hosts Hosts, granted grant) (*http.Response, []byte, error) {
 	req.Header.Set("User-Agent", cmp.Or(req.Header.Get("User-Agent"), "hame"))
 	req.Header.Set("Accept-Encoding", "gzip")
 	const advice = "the redirect leads to a host that has not been allowed; fetch that URL itself to ask for it"
+	ctx, cancel := context.WithCancelCause(req.Context())
+	defer cancel(nil)
+	deadline := time.AfterFunc(fetchTime, func() { cancel(fmt.Errorf("no whole response came within %v", fetchTime)) })
+	defer deadline.Stop()
+	grants := []grant{granted}
 	client := http.Client{
-		Transport: hosts.dialer(func() []grant { return []grant{granted} }, advice),
-		Timeout:   fetchTime,
+		Transport: hosts.dialer(func() []grant { return grants }, advice),
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if len(via) > maxRedirects {
 				return fmt.Errorf("gave up after %d redirects", maxRedirects)
@@ -131,11 +136,21 @@ func send(req *http.Request, hosts Hosts, granted grant) (*http.Response, []byte
 					}
 				}
 			}
-			_, err := parseURL(next.URL.String())
-			return err
+			u, err := parseURL(next.URL.String())
+			if err != nil {
+				return err
+			}
+			host := hostName(u.Hostname())
+			if !slices.ContainsFunc(grants, func(g grant) bool { return g.host == host }) && hosts.undecided(u) && deadline.Stop() {
+				if ask(ctx, c, "a redirect", host) {
+					grants = append(grants, grant{host: host})
+				}
+				deadline.Reset(fetchTime)
+			}
+			return nil
 		},
 	}
-	response, err := client.Do(req)
+	response, err := client.Do(req.WithContext(ctx))
 	if err != nil {
 		return nil, nil, err
 	}

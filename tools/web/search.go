@@ -100,7 +100,7 @@ func (s Service) ask(ctx context.Context, u url.URL, hosts Hosts, query string) 
 		req.Header.Set("X-Subscription-Token", s.Key)
 		advice = "check the key and its quota"
 	}
-	response, body, err := send(req, hosts, grant{hostName(u.Hostname()), true})
+	response, body, err := send(nil, req, hosts, grant{hostName(u.Hostname()), true})
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err // The address may hold a token.
 	}

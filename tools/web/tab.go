@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -35,13 +36,15 @@ type tab struct {
 	ctx   context.Context
 	close func() error
 	url   string // The last that was on the web.
+	asked map[string]bool
 
 	mu      sync.Mutex
 	grants  []grant
 	console []string
 	notes   []string
-	wanted  map[string]bool // Hosts that the page itself asked for.
-	blocked map[string]string
+	lacking []*proxy.BlockedError // Told of, and not yet asked about.
+	wanted  map[string]bool       // Hosts that the page itself asked for.
+	blocked map[string]*proxy.BlockedError
 	loading map[cdpnetwork.RequestID]bool
 	active  time.Time
 	popup   string
@@ -62,7 +65,7 @@ func launch(ctx context.Context, hosts Hosts) (*tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tab{wanted: map[string]bool{}, blocked: map[string]string{}, loading: map[cdpnetwork.RequestID]bool{}}
+	t := &tab{wanted: map[string]bool{}, asked: map[string]bool{}, blocked: map[string]*proxy.BlockedError{}, loading: map[cdpnetwork.RequestID]bool{}}
 	gateway, err := proxy.Listen(hosts.dialer(t.granted, "the host has not been allowed; open a URL of it to ask for it"), t.refused)
 	if err != nil {
 		return nil, err
@@ -132,7 +135,7 @@ func (t *tab) refused(blocked *proxy.BlockedError) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.blocked) < maxConsole {
-		t.blocked[hostName(blocked.Host)] = blocked.Error()
+		t.blocked[hostName(blocked.Host)] = blocked
 	}
 }
 
@@ -194,9 +197,10 @@ func (t *tab) settle(ctx context.Context) error {
 func (t *tab) news() (all string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for host, why := range t.blocked {
-		if t.wanted[host] && len(t.notes) < maxNotes {
-			t.notes = append(t.notes, why)
+	for _, host := range slices.Sorted(maps.Keys(t.blocked)) {
+		if why := t.blocked[host]; t.wanted[host] && len(t.notes) < maxNotes {
+			t.lacking = append(t.lacking, why)
+			t.notes = append(t.notes, why.Error())
 		}
 	}
 	for _, note := range t.notes {
@@ -205,6 +209,14 @@ func (t *tab) news() (all string) {
 	t.notes = nil
 	clear(t.blocked)
 	clear(t.wanted)
+	return all
+}
+
+// missed returns the refusals that news has told of since the last call.
+func (t *tab) missed() (all []*proxy.BlockedError) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all, t.lacking = t.lacking, nil
 	return all
 }
 

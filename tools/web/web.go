@@ -52,7 +52,7 @@ func (hosts Hosts) dialer(grants func() []grant, advice string) *proxy.Dialer {
 			}
 		}
 		if !allowed {
-			why = advice
+			why = advice + ", or the user can add the allow rule " + hostRule(host)
 		}
 		return allowed, named, why
 	}}

@@ -1,0 +1,3 @@
+package harness
+
+func (s *Session) serversStarting() bool { return false }

@@ -1,0 +1,69 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/deferred"
+	"github.com/hame/hame/session"
+	"github.com/hame/hame/tools/web"
+)
+
+// addWeb adds fetch, the browser and, if the settings name a service, web_search.
+func (s *Session) addWeb(_ context.Context, agent *hame.Agent) error {
+	hosts := web.Hosts(s.place.policy.Hosts)
+	browser, stop := web.Browser(hosts)
+	s.onClose(stop)
+	agent.Tools = append(agent.Tools, web.Fetch(hosts), browser)
+
+	var set struct{ Service, URL, KeyEnv string }
+	if err := s.settings.Decode("search", &set); err != nil || set.Service+set.URL == "" {
+		return err
+	}
+	service := web.Service{Kind: strings.ToLower(cmp.Or(set.Service, "searxng")), URL: set.URL}
+	if variable := cmp.Or(set.KeyEnv, "BRAVE_API_KEY"); service.Kind == "brave" {
+		if service.Key = s.harness.config.Getenv(variable); service.Key == "" {
+			s.notice("web_search is off, since " + variable + " is not set")
+			return nil
+		}
+	}
+	search, err := web.Search(service, hosts)
+	if err != nil {
+		return fmt.Errorf(`the "search" setting: %w`, err)
+	}
+	agent.Tools = append(agent.Tools, search)
+	return nil
+}
+
+// checkRules is the policy's word on a call. By naming a search service the user
+// has opened its host to web_search, and to nothing else.
+func (s *Session) checkRules(ctx context.Context, c *hame.Call) session.Decision {
+	d := s.placeOf(c.Run).policy.Check(ctx, c)
+	if c.Tool.Name == "web_search" && strings.HasPrefix(d.Rule, "mode ") && d.Verdict != session.Allow && !s.isOwn(c.Tool.Name) {
+		return session.Decision{Verdict: session.Allow, Reason: "the settings name this search service", Rule: "search", Source: "settings"}
+	}
+	return d
+}
+
+func (s *Session) isOwn(tool string) bool {
+	return slices.ContainsFunc(s.harness.config.Tools, func(t hame.Tool) bool { return t.Name == tool })
+}
+
+// addDeferred comes after all that adds or takes away tools.
+func (s *Session) addDeferred(_ context.Context, agent *hame.Agent) error {
+	chosen := s.options.Tools != nil
+	servers := slices.ContainsFunc(s.options.Tools, func(name string) bool { return strings.Contains(name, "mcp__") })
+	config := deferred.Config{
+		Closed:   func(r *hame.Run) bool { return chosen && !servers || s.placeOf(r).policy.Hides("tool_call") },
+		Expected: func(r *hame.Run) bool { return r.Session().Parent() == nil && s.serversStarting() },
+	}
+	if !chosen {
+		config.Rare = []string{"browser"}
+	}
+	agent.Middleware = append(agent.Middleware, deferred.Middleware(config))
+	return nil
+}
