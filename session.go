@@ -114,6 +114,22 @@ func (s *Session) Start(ctx context.Context, in Input) error {
 	return s.start(ctx, in)
 }
 
+// Between calls do with the handle of the middleware of that name, while no run
+// is going on: else it fails with ErrRunning.
+func (s *Session) Between(ctx context.Context, name string, do func(*Run) error) error {
+	if !s.driving.TryLock() {
+		return ErrRunning
+	}
+	defer s.driving.Unlock()
+	if s.State().Seq == 0 {
+		return errors.New("the session has not begun")
+	}
+	if err := s.configure(ctx); err != nil {
+		return err
+	}
+	return do(&Run{session: s, origin: session.FromMiddleware.Named(name), scope: name})
+}
+
 // Create stores a new session before it has a prompt. It does nothing to one
 // that is stored already.
 func (s *Session) Create(ctx context.Context) error {

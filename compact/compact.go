@@ -1,0 +1,239 @@
+// Package compact keeps a conversation of any length inside the model's window.
+// It masks old tool output, then summarises, and as a last resort trims. Pinned
+// notes and the user's own words stay word for word while they fit.
+//
+//	agent.Middleware = append(agent.Middleware, compact.Middleware(compact.Config{}))
+package compact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// Config describes compaction. Its zero value works.
+type Config struct {
+	// Summariser opens the model that writes summaries. Without it, or if that
+	// model fails, the step's own model does.
+	Summariser func(ctx context.Context) (llm.Model, error)
+	// Host returns the place whose Temp folder gets the whole of what is masked or
+	// cut, for the model to read. Without it the model must call the tool again.
+	Host func(r *hame.Run) host.Host
+	// KeepTools names tools whose results are kept like the user's own words.
+	KeepTools []string
+	// NoMask summarises without masking first.
+	NoMask bool
+	// Before and After are told of each compaction; the trigger is "auto" or
+	// "manual". An error from Before vetoes it, and a *hame.Stop ends the run.
+	Before, After func(ctx context.Context, r *hame.Run, trigger string) error
+}
+
+// The rules that events and manifests name.
+const (
+	ruleMask    = "mask-old-output"
+	ruleCold    = "mask-while-cache-is-cold"
+	ruleSummary = "summarise-old-steps"
+	ruleManual  = "summarise-on-request"
+	ruleTrim    = "drop-old-steps"
+	ruleClip    = "cut-to-fit-window"
+)
+
+// Middleware returns the middleware. Put it after any that chooses the model.
+func Middleware(config Config) hame.Middleware {
+	return hame.Middleware{Name: "context", WrapModel: config.wrapModel, WrapTool: config.capResult}
+}
+
+// Now summarises a session between its runs, whatever its size. The summary
+// dwells on focus, if there is one. If it is rejected, nothing changes.
+func Now(ctx context.Context, s *hame.Session, config Config, focus string) error {
+	return s.Between(ctx, "context", func(r *hame.Run) error {
+		j := &job{Config: config, run: r, model: r.Setup().Model, focus: focus, why: "the user asked for it"}
+		j.measure()
+		p := j.plan(0)
+		if len(p.old) == 0 {
+			return errors.New("there is nothing to summarise yet")
+		}
+		if err := tell(ctx, config.Before, r, "manual"); err != nil {
+			return err
+		}
+		j.measure()
+		if err := j.summarise(ctx, j.plan(0), ruleManual); err != nil {
+			return err
+		}
+		return tell(ctx, config.After, r, "manual")
+	})
+}
+
+func tell(ctx context.Context, hook func(context.Context, *hame.Run, string) error, r *hame.Run, trigger string) error {
+	if hook == nil {
+		return nil
+	}
+	return hook(ctx, r, trigger)
+}
+
+// job is the making of room for one step.
+type job struct {
+	Config
+	gauge
+	run        *hame.Run
+	model      llm.Model
+	focus, why string
+	vetoed     bool
+}
+
+func (config Config) wrapModel(ctx context.Context, c hame.ModelCall, next hame.ModelFunc) (*llm.Reply, error) {
+	j := &job{Config: config, run: c.Run, model: c.Model}
+	if err := j.prepare(ctx); err != nil {
+		return nil, err
+	}
+	for hidden, overflows := c.Edit.Hide, 0; ; overflows++ {
+		c.Edit.Hide = slices.Concat(hidden, j.hide)
+		if err := j.noticeHidden(); err != nil {
+			return nil, err
+		}
+		reply, err := next(ctx, c)
+		if err == nil && reply != nil {
+			return reply, j.noticeTruncation(reply.Usage)
+		} else if llm.ClassOf(err) != llm.Overflow {
+			return reply, err
+		}
+		if err := j.recover(ctx, err, overflows == 0); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (j *job) prepare(ctx context.Context) error {
+	j.measure()
+	switch {
+	case j.size > j.limit:
+		j.why = fmt.Sprintf("the request would take %d tokens, and %d fit", j.size, j.limit)
+		return j.compact(ctx)
+	case !j.NoMask && j.cold():
+		return j.maskCold(ctx)
+	}
+	return nil
+}
+
+// recover returns nil once the request is smaller than the one that overflowed.
+func (j *job) recover(ctx context.Context, overflow error, first bool) error {
+	// A first overflow may be a fluke, so it teaches no window that would cripple.
+	const likelyLeast, least = 8000, 1000
+	refused, size := j.estimate, j.size
+	named, _ := errors.AsType[*llm.Error](overflow)
+	j.why = "the provider said that the request was too long"
+	for window := max(size, likelyLeast); window >= least && !j.vetoed; first = false {
+		j.measure()
+		if !first {
+			if window = min(size, j.window*9/10); window < least {
+				break
+			}
+		}
+		if !first || named.Window == 0 && (j.window == 0 || window < j.window) {
+			if err := j.run.Append(&session.Learned{Model: j.model.Info().Name(), Window: window, Reason: "a guess, since " + j.why}); err != nil {
+				return err
+			}
+			j.measure()
+		}
+		if err := j.compact(ctx); err != nil || j.estimate < refused {
+			return err
+		}
+	}
+	return fmt.Errorf("the request cannot be made small enough; use a model with a larger window: %w", overflow)
+}
+
+// compact makes room, by the mildest means that is enough.
+func (j *job) compact(ctx context.Context) error {
+	if err := j.checkProgress(); err != nil {
+		return err
+	}
+	return j.announced(ctx, func() error {
+		if err := j.cutKept(); err != nil {
+			return err
+		}
+		if err := j.shrinkOld(ctx); err != nil {
+			return err
+		}
+		return j.cutRecent()
+	})
+}
+
+// announced does the work between the hooks, unless the first vetoes it.
+func (j *job) announced(ctx context.Context, work func() error) error {
+	if err := tell(ctx, j.Before, j.run, "auto"); fatal(ctx, err) {
+		return err
+	} else if err != nil {
+		j.vetoed = true
+		return j.run.Notice("compaction was vetoed: " + err.Error())
+	}
+	j.measure()
+	if err := work(); err != nil {
+		return err
+	}
+	err := tell(ctx, j.After, j.run, "auto")
+	j.measure()
+	return err
+}
+
+// fatal reports whether err is a cancel, a spent budget or another order to stop.
+func fatal(ctx context.Context, err error) bool {
+	_, stop := errors.AsType[*hame.Stop](err)
+	return err != nil && (stop || ctx.Err() != nil || errors.Is(err, session.ErrConflict))
+}
+
+// shrinkOld frees most of the room at once, since every edit costs the cache.
+func (j *job) shrinkOld(ctx context.Context) error {
+	p := j.plan(recentShare)
+	if len(p.old) == 0 {
+		return nil
+	}
+	masks, saved := j.masks(p)
+	if saved > 0 && p.loose-saved <= p.free*2/5 {
+		return j.mask(masks, ruleMask)
+	}
+	err := j.summarise(ctx, p, ruleSummary)
+	if err == nil || fatal(ctx, err) {
+		return err
+	}
+	if err := j.run.Notice("no summary was used: " + err.Error()); err != nil {
+		return err
+	}
+	if saved > 0 && p.loose-saved <= p.free*3/4 {
+		return j.mask(masks, ruleMask)
+	}
+	return j.trim(p.old)
+}
+
+// trim drops items with no model. A summary that there is already stays.
+func (j *job) trim(items []session.Item) error {
+	drop := seqs(slices.DeleteFunc(slices.Clone(items), func(i session.Item) bool { return i.Source == session.SourceSummary }))
+	if len(drop) == 0 {
+		return nil
+	}
+	if err := j.edit(&session.Compacted{Rule: ruleTrim, Drop: drop}); err != nil {
+		return err
+	}
+	err := j.run.Note("trimmed", "[Some of your earlier steps were dropped to save room. Their effects remain.]")
+	j.measure()
+	return err
+}
+
+func (j *job) edit(change *session.Compacted) error {
+	change.Reason = j.why
+	err := j.run.Append(change)
+	j.measure()
+	return err
+}
+
+func seqs(items []session.Item) (all []int64) {
+	for _, item := range items {
+		all = append(all, item.Seq)
+	}
+	return all
+}

@@ -1,0 +1,116 @@
+package compact
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// leastCut is the size in tokens to which a message is cut at most.
+const leastCut = 100
+
+// cutKept acts when what should stay word for word leaves no room to work in. The
+// longest messages lose their middle; if there are too many, the oldest go.
+func (j *job) cutKept() error {
+	kept, room := j.plan(0).kept, j.room()
+	if tokens(kept) <= room*3/4 {
+		return nil
+	}
+	budget, least := room*3/5, 0
+	for _, item := range kept {
+		least += min(item.Tokens, leastCut)
+	}
+	var gone []session.Item
+	first := slices.IndexFunc(kept, func(i session.Item) bool { return i.Source == session.SourceUser })
+	for i := first + 1; least > budget && i < len(kept)-1; i++ { // the first prompt is the task
+		if item := kept[i]; item.Source == session.SourceUser {
+			gone, least = append(gone, item), least-min(item.Tokens, leastCut)
+			kept, i = slices.Delete(kept, i, i+1), i-1
+		}
+	}
+	if len(gone) > 0 {
+		if err := j.edit(&session.Compacted{Rule: ruleTrim, Drop: seqs(gone)}); err != nil {
+			return err
+		}
+		if err := j.run.Notice(fmt.Sprintf("%d of your oldest messages no longer fit the window, and were dropped", len(gone))); err != nil {
+			return err
+		}
+	}
+	cut, err := j.cut(kept, budget)
+	if err != nil || len(cut) == 0 {
+		return err
+	}
+	return j.run.Notice("too long for the model's window, and so cut in the middle: " + strings.Join(cut, ", "))
+}
+
+// cutRecent acts when the latest step alone is too much.
+func (j *job) cutRecent() error {
+	over := func() bool { return j.estimate-j.fixed > j.room() }
+	if !over() {
+		return nil
+	}
+	p := j.plan(0)
+	if _, err := j.cut(slices.Concat(p.companions, p.old, p.recent), p.free*3/4); err != nil || !over() {
+		return err
+	}
+	p = j.plan(0)
+	return j.trim(slices.Concat(p.old, p.recent))
+}
+
+// cut shortens the longest of items until all fit in budget, and names them.
+func (j *job) cut(items []session.Item, budget int) (names []string, err error) {
+	var sizes []int
+	for _, item := range items {
+		sizes = append(sizes, item.Tokens)
+	}
+	most, change := max(level(sizes, budget), leastCut), &session.Compacted{Rule: ruleClip}
+	for _, item := range items {
+		if item.Tokens <= most {
+			continue
+		}
+		if parts := j.cutParts(item.Message.Parts, most); session.Tokens(parts) < item.Tokens {
+			change.Replace = append(change.Replace, session.Replacement{Seq: item.Seq, Fate: session.Clipped, Parts: parts})
+			_, file, _ := strings.Cut(string(item.Origin), ":")
+			names = append(names, cmp.Or(file, item.Topic, "your message"))
+		}
+	}
+	if names == nil {
+		return nil, nil
+	}
+	return names, j.edit(change)
+}
+
+func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
+	var sizes []int
+	for i := range parts {
+		sizes = append(sizes, session.Tokens(parts[i:i+1]))
+	}
+	most := max(level(sizes, budget), leastCut/2)
+	parts = shortCalls(parts, most*bytesPerToken)
+	for i, p := range parts {
+		switch {
+		case sizes[i] <= most:
+		case p.Kind == llm.KindText:
+			parts[i].Text = j.clip(j.run, p.Text, (most-session.Tokens(nil))*bytesPerToken)
+		case p.Kind == llm.KindImage || p.Kind == llm.KindPDF:
+			parts[i] = llm.Text(fmt.Sprintf("[This %s is too large for the window, and is left out.]", p.Kind))
+		}
+	}
+	return parts
+}
+
+// level returns the highest cap under which sizes add up to no more than budget.
+func level(sizes []int, budget int) int {
+	whole := budget
+	for i, size := range slices.Sorted(slices.Values(sizes)) {
+		if left := len(sizes) - i; size*left > budget {
+			return budget / left
+		}
+		budget -= size
+	}
+	return whole
+}

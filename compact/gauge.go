@@ -1,0 +1,119 @@
+package compact
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+const (
+	bytesPerToken = 4
+	// unknownLimit stands in for a window that nobody has named.
+	unknownLimit = 128_000
+)
+
+// gauge is how full the window is. It takes no longer for a long history.
+type gauge struct {
+	state *session.State
+	// window, limit and size are in the provider's tokens.
+	window, limit, size int
+	// estimate, and fixed for the system prompt and tools, are in ours.
+	estimate, fixed int
+	hide            []string
+}
+
+// limitOf leaves room for the reply, and a little for being wrong.
+func limitOf(info llm.Info) int {
+	if info.Window == 0 {
+		return unknownLimit
+	}
+	return (info.Window - llm.OutputRoom(info)) * 96 / 100
+}
+
+func (j *job) measure() {
+	state := j.run.State()
+	info := state.Facts(j.model.Info())
+	j.gauge = gauge{state: state, window: info.Window, limit: limitOf(info)}
+	hidden := j.fitTools()
+	j.estimate = state.Estimate - hidden
+	counted, estimated := state.Last.Usage.Prompt(), state.Last.Estimate-hidden
+	switch {
+	case estimated <= 0 || counted < estimated/2: // no count, or one of a prompt that was cut
+		j.size = j.estimate
+	case j.estimate < estimated:
+		j.size = counted * j.estimate / estimated
+	default: // what is new is taken to be as dense as the rest
+		j.size = counted + (j.estimate-estimated)*min(max(counted, estimated), bytesPerToken*estimated)/estimated
+	}
+}
+
+// fitTools hides tools, the last first, until the conversation has its share.
+func (g *gauge) fitTools() (hidden int) {
+	entries := session.Manifest(&session.State{Config: g.state.Config}, session.Edit{})
+	for _, e := range entries {
+		g.fixed += e.Tokens
+	}
+	for i := len(entries) - 1; i > 1 && g.fixed > g.limit*3/5; i-- {
+		g.hide = append(g.hide, entries[i].Topic)
+		g.fixed, hidden = g.fixed-entries[i].Tokens, hidden+entries[i].Tokens
+	}
+	return hidden
+}
+
+// room is what the conversation may take, in our tokens. No token is less than a byte.
+func (g *gauge) room() int {
+	const least = 200
+	size := max(min(g.size, bytesPerToken*g.estimate), 1)
+	return max(g.limit*g.estimate/size-g.fixed, least)
+}
+
+// cold reports whether the provider's cache has nothing of a long conversation.
+func (j *job) cold() bool {
+	info, last, life := j.model.Info(), j.state.Last, time.Hour
+	if info.Provider == "anthropic" {
+		life = 5 * time.Minute
+	}
+	return j.estimate > 2*worthMasking && !last.Time.IsZero() && (last.Model != info.Name() || time.Since(last.Time) > life)
+}
+
+func (j *job) noticeHidden() error {
+	if len(j.hide) == 0 {
+		return nil
+	}
+	return j.noticeOnce("hidden", fmt.Sprintf("a window of %d tokens has no room for these tools, so they are not offered: %s", j.window, strings.Join(j.hide, ", ")))
+}
+
+// noticeTruncation warns of a server that reads less than it is sent.
+func (j *job) noticeTruncation(usage llm.Usage) error {
+	const gap = 2000
+	counted, last, name := usage.Prompt(), j.state.Last, j.model.Info().Name()
+	stalled := last.Model == name && counted <= last.Usage.Prompt() && j.state.Estimate > last.Estimate+gap/4
+	short := func(sent int) bool { return sent-counted > gap && (counted < sent/2 || stalled && counted < sent*4/5) }
+	if counted == 0 || !short(j.estimate) || j.run.Get("truncated/"+name, new(string)) {
+		return nil
+	}
+	sent := j.fixed // without reasoning and files, which a wire may leave out
+	for _, item := range j.state.Items {
+		sent += session.Tokens(slices.DeleteFunc(slices.Clone(item.Message.Parts), func(p llm.Part) bool { return p.Kind != llm.KindText && p.Call == nil }))
+	}
+	if !short(sent) {
+		return nil
+	}
+	return j.noticeOnce("truncated/"+name, fmt.Sprintf("%s counted %d tokens of about %d that were sent, so its server may be truncating the prompt silently; "+
+		"raise the server's context window, or give the true one with --context-window", name, counted, sent))
+}
+
+func (j *job) noticeOnce(key, message string) error {
+	var said string
+	if j.run.Get(key, &said); said == message {
+		return nil
+	}
+	if err := j.run.Set(key, message); err != nil {
+		return err
+	}
+	return j.run.Notice(message)
+}

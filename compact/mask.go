@@ -1,0 +1,159 @@
+package compact
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+const (
+	// stubTokens is about the size of what stands for a masked result.
+	stubTokens = 24
+	// worthMasking is the least saving, in tokens, for which a window with room is masked.
+	worthMasking = 20_000
+	// longArgument is the size in bytes past which an old call's argument is shortened.
+	longArgument = 600
+	maxSpill     = 64 << 20
+)
+
+// masks lists the old items that masking would shrink, and the tokens saved.
+func (j *job) masks(p plan) (items []session.Item, saved int) {
+	if j.NoMask {
+		return nil, 0
+	}
+	for _, item := range slices.Concat(p.companions, p.old) {
+		after := item.Tokens
+		switch {
+		case item.Fate == session.Masked:
+		case item.Source == session.SourceResult:
+			after = stubTokens
+		case item.Source == session.SourceReply:
+			after = session.Tokens(shortCalls(item.Message.Parts, longArgument))
+		}
+		if item.Tokens > after+stubTokens {
+			items, saved = append(items, item), saved+item.Tokens-after
+		}
+	}
+	return items, saved
+}
+
+func (j *job) mask(items []session.Item, rule string) error {
+	change := &session.Compacted{Rule: rule}
+	for _, item := range items {
+		parts := shortCalls(item.Message.Parts, longArgument)
+		if item.Source == session.SourceResult {
+			stub := "[Masked; call again to see it]"
+			if slices.ContainsFunc(parts, func(p llm.Part) bool { return p.Kind != llm.KindText }) {
+				stub = "[Masked, with its file; call again to see it]"
+			} else if path := j.spill(j.run, item.Message.Text()); path != "" {
+				stub = "[Masked; see " + path + "]"
+			}
+			parts = []llm.Part{llm.Text(stub)}
+		}
+		change.Replace = append(change.Replace, session.Replacement{Seq: item.Seq, Fate: session.Masked, Parts: parts})
+	}
+	return j.edit(change)
+}
+
+// maskCold masks while that costs no cache, if it saves much.
+func (j *job) maskCold(ctx context.Context) error {
+	items, saved := j.masks(j.plan(recentShare * 2))
+	if saved < max(worthMasking, j.estimate/3) {
+		return nil
+	}
+	j.why = "the provider's cache was cold anyway"
+	return j.announced(ctx, func() error { return j.mask(items, ruleCold) })
+}
+
+// shortCalls shortens each long string in the arguments, which stay valid JSON.
+func shortCalls(parts []llm.Part, most int) []llm.Part {
+	parts = slices.Clone(parts)
+	for i, p := range parts {
+		if p.Call == nil || len(p.Call.Args) <= most {
+			continue
+		}
+		decoder := json.NewDecoder(bytes.NewReader(p.Call.Args))
+		decoder.UseNumber()
+		var args any
+		if decoder.Decode(&args) != nil {
+			continue
+		}
+		if short, err := json.Marshal(shorten(args, most)); err == nil && len(short) < len(p.Call.Args) {
+			call := *p.Call
+			call.Args, parts[i].Call = short, &call
+		}
+	}
+	return parts
+}
+
+func shorten(value any, most int) any {
+	switch v := value.(type) {
+	case string:
+		if len(v) > most {
+			return text.Clip(v, most/2, "")
+		}
+	case []any:
+		for i := range v {
+			v[i] = shorten(v[i], most)
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = shorten(v[key], most)
+		}
+	}
+	return value
+}
+
+// capResult holds any tool's result to its limit.
+func (config Config) capResult(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
+	out, err := next(ctx, c)
+	if len(out.Text) > c.Limit+c.Limit/8 {
+		out.Text, out.Clipped = config.clip(c.Run, out.Text, c.Limit), true
+	}
+	return out, err
+}
+
+// clip keeps the head and tail of whole, with a way to the rest.
+func (config Config) clip(r *hame.Run, whole string, most int) string {
+	if len(whole) <= most {
+		return whole
+	}
+	rest := config.spill(r, whole)
+	if rest != "" {
+		rest = "the whole is in " + rest
+	}
+	return text.Clip(whole, most, rest)
+}
+
+// spill saves text where the model can read it, or returns "".
+func (config Config) spill(r *hame.Run, whole string) (path string) {
+	if config.Host == nil || len(whole) > maxSpill {
+		return ""
+	}
+	h := config.Host(r)
+	dir, err := h.OpenDir(h.Dirs().Temp, true)
+	if err != nil {
+		return ""
+	}
+	defer dir.Close()
+	name := strings.ToLower(rand.Text()[:7]) + ".txt"
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return ""
+	}
+	if _, err = file.WriteString(whole); errors.Join(err, file.Close()) != nil {
+		return ""
+	}
+	return filepath.Join(h.Dirs().Temp, name)
+}
