@@ -107,7 +107,7 @@ func (s *Session) judgeChanged(ctx context.Context, c *Call) error {
 }
 
 func decided(c *Call, d session.Decision) *session.Decided {
-	return &session.Decided{Call: c.ID, Tool: c.Tool.Name, Args: c.Args, Access: c.Access, Decision: d}
+	return &session.Decided{Call: c.ID, Tool: c.Tool.Name, Args: c.Args, Access: c.Access, ReadOnly: c.Tool.ReadOnly, Decision: d}
 }
 
 func denial(d session.Decision) string {

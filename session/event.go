@@ -7,8 +7,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hame/hame/llm"
 )
 
 // Format is the version of the log that this release writes.
@@ -74,6 +77,12 @@ func (o Origin) Kind() Origin {
 	return Origin(kind)
 }
 
+// Name returns the origin's name, if it has one.
+func (o Origin) Name() string {
+	_, name, _ := strings.Cut(string(o), ":")
+	return name
+}
+
 // Outside reports whether a stranger may have written the text.
 func (o Origin) Outside() bool {
 	kind := o.Kind()
@@ -115,23 +124,56 @@ func (e Event) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON wrote, in this or any other release.
 func (e *Event) UnmarshalJSON(line []byte) (err error) {
+	_, *e, err = parseLine(line)
+	return err
+}
+
+func parseLine(line []byte) (record, Event, error) {
+	if r, ok := quickRecord(line); ok {
+		if e, err := r.event(); err == nil {
+			return r, e, nil
+		}
+	}
 	var r record
 	if err := json.Unmarshal(line, &r); err != nil {
-		return err
+		return r, Event{}, err
 	}
-	*e, err = r.event()
-	return err
+	e, err := r.event()
+	return r, e, err
+}
+
+// quickRecord reads a line that is spelled as we write it, so that its data is
+// scanned once rather than twice.
+func quickRecord(line []byte) (r record, ok bool) {
+	var fields [4][]byte
+	rest, ok := bytes.CutPrefix(line, []byte(`{"seq":`))
+	for i, mark := range [...]string{`,"time":"`, `","type":"`, `","origin":"`, `","data":`} {
+		var found bool
+		fields[i], rest, found = bytes.Cut(rest, []byte(mark))
+		ok = ok && found && !bytes.ContainsAny(fields[i], `"\`)
+	}
+	data, closed := bytes.CutSuffix(bytes.TrimSpace(rest), []byte("}"))
+	seq, err := strconv.ParseInt(string(fields[0]), 10, 64)
+	r = record{Seq: seq, Type: string(fields[2]), Origin: Origin(fields[3]), Data: data}
+	return r, ok && closed && err == nil && len(data) > 0 && r.Time.UnmarshalText(fields[1]) == nil
 }
 
 func decode(name string, raw json.RawMessage) (Data, error) {
 	data := newData(name)
 	if data == nil {
-		return &Unknown{Name: name, Raw: raw}, nil
+		data = &Unknown{Name: name}
 	}
 	if len(raw) == 0 {
-		return data, nil
+		raw = json.RawMessage("null")
 	}
-	return data, json.Unmarshal(raw, data)
+	if unknown, ok := data.(*Unknown); ok {
+		return data, json.Unmarshal(raw, &unknown.Raw)
+	}
+	err := json.Unmarshal(raw, data)
+	if d, ok := data.(*Replied); ok && d.Message == nil {
+		d.Message = &llm.Message{Role: llm.RoleAssistant}
+	}
+	return data, err
 }
 
 // marshal leaves <, > and & alone: escaping them would change raw JSON, and

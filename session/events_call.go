@@ -18,9 +18,10 @@ type Decided struct {
 	Call string `json:"call"`
 	// Tool and Args are what would really run, which may not be what the model
 	// wrote: a tool can forward a call, and a gate can change it.
-	Tool   string          `json:"tool"`
-	Args   json.RawMessage `json:"args,omitempty"`
-	Access []Access        `json:"access,omitempty"`
+	Tool     string          `json:"tool"`
+	Args     json.RawMessage `json:"args,omitempty"`
+	Access   []Access        `json:"access,omitempty"`
+	ReadOnly bool            `json:"read_only,omitempty"`
 	Decision
 }
 

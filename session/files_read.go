@@ -13,7 +13,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
+	"sync"
 )
 
 // Read implements Store. A torn last record is not an event.
@@ -53,43 +56,70 @@ func (f *Files) readSegment(id string, part segment, next int64) iter.Seq2[Event
 		}
 		start := offsetOf(file, end, next)
 		lines := bufio.NewReaderSize(io.NewSectionReader(file, start, end-start), int(min(end-start, 64<<10)))
-		for ; next <= part.last; next++ {
-			line, err := lines.ReadBytes('\n')
-			if err == io.EOF && part.name == logFile {
-				return
-			}
-			var e Event
-			if err == nil {
-				e, err = f.parse(id, line, next)
-			}
-			if err != nil {
-				err = fmt.Errorf("%s is damaged at event %d: %w; `hame sessions fork --step N` can save what comes before", file.Name(), next, err)
-			}
-			if !yield(e, err) || err != nil {
-				return
+		for size := int64(8); next <= part.last; size = min(4*size, 1024) {
+			batch := readBatch(lines, min(size, part.last-next+1))
+			for _, line := range batch {
+				if line.err == io.EOF && part.name == logFile {
+					return
+				}
+				e, err := f.finish(id, line, next)
+				if err != nil {
+					err = fmt.Errorf("%s is damaged at event %d: %w; `hame sessions fork --step N` can save what comes before", file.Name(), next, err)
+				}
+				if next++; !yield(e, err) || err != nil {
+					return
+				}
 			}
 		}
 	}
 }
 
-func (f *Files) parse(id string, line []byte, want int64) (Event, error) {
-	var r record
-	if err := json.Unmarshal(line, &r); err != nil {
-		return Event{}, err
+// parsed is a line of a log. If it names a blob, its event has no data yet.
+type parsed struct {
+	text []byte
+	record
+	event Event
+	err   error
+}
+
+// readBatch reads up to n lines, and decodes them on all cores.
+func readBatch(lines *bufio.Reader, n int64) (batch []parsed) {
+	for size := 0; int64(len(batch)) < n && size < 1<<20; {
+		text, err := lines.ReadBytes('\n')
+		if batch, size = append(batch, parsed{text: text, err: err}), size+len(text); err != nil {
+			break
+		}
 	}
-	if r.Seq != want {
+	var decoding sync.WaitGroup
+	for share := range slices.Chunk(batch, max(len(batch)/runtime.GOMAXPROCS(0)/2, 32)) {
+		decoding.Go(func() {
+			for i := range share {
+				line := &share[i]
+				if line.err == nil {
+					line.record, line.event, line.err = parseLine(line.text)
+				}
+			}
+		})
+	}
+	decoding.Wait()
+	return batch
+}
+
+func (f *Files) finish(id string, line parsed, want int64) (_ Event, err error) {
+	switch r := line.record; {
+	case line.err != nil:
+		return Event{}, line.err
+	case r.Seq != want:
 		return Event{}, fmt.Errorf("found event %d in its place", r.Seq)
-	}
-	if r.Blob != "" {
-		var err error
+	case r.Blob != "":
 		if r.Data, err = os.ReadFile(f.path(id, blobDir, filepath.Base(r.Blob))); err != nil {
 			return Event{}, err
-		}
-		if blobName(r.Data) != r.Blob {
+		} else if blobName(r.Data) != r.Blob {
 			return Event{}, fmt.Errorf("blob %s does not have that hash", r.Blob)
 		}
+		return r.event()
 	}
-	return r.event()
+	return line.event, nil
 }
 
 // head returns the Seq of a log's last event.

@@ -174,10 +174,6 @@ func (s *State) pass(e Event, d *Passed) {
 func (s *State) mark(e Event) { s.Mark, s.Side = e.Seq, nil }
 
 func (s *State) reply(e Event, d *Replied) {
-	if d.Message == nil {
-		d = &Replied{Reply: d.Reply}
-		d.Message = &llm.Message{Role: llm.RoleAssistant}
-	}
 	if e.Origin.Kind() == FromModel {
 		s.Last = Measure{Model: d.Message.Model, Time: e.Time, Usage: d.Usage, Estimate: s.Estimate}
 		s.spend(1, d.Usage, d.Cost)

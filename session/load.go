@@ -32,6 +32,15 @@ type Moment struct {
 	Before, After *State
 }
 
+// Added returns the items that entered the conversation at that moment.
+func (m Moment) Added() []Item {
+	switch m.Data.(type) {
+	case *Compacted, *Rewound:
+		return nil
+	}
+	return m.After.Items[len(m.Before.Items):]
+}
+
 // History yields every event of a session from the start, with its states.
 func History(ctx context.Context, store Store, id string) iter.Seq2[Moment, error] {
 	return (&folder{ctx: ctx, store: store, id: id}).from(&State{})
