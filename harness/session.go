@@ -11,10 +11,12 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/delegate"
+	"github.com/hame/hame/internal/hooks"
 	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
+	"github.com/hame/hame/skills"
 )
 
 // Session is a hame.Session with all of the harness around it. Its background
@@ -28,18 +30,21 @@ type Session struct {
 	dirs      host.Dirs
 	// options is what is in force: given, else stored, else from the settings.
 	// Model, effort and mode can change later; their fields here do not.
-	options    Options
-	agent      *hame.Agent
-	place      *workplace
-	team       *delegate.Team
-	worktrees  sync.Map // a worktree's folder to its *workplace
-	worktreeMu sync.Mutex
-	closers    []func() error
+	options         Options
+	agent           *hame.Agent
+	place           *workplace
+	team            *delegate.Team
+	hooks           *hooks.Hooks // nil if there are none
+	worktrees       sync.Map     // a worktree's folder to its *workplace
+	worktreeMu      sync.Mutex
+	askAfterOutside bool
+	closers         []func() error
 
 	// beforeCompact may veto a compaction with an error. The trigger is "auto" or
 	// "manual". Both lists are filled while the session is assembled.
 	beforeCompact, afterCompact []func(ctx context.Context, r *hame.Run, trigger string) error
 	commands                    []command // guarded by mu
+	skills                      []skills.Skill
 
 	mu     sync.Mutex
 	chosen Options // what the user chose, to be stored
@@ -55,15 +60,23 @@ type feature func(s *Session, ctx context.Context, agent *hame.Agent) error
 func features() []feature {
 	return []feature{
 		(*Session).addModel,
+		(*Session).addMonitor,
+		(*Session).addProvenance,
 		(*Session).addWorkplace,
+		(*Session).addVerify,
+		(*Session).addHooks,
 		(*Session).addWeb,
 		(*Session).addTeam,
 		(*Session).addEnvironment,
+		(*Session).addContext,
 		(*Session).addOwn,
+		(*Session).addRouting,
+		(*Session).addCompaction,
 		(*Session).addSnapshots,
 		(*Session).addTeamLimits,
 		(*Session).addToolChoice,
 		(*Session).addDeferred,
+		(*Session).addLastGuards,
 	}
 }
 
@@ -178,13 +191,16 @@ func (s *Session) Create(ctx context.Context) error {
 // storeOptions does nothing to a session that is not stored yet.
 func (s *Session) storeOptions(ctx context.Context) error {
 	s.mu.Lock()
-	value, err := json.Marshal(s.chosen)
+	chosen, err := json.Marshal(s.chosen)
 	s.mu.Unlock()
-	return s.Log().Update(ctx, session.FromUser, func(state *session.State) ([]session.Data, error) {
-		if state.Seq == 0 || bytes.Equal(state.Values[optionsName].Value, value) {
-			return nil, err
+	once, _ := json.Marshal(granted{Full: s.Mode() == policy.Full, Trust: s.options.Trust})
+	return s.Log().Update(ctx, session.FromUser, func(state *session.State) (changed []session.Data, _ error) {
+		for _, v := range []*session.Stored{{Name: optionsName, Value: chosen}, {Name: grantedName, Value: once}} {
+			if v.Lasting = true; state.Seq > 0 && !bytes.Equal(state.Values[v.Name].Value, v.Value) {
+				changed = append(changed, v)
+			}
 		}
-		return []session.Data{&session.Stored{Name: optionsName, Value: value, Lasting: true}}, err
+		return changed, err
 	})
 }
 

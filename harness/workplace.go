@@ -65,7 +65,7 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 		return nil
 	}})
 	agent.Gates = append(agent.Gates, hame.GateFunc(func(ctx context.Context, c *hame.Call) session.Decision {
-		return s.checkRules(ctx, c)
+		return s.hooks.Judge(ctx, c, s.checkRules)
 	}))
 	if box := s.place.sandbox; box != nil && s.offers("bash") {
 		if err := box.Available(); err != nil && !s.options.Attended {
@@ -117,7 +117,7 @@ func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, er
 	if mode == policy.Full {
 		w.host, err = host.NewLocal(dirs.Start)
 	} else {
-		config.Hosts = func(host string, port int) (bool, bool, string) { return w.policy.Hosts(host, port) }
+		config.Hosts = func(host string, port int) (bool, bool, string) { return s.hosts(w.policy, host, port) }
 		w.sandbox, err = sandbox.New(config)
 		w.host = w.sandbox
 	}
@@ -129,7 +129,7 @@ func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, er
 		own = append(own, t.Name)
 	}
 	w.policy, err = policy.New(policy.Config{
-		Host: w.host, Mode: mode, Writable: config.Writable, Hidden: config.Hidden, Readable: config.Readable,
+		Host: w.host, Mode: mode, Writable: config.Writable, Hidden: config.Hidden, Readable: config.Readable, Protected: config.Protected,
 		StateDir: filepath.Join(s.harness.dirs.Data, "workspaces"), Tools: own,
 	})
 	if err != nil {
@@ -153,7 +153,7 @@ func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
 	}
 	return sandbox.Config{
 		Dirs: dirs, Writable: writable, Hidden: slices.Compact(hidden), Readable: s.readableDirs(),
-		CacheDir: filepath.Join(own.Cache, "sandbox"), KeepEnv: set.KeepEnv,
+		CacheDir: filepath.Join(own.Cache, "sandbox"), KeepEnv: set.KeepEnv, Protected: s.settings.Scripts(),
 		MaxProcesses: set.MaxProcesses, MaxMemory: set.MaxMemoryMB << 20,
 		PackageHosts: s.options.AllowPackages || set.AllowPackages,
 		Ask:          s.askAboutHost, Notice: s.notice, Executable: s.harness.config.Executable,
@@ -162,7 +162,7 @@ func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
 
 // readableDirs are the user's own folders of skills, which may lie in hidden ones.
 func (s *Session) readableDirs() []string {
-	return []string{filepath.Join(s.harness.dirs.Config, "skills")}
+	return s.userSkills()
 }
 
 // writableDirs fails for a flag that names no folder. Settings are shared between

@@ -71,7 +71,12 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 	}
 	pending := state.Pending()
 	chosen := pick(pending)
-	if len(pending) == 0 {
+	if len(pending) == 0 && state.Run.Status == session.Paused && answer.Allow {
+		// A monitor's pause, or a second approval: resuming is all that is left to do.
+		return a.print(map[string]any{"session": id, "answered": []string{}, "pending": []string{}}, func(w io.Writer) {
+			fmt.Fprintln(w, "Nothing is left to answer. To go on: "+narrate.Resume(id))
+		})
+	} else if len(pending) == 0 {
 		return usage("session %q waits for nothing; it is %s", id, state.Run.Status)
 	} else if len(chosen) == 0 {
 		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(id, pending))

@@ -89,12 +89,20 @@ func (a *app) root() *cobra.Command {
 	)
 	group("Look back",
 		a.sessionsCommand(),
+		a.contextCommand(),
+		a.whyCommand(),
+		a.replayCommand(),
+		a.auditCommand(),
 		a.rewindCommand(),
 	)
 	group("Set up",
 		a.modelsCommand(),
+		a.skillsCommand(),
 		a.trustCommand(),
 		a.doctorCommand(),
+	)
+	group("Measure",
+		a.probeCommand(),
 	)
 	return root
 }

@@ -123,7 +123,7 @@ func examineSandbox() finding {
 	}
 	defer box.Close()
 	status := box.Status()
-	f := finding{"sandbox", "ok", strings.Join(append([]string{status.String()}, status.Failures...), "\n")}
+	f := finding{"sandbox", "ok", status.String()}
 	if status.Level == sandbox.None || len(status.Failures) > 0 {
 		f.Status = "warn"
 	}

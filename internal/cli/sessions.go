@@ -22,8 +22,10 @@ func (a *app) sessionsCommand() *cobra.Command {
 	return parent("sessions", "List, show, search, fork, export and remove sessions",
 		a.listCommand(),
 		a.showCommand(),
+		a.searchCommand(),
 		a.diffCommand(),
 		a.forkCommand(),
+		a.exportCommand(),
 		a.removeCommand(),
 	)
 }
@@ -120,7 +122,7 @@ func (a *app) forkCommand() *cobra.Command {
 		}
 		return a.print(map[string]any{"session": to, "fork_of": id, "seq": seq}, func(w io.Writer) { fmt.Fprintln(w, to) })
 	})
-	cmd.Flags().IntVar(&step, "step", 0, "fork from just before step `N`, counted from 1")
+	stepFlag(cmd, &step, "fork from just before step `N`, counted from 1")
 	cmd.Flags().StringVar(&name, "name", "", "the new session's name")
 	return cmd
 }
