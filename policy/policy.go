@@ -53,8 +53,8 @@ type Config struct {
 	Host host.Host
 	// Mode is Auto if empty.
 	Mode Mode
-	// Writable, Hidden and Readable mean what they do in sandbox.Config.
-	Writable, Hidden, Readable []string
+	// Writable, Hidden, Readable and Protected mean what they do in sandbox.Config.
+	Writable, Hidden, Readable, Protected []string
 	// StateDir remembers when work in each workspace began, so that a git hook
 	// changed in one session is noticed in the next. It may be empty.
 	StateDir string
@@ -138,6 +138,15 @@ func (p *Policy) Add(rules ...Rule) (warnings []string) {
 	}
 	p.state.Store(&next)
 	return warnings
+}
+
+// Withdraw takes back the allow rules that came from source.
+func (p *Policy) Withdraw(source string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := *p.state.Load()
+	next.rules = slices.DeleteFunc(slices.Clone(next.rules), func(r rule) bool { return r.Verdict == session.Allow && r.Source == source })
+	p.state.Store(&next)
 }
 
 // Hides reports whether a deny rule takes a whole tool away from the model.

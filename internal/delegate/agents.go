@@ -26,6 +26,8 @@ type Agent struct {
 	Prompt string
 	// Tools, unless nil, are the only ones it has, less Disallowed.
 	Tools, Disallowed []string
+	// Skills are loaded before its task.
+	Skills []string
 	// Model is empty to inherit.
 	Model    string
 	Effort   llm.Effort
@@ -84,7 +86,7 @@ func read(path string) (Agent, error) {
 	a := Agent{
 		Name: cmp.Or(d.Word("name"), strings.TrimSuffix(filepath.Base(path), ".md")), Description: d.String("description"),
 		Prompt: d.Body, Path: path, Disallowed: toolNames(d.List("disallowedTools")),
-		Model: d.Word("model"), Effort: llm.Effort(d.Word("effort")),
+		Skills: d.List("skills"), Model: d.Word("model"), Effort: llm.Effort(d.Word("effort")),
 		ReadOnly: d.Word("permissionMode") == "plan", Worktree: d.Word("isolation") == "worktree",
 	}
 	if a.Description == "" {

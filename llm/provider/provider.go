@@ -71,11 +71,10 @@ func (c Config) notice(format string, args ...any) {
 // id that the table lacks works too. A "local/…" model is downloaded if need
 // be, and runs until it is closed: it is an io.Closer.
 func Open(ctx context.Context, name string, cfg Config) (llm.Model, error) {
-	provider, id, _ := strings.Cut(strings.TrimSpace(name), "/")
-	if provider == "" || id == "" {
-		return nil, fmt.Errorf("the model %q must be named PROVIDER/ID, such as anthropic/%s; the providers are %s",
-			name, builtin("anthropic").favourite, strings.Join(cfg.names(), ", "))
+	if err := CheckName(name, cfg); err != nil {
+		return nil, err
 	}
+	provider, id, _ := strings.Cut(strings.TrimSpace(name), "/")
 	if provider == "local" {
 		return openLocal(ctx, id, cfg)
 	}
@@ -102,6 +101,19 @@ func Open(ctx context.Context, name string, cfg Config) (llm.Model, error) {
 		}
 	}
 	return construct(s.Wire)(info, at), ctx.Err()
+}
+
+// CheckName returns an error unless name has a known provider and an id. It needs
+// no key, and starts nothing.
+func CheckName(name string, cfg Config) (err error) {
+	provider, id, _ := strings.Cut(strings.TrimSpace(name), "/")
+	if provider == "" || id == "" {
+		return fmt.Errorf("the model %q must be named PROVIDER/ID, such as anthropic/%s; the providers are %s",
+			name, builtin("anthropic").favourite, strings.Join(cfg.names(), ", "))
+	} else if provider != "local" {
+		_, err = cfg.service(provider)
+	}
+	return err
 }
 
 func construct(wire string) func(llm.Info, llm.Endpoint) llm.Model {

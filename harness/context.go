@@ -1,0 +1,142 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/compact"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/instructions"
+	"github.com/hame/hame/internal/memory"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/internal/todo"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+	"github.com/hame/hame/skills"
+)
+
+// addContext adds what the model is told beside the prompt.
+func (s *Session) addContext(_ context.Context, agent *hame.Agent) error {
+	agent.Tools = append(agent.Tools, todo.Tool())
+	agent.Middleware = append(agent.Middleware, instructions.Middleware(s.instructionsPlace), todo.Middleware())
+	remember := true
+	if err := s.settings.Decode("memory", &remember); err != nil {
+		return err
+	}
+	if notes := memory.In(s.harness.dirs.Data, s.dirs.Workspace); remember {
+		agent.Tools, agent.Middleware = append(agent.Tools, notes.Tool()), append(agent.Middleware, notes.Middleware())
+	}
+	agent.Middleware = append(agent.Middleware, s.loadSkills(), hame.Middleware{Name: "prompt", OnInput: s.expandInput, OnEnd: s.endGrants})
+	return nil
+}
+
+func (s *Session) instructionsPlace(r *hame.Run) instructions.Place {
+	place := s.placeOf(r)
+	return instructions.Place{Dirs: place.host.Dirs(), Own: s.harness.dirs, Trusted: s.options.Trust, Unreadable: place.policy.Unreadable}
+}
+
+// mentioned reads the files that a message names after an @, through the gates.
+// Their text is the project's and not the user's, so it goes into notes.
+func (s *Session) mentioned(ctx context.Context, r *hame.Run, message string) error {
+	const most = 20
+	var names []string
+	for _, name := range instructions.Mentions(message) {
+		if len(names) == most || slices.Contains(names, name) {
+			continue
+		}
+		path := filepath.Join(s.dirs.Start, name)
+		if name[0] == '/' || name[0] == '~' {
+			path = s.absolute(name)
+		}
+		if _, err := os.Stat(path); err == nil { // else it is a person's name, or a decorator
+			names = append(names, name)
+		}
+	}
+	outputs := make([]hame.Output, len(names))
+	for i, name := range names { // all first, since one may pause the run
+		var err error
+		if outputs[i], err = r.CallTool(ctx, "read", map[string]string{"path": name}); err != nil {
+			return err
+		}
+	}
+	for i, out := range outputs {
+		parts := append([]llm.Part{llm.Text("The content of @" + names[i] + ":\n" + out.Text + "\n")}, out.Media...)
+		var news session.Data = &session.Noted{Topic: "mention", Parts: parts}
+		if out.Failed {
+			news = &session.Noticed{Text: "@" + names[i] + " is not attached: " + text.Line(out.Text, 200)}
+		}
+		if err := r.Session().Log().Append(ctx, session.FromProject.Named(names[i]), news); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addCompaction comes after all that chooses a model.
+func (s *Session) addCompaction(_ context.Context, agent *hame.Agent) error {
+	config, err := s.compaction()
+	agent.Middleware = append(agent.Middleware, compact.Middleware(config))
+	return err
+}
+
+func (s *Session) compaction() (compact.Config, error) {
+	set := struct{ Mask bool }{true}
+	err := s.settings.Decode("context", &set)
+	each := func(ctx context.Context, r *hame.Run, trigger string, hooks []func(context.Context, *hame.Run, string) error) error {
+		for _, hook := range hooks {
+			if err := hook(ctx, r, trigger); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	config := compact.Config{
+		NoMask: !set.Mask, KeepTools: []string{skills.ToolName},
+		Host: func(r *hame.Run) host.Host { return s.placeOf(r).host },
+		Before: func(ctx context.Context, r *hame.Run, trigger string) error {
+			if err := each(ctx, r, trigger, s.beforeCompact); err != nil {
+				return err
+			}
+			return todo.Pin(r)
+		},
+		After: func(ctx context.Context, r *hame.Run, trigger string) error {
+			return each(ctx, r, trigger, s.afterCompact)
+		},
+	}
+	if name := cmp.Or(s.catalogue.names["summary"], s.catalogue.names["small"]); name != "" {
+		config.Summariser = s.opener(name, false)
+	}
+	return config, err
+}
+
+// Compact summarises the conversation now, between runs. The summary dwells on
+// focus, which may be empty. After an error the conversation is as it was.
+func (s *Session) Compact(ctx context.Context, focus string) error {
+	config, err := s.compaction()
+	if err != nil {
+		return err
+	}
+	return compact.Now(ctx, s.Session, config, focus)
+}
+
+// MemoryDir is the folder of the project's notes. It exists once one is saved.
+func (s *Session) MemoryDir() string { return memory.In(s.harness.dirs.Data, s.dirs.Workspace).Dir }
+
+// Todo is an item of the model's to-do list.
+type Todo struct {
+	Content string `json:"content"`
+	// Status is "pending", "in_progress" or "completed".
+	Status string `json:"status"`
+}
+
+// Todos returns the model's to-do list.
+func (s *Session) Todos() (all []Todo) {
+	for _, item := range todo.Of(s.State()) {
+		all = append(all, Todo(item))
+	}
+	return all
+}

@@ -1,0 +1,195 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/instructions"
+	"github.com/hame/hame/internal/pinned"
+	"github.com/hame/hame/internal/slash"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/sandbox"
+	"github.com/hame/hame/session"
+	"github.com/hame/hame/skills"
+)
+
+// grantSource marks the rules that a skill or command brought, for one run.
+const grantSource = "allowed-tools"
+
+// userFolders returns the user's folder of one kind, and those under the home folder.
+func (s *Session) userFolders(kind string, atHome ...string) []string {
+	all := []string{filepath.Join(s.harness.dirs.Config, kind)}
+	for _, name := range atHome {
+		if home := s.harness.dirs.Home; home != "" {
+			all = append(all, filepath.Join(home, name))
+		}
+	}
+	return all
+}
+
+func (s *Session) userSkills() []string {
+	return s.userFolders("skills", ".hame/skills", ".agents/skills", ".claude/skills", ".codex/skills", ".config/opencode/skills", ".pi/agent/skills")
+}
+
+func (s *Session) userCommands() []string {
+	return s.userFolders("commands", ".hame/commands", ".claude/commands", ".codex/prompts", ".config/opencode/commands", ".pi/agent/prompts")
+}
+
+// projectFolders returns the named folders, from the starting folder up to the workspace.
+func (s *Session) projectFolders(names ...string) (all []string) {
+	for dir := s.dirs.Start; ; dir = filepath.Dir(dir) {
+		for _, name := range names {
+			all = append(all, filepath.Join(dir, name))
+		}
+		if len(dir) <= len(s.dirs.Workspace) {
+			return all
+		}
+	}
+}
+
+// usersOwn reports whether a skill or command is the user's and not the project's.
+func (s *Session) usersOwn(path string) bool {
+	return slices.ContainsFunc(slices.Concat(s.userSkills(), s.userCommands()), func(dir string) bool { return instructions.Within(path, dir) })
+}
+
+func (s *Session) checkFile(place instructions.Place) func(string) error {
+	return func(path string) error {
+		if s.usersOwn(path) {
+			return nil
+		}
+		return place.Check(path, place.Workspace)
+	}
+}
+
+func (s *Session) findSkills(place instructions.Place) []skills.Skill {
+	folders := s.projectFolders(".hame/skills", ".agents/skills", ".claude/skills", ".codex/skills", ".opencode/skills", ".pi/skills")
+	found, problems := skills.Load(append(folders, s.userSkills()...), s.checkFile(place))
+	for _, problem := range problems {
+		s.notice(problem.Error())
+	}
+	return found
+}
+
+// Skills lists the skills that a session with these options would have. It needs
+// no model. Each that is skipped is a notice.
+func (h *Harness) Skills(opts Options) ([]skills.Skill, error) {
+	_, dirs, err := h.settingsFor(opts)
+	if err != nil {
+		return nil, err
+	}
+	secret := func(path string) bool {
+		return !instructions.Within(path, dirs.Workspace) && slices.ContainsFunc(sandbox.SecretPaths(), func(dir string) bool { return instructions.Within(path, dir) })
+	}
+	s := &Session{harness: h, dirs: dirs}
+	return s.findSkills(instructions.Place{Dirs: dirs, Trusted: opts.Trust, Unreadable: secret}), nil
+}
+
+// Skills lists the session's skills.
+func (s *Session) Skills() (all []Entry) {
+	for _, skill := range s.skills {
+		all = append(all, Entry{skill.Name, skill.Description, skill.Path})
+	}
+	return all
+}
+
+// loadSkills reads the skills and the command files. A skill wins a name.
+func (s *Session) loadSkills() hame.Middleware {
+	place := s.instructionsPlace(nil)
+	s.skills = s.findSkills(place)
+	folders := s.projectFolders(".hame/commands", ".claude/commands", ".opencode/commands", ".opencode/command", ".pi/prompts")
+	commands, problems := slash.Load(append(folders, s.userCommands()...), s.checkFile(place))
+	for _, problem := range problems {
+		s.notice(problem.Error())
+	}
+	for i, skill := range slices.Concat(s.skills, commands) {
+		body := skill.Body
+		if i < len(s.skills) {
+			body = skill.Text()
+		}
+		if !skill.ModelOnly {
+			s.addCommand(command{Entry{strings.Join(strings.Fields(skill.Name), "-"), skill.Description, skill.Path}, s.template(skill, body)})
+		}
+	}
+	return skills.Middleware(s.skills, s.grant)
+}
+
+func (s *Session) template(skill skills.Skill, body string) func(context.Context, *hame.Run, string) ([]llm.Part, error) {
+	return func(ctx context.Context, r *hame.Run, args string) ([]llm.Part, error) {
+		s.grant(r, skill)
+		expanded, err := slash.Template{
+			Body: body, Names: skill.Arguments,
+			Variables: map[string]string{"CLAUDE_SKILL_DIR": filepath.Dir(skill.Path), "CLAUDE_PROJECT_DIR": s.dirs.Workspace, "CLAUDE_SESSION_ID": s.ID()},
+			Shell: func(command string) (string, error) {
+				out, err := r.CallTool(ctx, "bash", map[string]string{"command": command})
+				if err == nil && out.Failed {
+					err = fmt.Errorf("/%s: the command `%s` failed: %s", skill.Name, text.Line(command, 200), text.Line(out.Text, 400))
+				}
+				return out.Text, err
+			},
+		}.Expand(args)
+		return []llm.Part{llm.Text(expanded)}, err
+	}
+}
+
+// grant puts a skill's allowed-tools in force until the run ends.
+func (s *Session) grant(r *hame.Run, skill skills.Skill) {
+	if !s.options.Trust && !s.usersOwn(skill.Path) {
+		return
+	}
+	place := s.placeOf(r)
+	for _, rule := range skill.AllowedTools {
+		rule = strings.ReplaceAll(rule, "${CLAUDE_SKILL_DIR}", filepath.Dir(skill.Path))
+		place.policy.Add(policy.Rule{Verdict: session.Allow, Text: rule, Source: grantSource, Base: place.host.Dirs().Workspace})
+	}
+}
+
+func (s *Session) endGrants(_ context.Context, r *hame.Run, end *session.Ended) {
+	if r.Session().Parent() == nil && end.Status != session.Paused {
+		s.place.policy.Withdraw(grantSource)
+	}
+}
+
+// expandInput turns a slash command into its text, and attaches the files that a
+// message mentions. A subagent's task is a model's words, and gets neither.
+func (s *Session) expandInput(ctx context.Context, r *hame.Run, parts []llm.Part) ([]llm.Part, error) {
+	if r.Session().Parent() != nil {
+		return parts, s.preloadSkills(r)
+	} else if len(parts) == 0 || parts[0].Kind != llm.KindText {
+		return parts, nil
+	}
+	message := parts[0].Text
+	if name, args, ok := slash.Split(message); ok {
+		if c, known := s.command(name); known {
+			expanded, err := c.expand(ctx, r, args)
+			if err != nil {
+				return nil, err
+			}
+			parts, message = append(expanded, parts[1:]...), llm.JoinText(expanded)
+		}
+	}
+	return parts, s.mentioned(ctx, r, message)
+}
+
+// preloadSkills gives a subagent the skills that its file names.
+func (s *Session) preloadSkills(r *hame.Run) error {
+	var notes []pinned.Note
+	for _, agent := range s.team.Agents {
+		if agent.Name != r.Setup().Name {
+			continue
+		}
+		for _, name := range agent.Skills {
+			if i := slices.IndexFunc(s.skills, func(skill skills.Skill) bool { return skill.Named(name) }); i >= 0 {
+				notes = append(notes, pinned.Note{Name: name, Origin: session.FromProject.Named(s.skills[i].Path), Text: s.skills[i].Text()})
+			} else if err := r.Notice(fmt.Sprintf("%s names the skill %s, and there is none", agent.Path, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return pinned.Sync(r, skills.ToolName, notes)
+}

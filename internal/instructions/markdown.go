@@ -1,0 +1,79 @@
+package instructions
+
+import (
+	"strings"
+	"unicode"
+)
+
+// prose yields each line, and whether it lies outside a code fence.
+func prose(text string, each func(line string, outside bool)) {
+	fence := ""
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		switch {
+		case fence != "":
+			if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
+				fence = ""
+			}
+			each(line, false)
+		case strings.HasPrefix(trimmed, "```") && !strings.Contains(strings.TrimLeft(trimmed, "`"), "`") || strings.HasPrefix(trimmed, "~~~"):
+			fence = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, trimmed[:1]))]
+			each(line, false)
+		default:
+			each(line, true)
+		}
+	}
+}
+
+// withoutComments takes out the HTML comments that start a line, outside code.
+// One that is never closed stays, lest it swallow the rest.
+func withoutComments(text string) string {
+	var out, comment strings.Builder
+	prose(text, func(line string, outside bool) {
+		if comment.Len() == 0 && !(outside && strings.HasPrefix(strings.TrimSpace(line), "<!--")) {
+			out.WriteString(line)
+		} else if _, rest, closed := strings.Cut(line, "-->"); !closed {
+			comment.WriteString(line)
+		} else if comment.Reset(); strings.TrimSpace(rest) != "" {
+			out.WriteString(rest)
+		}
+	})
+	return strings.TrimSpace(out.String() + comment.String())
+}
+
+// Mentions lists the paths that follow an @ at the start of a word, outside code.
+// A path with spaces is quoted, or has a backslash before each.
+func Mentions(text string) (paths []string) {
+	if !strings.Contains(text, "@") {
+		return nil
+	}
+	prose(text, func(line string, outside bool) {
+		for i, inSpan := 0, false; outside && i < len(line); i++ {
+			if line[i] == '`' {
+				inSpan = !inSpan
+			} else if line[i] == '@' && !inSpan && (i == 0 || strings.IndexByte(" \t(", line[i-1]) >= 0) {
+				path, n := pathAt(line[i+1:])
+				if i += n; path != "" {
+					paths = append(paths, path)
+				}
+			}
+		}
+	})
+	return paths
+}
+
+func pathAt(s string) (path string, length int) {
+	if rest, quoted := strings.CutPrefix(s, `"`); quoted {
+		if path, _, closed := strings.Cut(rest, `"`); closed {
+			return path, len(path) + 2
+		}
+	}
+	length = len(s)
+	for i, r := range s {
+		if unicode.IsSpace(r) && (i == 0 || s[i-1] != '\\') {
+			length = i
+			break
+		}
+	}
+	return strings.ReplaceAll(strings.TrimRight(s[:length], ".,;:!?)"), `\ `, " "), length
+}
