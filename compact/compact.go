@@ -6,6 +6,7 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,6 +86,9 @@ type job struct {
 	model      llm.Model
 	focus, why string
 	vetoed     bool
+	// believed is the window at the start of the step, and guessed says that it has been lowered since.
+	believed int
+	guessed  bool
 }
 
 func (config Config) wrapModel(ctx context.Context, c hame.ModelCall, next hame.ModelFunc) (*llm.Reply, error) {
@@ -92,6 +96,7 @@ func (config Config) wrapModel(ctx context.Context, c hame.ModelCall, next hame.
 	if err := j.prepare(ctx); err != nil {
 		return nil, err
 	}
+	j.believed = cmp.Or(j.window, unknownLimit)
 	for hidden, overflows := c.Edit.Hide, 0; ; overflows++ {
 		c.Edit.Hide = slices.Concat(hidden, j.hide)
 		if err := j.noticeHidden(); err != nil {
@@ -139,9 +144,15 @@ func (j *job) recover(ctx context.Context, overflow error, first bool) error {
 			if err := j.run.Append(&session.Learned{Model: j.model.Info().Name(), Window: window, Reason: "a guess, since " + j.why}); err != nil {
 				return err
 			}
+			j.guessed = true
 			j.measure()
 		}
 		if err := j.compact(ctx); err != nil || j.estimate < refused {
+			return err
+		}
+	}
+	if j.guessed { // or the session could not go on once the server is mended
+		if err := j.run.Append(&session.Learned{Model: j.model.Info().Name(), Window: j.believed, Reason: "no smaller guess helped"}); err != nil {
 			return err
 		}
 	}
@@ -198,16 +209,23 @@ func (j *job) shrinkOld(ctx context.Context) error {
 		return j.mask(masks, ruleMask)
 	}
 	err := j.summarise(ctx, p, ruleSummary)
+	if errors.Is(err, errUnfit) { // the next may be better, and what is dropped is lost
+		err = j.summarise(ctx, p, ruleSummary)
+	}
 	if err == nil || fatal(ctx, err) {
 		return err
 	}
-	if err := j.run.Notice("no summary was used: " + err.Error()); err != nil {
+	if err := j.run.Notice("making room without a summary: " + err.Error()); err != nil {
 		return err
 	}
 	if saved > 0 && p.loose-saved <= p.free*3/4 {
 		return j.mask(masks, ruleMask)
 	}
-	return j.trim(p.old)
+	n := 0
+	for excess := p.loose - p.free/2; n < len(p.old) && excess > 0; n++ {
+		excess -= p.old[n].Tokens
+	}
+	return j.trim(p.old[:n])
 }
 
 // trim drops items with no model. A summary that there is already stays.

@@ -10,6 +10,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
+	"github.com/hame/hame/policy"
 	"github.com/hame/hame/route"
 )
 
@@ -47,6 +48,8 @@ func (s *Session) addRouting(_ context.Context, agent *hame.Agent) error {
 	for _, rule := range rules {
 		if err := s.checkName(rule.Model); err != nil {
 			return fmt.Errorf("the router: %w", err)
+		} else if mode, _ := policy.ParseMode(rule.Mode); string(mode) != rule.Mode {
+			return fmt.Errorf("the router: unknown mode %q; use plan, ask, auto or full", rule.Mode)
 		}
 	}
 	if len(rules) > 0 {

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func Search(ctx context.Context, store session.Store, q Query) ([]Hit, error) {
 	var scanning sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		scanning.Go(func() {
-			s := &scanner{Query: q, store: store, words: words, needle: needle(words), buffer: make([]byte, 128<<10)}
+			s := &scanner{Query: q, store: store, words: words, needle: needle(words), foldedNeedle: fold(needle(words)), buffer: make([]byte, 128<<10)}
 			for found.Load() < int64(q.Limit) && ctx.Err() == nil {
 				i := int(next.Add(1)) - 1
 				if i >= len(all) {
@@ -103,10 +104,10 @@ func needle(words []string) (longest []byte) {
 
 type scanner struct {
 	Query
-	store         session.Store
-	words         []string
-	needle        []byte
-	buffer, lower []byte
+	store                session.Store
+	words                []string
+	needle, foldedNeedle []byte
+	buffer, folded       []byte
 }
 
 // scan decodes only the lines of a file that could match.
@@ -154,13 +155,21 @@ func (s *scanner) holdsNeedle(line []byte) bool {
 	if utf8.RuneCount(s.needle) != len(s.needle) {
 		return bytes.Contains(bytes.ToLower(line), s.needle)
 	}
-	s.lower = append(s.lower[:0], line...)
-	for i, c := range s.lower {
-		if c-'A' <= 'Z'-'A' {
-			s.lower[i] = c + 'a' - 'A'
-		}
+	s.folded = fold(append(s.folded[:0], line...))
+	return bytes.Contains(s.folded, s.foldedNeedle)
+}
+
+// fold sets the bit that tells ASCII's cases apart, eight bytes at a time. It
+// makes some other bytes alike too, which costs only a closer look.
+func fold(data []byte) []byte {
+	rest := data
+	for ; len(rest) >= 8; rest = rest[8:] {
+		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)|0x2020202020202020)
 	}
-	return bytes.Contains(s.lower, s.needle)
+	for i := range rest {
+		rest[i] |= 0x20
+	}
+	return data
 }
 
 func (s *scanner) match(matches []Match, e session.Event) []Match {
