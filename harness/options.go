@@ -57,12 +57,32 @@ type Options struct {
 	Trust bool `json:"-"`
 	// Attended says that a person is there to answer at any moment.
 	Attended bool `json:"-"`
+	// Fresh ignores the options and the model that the session has stored.
+	Fresh bool `json:"-"`
+	// NoSave keeps a plain yes from adding a rule to the project's settings.
+	NoSave bool `json:"-"`
 	// Observe is hame.Agent's Observe.
 	Observe func(hame.Update) `json:"-"`
 }
 
 // optionsName is where a session keeps its options.
 const optionsName = "harness/options"
+
+// StoredOptions returns the options that a session has stored.
+func StoredOptions(state *session.State) (stored Options) {
+	state.Value(optionsName, &stored)
+	return stored
+}
+
+// Resolve returns the options with what they leave open filled in from the
+// settings, apart from the model.
+func (h *Harness) Resolve(opts Options) (Options, error) {
+	files, _, err := h.settingsFor(opts)
+	if err != nil {
+		return opts, err
+	}
+	return opts.withSettings(files)
+}
 
 // over lays the options that are set over those that a session has stored.
 func (o Options) over(state *session.State) (Options, error) {
@@ -74,7 +94,9 @@ func (o Options) over(state *session.State) (Options, error) {
 		}
 	}
 	merged := Options{Dir: o.Dir, Trust: o.Trust, Attended: o.Attended, Observe: o.Observe}
-	state.Value(optionsName, &merged)
+	if merged.Fresh, merged.NoSave = o.Fresh, o.NoSave; !o.Fresh {
+		state.Value(optionsName, &merged)
+	}
 	if o.Model != "" && o.Model != merged.Model {
 		merged.leaveModel(o.Model)
 	}

@@ -86,7 +86,7 @@ func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, e
 		}
 	}
 	answer, err := s.Ask(ctx, question)
-	if answer.Allow && !answer.Always && len(q.PackageHosts) > 0 {
+	if answer.Allow && !answer.Always && len(q.PackageHosts) > 0 && !s.options.NoSave {
 		if _, err := s.settings.Allow(question.Save...); err != nil {
 			s.notice("the hosts are open, but that could not be remembered: " + err.Error())
 		}

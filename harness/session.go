@@ -115,7 +115,7 @@ func (s *Session) assemble(ctx context.Context, state *session.State, given Opti
 		state.Value(optionsName, &before)
 		s.chosen.Mode = before.Mode
 	}
-	if state.Model.Info.ID != "" && s.options.Model == "" && s.harness.config.Model == nil {
+	if state.Model.Info.ID != "" && s.options.Model == "" && s.harness.config.Model == nil && !given.Fresh {
 		s.options.Model = state.Model.Info.Name() // a subagent's session, or a library's
 	}
 	s.noticeSettings()

@@ -1,0 +1,199 @@
+package service
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/harness"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/session"
+)
+
+// Policy is the most that a server lets its clients do.
+type Policy struct {
+	// Options are the server's flags. Their Dir is where a session starts that
+	// names no folder.
+	Options harness.Options
+	Roots   Roots
+	// Always lets an answer save its rules in the project's settings.
+	Always bool
+}
+
+// Narrowing is all that a client may say about a session's options.
+type Narrowing struct {
+	Model      string     `json:"model,omitempty"`
+	Effort     llm.Effort `json:"effort,omitempty"`
+	Mode       string     `json:"mode,omitempty"`
+	Ask        []string   `json:"ask,omitempty"`
+	Deny       []string   `json:"deny,omitempty"`
+	Tools      []string   `json:"tools,omitempty"`
+	MaxSteps   int        `json:"max_steps,omitempty"`
+	MaxTokens  int        `json:"max_tokens,omitempty"`
+	MaxCost    float64    `json:"max_cost,omitempty"`
+	MaxSeconds float64    `json:"max_seconds,omitempty"`
+}
+
+// ForNew gives the options of a new session, and fails with ErrForbidden if the
+// client asks for more than the server has.
+func (p Policy) ForNew(h *harness.Harness, c Create) (harness.Options, error) {
+	dir := c.Dir
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(p.Options.Dir, dir)
+	}
+	opts, refused, err := p.narrow(h, dir, c.Narrowing)
+	if err == nil && len(refused) > 0 {
+		err = fmt.Errorf("%w: %s", ErrForbidden, strings.Join(refused, "; "))
+	}
+	return opts, err
+}
+
+// ForStored gives the options with which a stored session goes on. Of its own it
+// keeps what a client could have asked for, wherever it was made.
+func (p Policy) ForStored(h *harness.Harness, state *session.State) (harness.Options, error) {
+	if state.Created.Parent != "" {
+		return harness.Options{}, fmt.Errorf("%w: a subagent takes commands from its parent, %q", ErrUnusable, state.Created.Parent)
+	}
+	was := harness.StoredOptions(state)
+	if was.BaseURL != p.Options.BaseURL {
+		was.Model = ""
+	}
+	opts, _, err := p.narrow(h, state.Created.Dir, Narrowing{
+		Model: was.Model, Effort: was.Effort, Mode: was.Mode, Ask: was.Ask, Deny: was.Deny, Tools: was.Tools,
+		MaxSteps: was.Budget.Steps, MaxTokens: was.Budget.Tokens, MaxCost: was.Budget.Cost, MaxSeconds: was.Budget.Time.Seconds(),
+	})
+	return opts, err
+}
+
+// narrow takes what it may of n, and names the rest.
+func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.Options, refused []string, err error) {
+	o = p.Options
+	if o.Dir, err = p.Roots.Enter(dir); err != nil {
+		return o, nil, err
+	}
+	o.Fresh, o.Attended, o.NoSave = true, true, !p.Always
+	most, err := h.Resolve(o) // the settings may be narrower than the flags
+	if err != nil {
+		return o, nil, fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	take := func(asked, permitted bool, what string) bool {
+		if asked && !permitted {
+			refused = append(refused, what)
+		}
+		return asked && permitted
+	}
+	if take(n.Model != "" && n.Model != o.Model, p.permitsModel(n.Model), fmt.Sprintf("the model %.80q is not open to clients", n.Model)) {
+		o.Model, o.ContextWindow = n.Model, 0
+	}
+	if take(n.Mode != "", slices.Contains(Modes(most.Mode), n.Mode), "the widest mode is "+most.Mode) {
+		o.Mode = n.Mode
+	}
+	o.Effort, o.Ask, o.Deny = cmp.Or(n.Effort, o.Effort), union(o.Ask, n.Ask), union(o.Deny, n.Deny)
+	if len(n.Tools) > 0 {
+		o.Tools = nil
+		for _, tool := range n.Tools {
+			if take(true, tool == "none" || most.Tools == nil || slices.Contains(most.Tools, tool), fmt.Sprintf("the tool %.80q is not on offer", tool)) {
+				o.Tools = append(o.Tools, tool)
+			}
+		}
+		if o.Tools == nil {
+			o.Tools = []string{"none"}
+		}
+	}
+	b, timeout := most.Budget, time.Duration(min(n.MaxSeconds, maxSeconds)*float64(time.Second))
+	lower(&o.Budget.Steps, n.MaxSteps, cmp.Or(b.Steps, hame.DefaultSteps), "steps", take)
+	lower(&o.Budget.Tokens, n.MaxTokens, b.Tokens, "tokens", take)
+	lower(&o.Budget.Cost, n.MaxCost, b.Cost, "cost", take)
+	lower(&o.Budget.Time, timeout, b.Time, "time", take)
+	return o, refused, nil
+}
+
+// maxSeconds keeps a time budget from overflowing.
+const maxSeconds = 1e9
+
+// lower sets a budget to what was asked, unless that is above most. Zero is no bound.
+func lower[N int | float64 | time.Duration](budget *N, asked, most N, name string, take func(asked, permitted bool, what string) bool) {
+	if take(asked > 0, most <= 0 || asked <= most, fmt.Sprintf("the budget of %s is at most %v", name, most)) {
+		*budget = asked
+	}
+}
+
+// permitsModel refuses aliases, which could stand for anything, and models that
+// the server would download and run. A server with a base URL keeps to it.
+func (p Policy) permitsModel(name string) bool {
+	provider, _, named := strings.Cut(name, "/")
+	own, _, _ := strings.Cut(p.Options.Model, "/")
+	return named && !strings.EqualFold(strings.TrimSpace(provider), "local") && (p.Options.BaseURL == "" || provider == own)
+}
+
+// CheckAnswer refuses an "always" that the server does not permit.
+func (p Policy) CheckAnswer(a session.Answer) error {
+	if a.Always && !p.Always {
+		return fmt.Errorf(`%w: "always" needs a server started with --allow-always`, ErrForbidden)
+	}
+	return nil
+}
+
+// Modes lists the modes up to widest, the narrowest first.
+func Modes(widest string) []string {
+	all := []string{string(policy.Plan), string(policy.Ask), string(policy.Auto), string(policy.Full)}
+	return all[:slices.Index(all, widest)+1]
+}
+
+func union(a, b []string) []string {
+	all := slices.Clone(a)
+	for _, s := range b {
+		if !slices.Contains(all, s) {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// Roots are the folders, with links resolved, that workspaces must lie in.
+type Roots []string
+
+// NewRoots resolves folders.
+func NewRoots(dirs ...string) (Roots, error) {
+	var roots Roots
+	for _, dir := range dirs {
+		real, err := filepath.Abs(dir)
+		if err == nil {
+			real, err = filepath.EvalSymlinks(real)
+		}
+		if info, _ := os.Stat(real); err != nil || info == nil || !info.IsDir() {
+			return nil, fmt.Errorf("the root %s is not a folder", dir)
+		}
+		roots = append(roots, real)
+	}
+	return roots, nil
+}
+
+// Holds reports whether a resolved path lies in a root.
+func (r Roots) Holds(path string) bool {
+	return slices.ContainsFunc(r, func(root string) bool {
+		rel, err := filepath.Rel(root, path)
+		return err == nil && filepath.IsLocal(rel)
+	})
+}
+
+// Enter resolves a folder whose workspace lies in a root. A folder that is
+// missing is refused like one outside, so that a client learns nothing of those.
+func (r Roots) Enter(dir string) (string, error) {
+	real, err := NewRoots(dir)
+	if err != nil || !r.Holds(real[0]) {
+		return "", fmt.Errorf("%w: %.200q is not a folder in %s", ErrForbidden, dir, strings.Join(r, " or "))
+	}
+	place, err := host.FindDirs(real[0])
+	if err != nil || !r.Holds(place.Workspace) {
+		return "", fmt.Errorf("%w: the git repository of %.200q begins above the server's roots", ErrForbidden, dir)
+	}
+	return place.Start, nil
+}

@@ -1,0 +1,102 @@
+// Package service holds the commands behind every door: HTTP, the web page,
+// editors and other agents. A door sends commands to a Service, and reads through
+// Sessions, so it keeps no state of its own.
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/checkpoint"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// The errors of a Service, beside session.ErrNotFound, ErrExists, ErrBusy and
+// ErrNotPending, and hame.ErrRunning and ErrNoPrompt.
+var (
+	ErrInvalid   = errors.New("the request is not valid")
+	ErrForbidden = errors.New("the server does not permit this")
+	// ErrUnusable is for a request that is well formed, and does not fit the
+	// session or the server's set-up.
+	ErrUnusable  = errors.New("this cannot be done")
+	ErrFull      = errors.New("the server runs as many sessions as it may; try again shortly")
+	ErrDraining  = errors.New("the server is shutting down; try again shortly")
+	ErrKeyReused = errors.New("the idempotency key was used for another request")
+)
+
+// Service changes sessions. A command returns once it is in the log; the run goes
+// on without its caller. A command that is repeated with its Key does nothing.
+type Service interface {
+	// Create stores a session, starts its first run if there is a message, and
+	// returns its id.
+	Create(ctx context.Context, c Create, key Key) (string, error)
+	Send(ctx context.Context, id string, m Message, key Key) error
+	// Resume goes on with a run that stopped short of done.
+	Resume(ctx context.Context, id string, key Key) error
+	// Cancel stops a run that works or waits, and otherwise does nothing.
+	Cancel(ctx context.Context, id string, key Key) error
+	// Answer answers a pending question. The last answer resumes a paused run.
+	Answer(ctx context.Context, id, question string, a session.Answer, key Key) error
+	Rewind(ctx context.Context, id string, r Rewind, key Key) (*checkpoint.Plan, error)
+	// Subscribe gives a session's deltas until stop is called. A reader that falls
+	// behind loses some. The channel is nil if there are none to be had.
+	Subscribe(id string) (deltas <-chan Delta, stop func())
+	// Drain refuses new work, and lets the calls under way finish until ctx ends.
+	// Runs stay open in their logs, for the next server.
+	Drain(ctx context.Context)
+}
+
+// Create asks for a new session.
+type Create struct {
+	// Name is made up if it is empty.
+	Name string `json:"name,omitempty"`
+	// Dir is absolute, or relative to the server's own.
+	Dir string `json:"dir,omitempty"`
+	Narrowing
+	Message *Message `json:"message,omitempty"`
+}
+
+// Message is what a user says.
+type Message struct {
+	Text        string          `json:"text"`
+	Attachments []llm.Part      `json:"attachments,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+	As          Kind            `json:"as,omitempty"`
+}
+
+// Input is the message as a session takes it.
+func (m Message) Input(key Key) hame.Input {
+	return hame.Input{Text: m.Text, Attachments: m.Attachments, Schema: m.Schema, Key: string(key)}
+}
+
+// Kind says what a message does to a run that is under way. With none, each kind
+// starts one.
+type Kind string
+
+// The values of Kind. The empty one is Prompt.
+const (
+	// Prompt fails while a run works, and takes the place of one that waits.
+	Prompt Kind = "prompt"
+	// Steer is seen by the model at its next step.
+	Steer Kind = "steer"
+	// FollowUp starts the next run.
+	FollowUp Kind = "follow_up"
+)
+
+// Rewind says how far to go back; see checkpoint.Target.
+type Rewind struct {
+	Step         int  `json:"step,omitempty"`
+	Undo         bool `json:"undo,omitempty"`
+	Files        bool `json:"files,omitempty"`
+	Conversation bool `json:"conversation,omitempty"`
+	DryRun       bool `json:"dry_run,omitempty"`
+}
+
+// Delta is a live piece of a reply or an output, which came after event After.
+type Delta struct {
+	hame.Delta
+	After int64
+}

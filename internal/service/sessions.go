@@ -1,0 +1,231 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/session"
+)
+
+// Sessions reads, forks and watches the stored sessions that lie in the roots.
+type Sessions struct {
+	Store session.Store
+	Roots Roots
+}
+
+// maxDepth bounds the walk from a subagent to the session that began it.
+const maxDepth = 16
+
+// Check fails with session.ErrNotFound unless the session is stored and in the
+// roots. A subagent, which may work in a worktree elsewhere, goes by its parent.
+func (s Sessions) Check(ctx context.Context, id string) error {
+	for at, depth := id, 0; session.CheckID(at) == nil && depth < maxDepth; depth++ {
+		place, err := s.place(ctx, at)
+		if err != nil && !errors.Is(err, session.ErrNotFound) {
+			return err
+		}
+		if s.Roots.Holds(place.Workspace) {
+			return nil
+		}
+		at = place.Parent
+	}
+	return fmt.Errorf("%w: %.200q", session.ErrNotFound, id)
+}
+
+func (s Sessions) place(ctx context.Context, id string) (session.Place, error) {
+	for e, err := range s.Store.Read(ctx, id, 0) {
+		if created, ok := e.Data.(*session.Created); ok {
+			return created.Place, nil
+		}
+		return session.Place{}, err
+	}
+	return session.Place{}, nil
+}
+
+// List returns the sessions that are not subagents, the latest first.
+func (s Sessions) List(ctx context.Context) ([]session.Summary, error) {
+	all, err := s.Store.List(ctx)
+	outside := func(one session.Summary) bool { return one.Parent != "" || !s.Roots.Holds(one.Workspace) }
+	return append([]session.Summary{}, slices.DeleteFunc(all, outside)...), err
+}
+
+// Subagents returns all the sessions below one, each after its parent.
+func Subagents(ctx context.Context, store session.Store, id string) ([]session.Summary, error) {
+	all, err := store.List(ctx)
+	slices.SortFunc(all, func(a, b session.Summary) int { return a.Created.Compare(b.Created) })
+	below := []session.Summary{}
+	var add func(parent string, depth int)
+	add = func(parent string, depth int) {
+		for _, one := range all {
+			if one.Parent == parent && depth < maxDepth {
+				below = append(below, one)
+				add(one.ID, depth+1)
+			}
+		}
+	}
+	add(id, 0)
+	return below, err
+}
+
+// Standing is how a session stands.
+type Standing struct {
+	*hame.Result
+	session.Place
+	Model string `json:"model,omitempty"`
+	// Seq is that of the last event, and Queued counts the messages that wait.
+	Seq    int64 `json:"seq"`
+	Queued int   `json:"queued"`
+}
+
+// Get returns how a session stands.
+func (s Sessions) Get(ctx context.Context, id string) (*Standing, error) {
+	if err := s.Check(ctx, id); err != nil {
+		return nil, err
+	}
+	state, err := session.Load(ctx, s.Store, id)
+	if err != nil {
+		return nil, err
+	}
+	standing := &Standing{Result: hame.ResultOf(id, state), Place: state.Created.Place, Seq: state.Seq, Queued: len(state.Queue)}
+	if state.Model.Info.ID != "" {
+		standing.Model = state.Model.Info.Name()
+	}
+	return standing, nil
+}
+
+// Fork makes a session that goes on from just before a step, or with 0 from the
+// end, and returns its id. An empty name makes one up.
+func (s Sessions) Fork(ctx context.Context, id string, step int, name string, key Key) (string, error) {
+	if err := s.Check(ctx, id); err != nil {
+		return "", err
+	}
+	if place, err := s.place(ctx, id); err != nil || place.Parent != "" {
+		return "", errors.Join(fmt.Errorf("%w: a subagent cannot be forked", ErrUnusable), err)
+	}
+	to, err := key.SessionID(name)
+	if err != nil {
+		return "", err
+	}
+	if made, err := s.Made(ctx, to, key); made || err != nil {
+		return to, err
+	}
+	seq, err := session.BeforeStep(ctx, s.Store, id, step)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	if err := session.Fork(ctx, s.Store, id, seq, to); err != nil || key == "" {
+		return to, err
+	}
+	log, err := session.Open(ctx, s.Store, to)
+	if err != nil {
+		return "", err
+	}
+	return to, errors.Join(log.Append(ctx, session.FromUser, key.Receipt(nil)), log.Close())
+}
+
+// Made reports whether the command with that key has made the session already.
+// It fails with session.ErrExists if anything else has.
+func (s Sessions) Made(ctx context.Context, id string, key Key) (bool, error) {
+	place, err := s.place(ctx, id)
+	if errors.Is(err, session.ErrNotFound) || err == nil && place == (session.Place{}) {
+		return false, nil
+	}
+	if err == nil && s.Roots.Holds(place.Workspace) {
+		var seen bool
+		if seen, _, err = key.Seen(ctx, s.Store, id); seen {
+			return true, nil
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	return false, fmt.Errorf("%w: %q; choose another name", session.ErrExists, id)
+}
+
+// Watch yields a session's events after a Seq, with no gap, and the live deltas
+// in their places between them, until ctx ends. Call Check first.
+func (s Sessions) Watch(ctx context.Context, live Service, id string, after int64) iter.Seq2[hame.Update, error] {
+	return func(yield func(hame.Update, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		deltas, stop := live.Subscribe(id)
+		defer stop()
+		events, failed := make(chan session.Event), make(chan error, 1)
+		go func() { failed <- pump(ctx, session.Watch(ctx, s.Store, id, after), events) }()
+		m := merger{id: id, deltas: deltas, sent: after, yield: yield}
+		for m.flush() {
+			next := deltas
+			if m.held != nil {
+				next = nil
+			}
+			select {
+			case d := <-next:
+				m.held = &d
+			case e := <-events:
+				if !m.flush() || !m.event(e) {
+					return
+				}
+			case err := <-failed:
+				yield(hame.Update{}, err)
+				return
+			}
+		}
+	}
+}
+
+func pump(ctx context.Context, from iter.Seq2[session.Event, error], to chan<- session.Event) error {
+	for e, err := range from {
+		if err != nil {
+			return err
+		}
+		select {
+		case to <- e:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return ctx.Err()
+}
+
+// merger puts each delta after the event that it followed.
+type merger struct {
+	id     string
+	deltas <-chan Delta
+	held   *Delta
+	// sent is the last event yielded, and whole the last that ended a reply.
+	sent, whole int64
+	yield       func(hame.Update, error) bool
+}
+
+// flush yields the deltas that are due.
+func (m *merger) flush() bool {
+	for {
+		if m.held == nil {
+			select {
+			case d := <-m.deltas:
+				m.held = &d
+			default:
+				return true
+			}
+		}
+		d := m.held
+		if d.After > m.sent {
+			return true
+		}
+		if m.held = nil; d.After >= m.whole && !m.yield(hame.Update{Session: m.id, Delta: &d.Delta}, nil) {
+			return false
+		}
+	}
+}
+
+func (m *merger) event(e session.Event) bool {
+	switch m.sent = e.Seq; e.Data.(type) {
+	case *session.Replied, *session.Retried, *session.Ended:
+		m.whole = e.Seq
+	}
+	return m.yield(hame.Update{Session: m.id, Event: &e}, nil)
+}
