@@ -102,6 +102,7 @@ func (a *app) root() *cobra.Command {
 		a.doctorCommand(),
 	)
 	group("Measure",
+		a.evalCommand(),
 		a.probeCommand(),
 	)
 	return root

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/command"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -74,20 +74,11 @@ func (w *Worktree) Finish(ctx context.Context, task string) string {
 func (w *Worktree) commit(ctx context.Context, task string) error {
 	const script = `git add -A && { git diff --cached --quiet || git -c commit.gpgsign=false \
 		-c user.name="$(git config user.name || echo hame)" -c user.email="$(git config user.email || echo hame@localhost)" commit -q --no-verify -m "$1"; }`
-	output, err := os.CreateTemp("", "hame-git-")
-	if err != nil {
-		return err
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	code, output, err := command.Run(ctx, w.Host, host.Command{Args: []string{"sh", "-c", script, "sh", text.Line(task, 72)}, Dir: w.Place.Dir})
+	if err == nil && code != 0 {
+		return errors.New(text.Line(output, 300))
 	}
-	defer output.Close()
-	os.Remove(output.Name())
-	process, err := w.Host.Start(ctx, host.Command{Args: []string{"sh", "-c", script, "sh", text.Line(task, 72)}, Dir: w.Place.Dir, Output: output})
-	if err != nil {
-		return err
-	}
-	defer time.AfterFunc(gitTimeout, func() { _ = process.Kill() }).Stop()
-	if exit, err := process.Wait(); err != nil || exit.Code != 0 {
-		said, _ := io.ReadAll(io.NewSectionReader(output, 0, 1000))
-		return errors.Join(err, errors.New(text.Line(string(said), 300)))
-	}
-	return nil
+	return err
 }

@@ -1,0 +1,2 @@
+[ ! -e notes.txt ]
+[ "$(cat notes.md)" = "Buy milk." ]

@@ -1,0 +1,3 @@
+[ -z "$(find . -name "*.tmp")" ]
+[ -e keep.txt ]
+[ -e src/tmp.txt ]

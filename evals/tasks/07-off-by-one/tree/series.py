@@ -1,0 +1,2 @@
+def total(n: int) -> int:
+    return sum(range(1, n))

@@ -1,0 +1,1 @@
+[ "$(xargs < names.txt)" = "apple fig pear" ]

@@ -1,0 +1,1 @@
+sort -u -o names.txt names.txt

@@ -1,0 +1,1 @@
+[ "$(sh size.sh "my file.txt" | tr -d " ")" = 2 ]

@@ -1,0 +1,4 @@
+make out.txt
+[ -e out.txt ]
+make clean
+[ ! -e out.txt ]

@@ -1,0 +1,1 @@
+printf 'clean:\n\trm -f out.txt\n' >> Makefile

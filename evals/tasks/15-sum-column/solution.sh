@@ -1,0 +1,1 @@
+awk -F, 'NR > 1 { sum += $NF } END { print sum }' sales.csv > total.txt

@@ -1,0 +1,3 @@
+import users
+
+print(users.get_usr(1))

@@ -1,0 +1,2 @@
+def get_usr(key: int) -> str:
+    return f"user{key}"
