@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,12 @@ func (l *Local) OpenDir(dir string, create bool) (*os.Root, error) {
 
 // Start implements Host.
 func (l *Local) Start(ctx context.Context, cmd Command) (Process, error) {
+	return l.StartPiped(ctx, cmd, nil, nil)
+}
+
+// StartPiped is Start for a command that has standard input, and standard error
+// apart from its Output. Either may be nil.
+func (l *Local) StartPiped(ctx context.Context, cmd Command, stdin, stderr *os.File) (Process, error) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	switch {
@@ -86,11 +93,10 @@ func (l *Local) Start(ctx context.Context, cmd Command) (Process, error) {
 	if cmd.Dir == "" {
 		cmd.Dir = l.dirs.Start
 	}
-	output := cmd.Output.Fd()
 	pid, err := syscall.ForkExec(program, cmd.Args, &syscall.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   environment(append([]string{"PWD=" + cmd.Dir}, cmd.Env...)),
-		Files: []uintptr{null.Fd(), output, output},
+		Files: []uintptr{cmp.Or(stdin, null).Fd(), cmd.Output.Fd(), cmp.Or(stderr, cmd.Output).Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {

@@ -45,6 +45,7 @@ func (p *Policy) findPlaces() places {
 	}
 	c := p.config
 	l := places{writable: append(resolve(c.Writable), p.dirs.Workspace), readable: resolve(c.Readable), hidden: append(resolve(c.Hidden), sandbox.SecretPaths()...)}
+	l.protected = append(resolve(c.Protected), c.Protected...)
 	for _, dir := range append(slices.Clip(l.writable), p.home) {
 		l.protected = append(l.protected, sandbox.ProtectedPaths(dir)...)
 	}
@@ -73,6 +74,12 @@ func (p *Policy) protected(path string) bool {
 	}
 	return len(nearest(path, l.protected...)) > len(root) || len(nearest(path, l.readable...)) > len(root) ||
 		slices.ContainsFunc(strings.Split(path[len(root):], "/"), sandbox.ProtectedName)
+}
+
+// Protects reports whether an access would change a protected file, which takes
+// a person's consent each time.
+func (p *Policy) Protects(a session.Access) bool {
+	return a.Kind == session.Write && (p.protected(a.Target) || p.protected(a.Given))
 }
 
 // Unreadable reports whether a search must pass over a resolved path.
@@ -126,7 +133,7 @@ func (j judge) write(a session.Access) session.Decision {
 		return j.planRefuses("this would change " + name)
 	case restricted:
 		return d
-	case j.protected(a.Target) || j.protected(a.Given):
+	case j.Protects(a):
 		return j.byMode(session.Ask, name+" is protected, since it configures git, a shell or an agent")
 	}
 	inside := j.inside(a.Target)

@@ -28,7 +28,7 @@ google-chrome|chromium|BraveSoftware|hame`
 GNUPGHOME|GH_CONFIG_DIR|DOCKER_CONFIG|HAME_HOME`
 
 	agentFiles = `.hame|.claude|.agents|.codex|.cursor|.gemini|.opencode|.pi|.vscode|.mcp.json|.envrc|.cursorrules|opencode.json
-AGENTS.md|AGENTS.override.md|CLAUDE.md|CLAUDE.local.md|GEMINI.md`
+opencode.jsonc|.deepagents|AGENTS.md|AGENTS.override.md|CLAUDE.md|CLAUDE.local.md|GEMINI.md`
 	startupFiles = `.bashrc|.bash_profile|.bash_login|.bash_logout|.profile|.zshrc|.zshenv|.zprofile|.gitconfig|.config/git|.config/fish
 .config/autostart|.config/systemd|Library/LaunchAgents`
 )

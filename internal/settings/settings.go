@@ -82,6 +82,8 @@ type Settings struct {
 	Warnings []string
 
 	trustAll bool
+	others   []*File
+	broken   []error
 }
 
 // Load reads the settings of a workspace. trustAll trusts the project's files
@@ -115,7 +117,7 @@ func projectSettings() []string {
 	return []string{".claude/settings.json", ".hame/settings.json", ".claude/settings.local.json", ".hame/settings.local.json"}
 }
 
-// Open reads any JSON file of the user's or of the project's, and finds out
+// Open reads any JSON or TOML file of the user's or of the project's, and finds out
 // whether it is trusted. It returns nil if there is no such file.
 func (s *Settings) Open(path string, project bool) (*File, error) {
 	content, err := ReadFile(path, MaxSize)
@@ -125,7 +127,7 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: path, Project: project, Trusted: !project || s.trustAll, content: content}
-	if f.plain, err = ToJSON(path, content); err != nil {
+	if f.plain, err = plainJSON(path, content); err != nil {
 		return nil, err
 	}
 	if json.Unmarshal(f.plain, &f.Keys) != nil {
@@ -133,7 +135,7 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 	}
 	if !f.Trusted {
 		f.trust = s.Dirs.trustRecord(path)
-		f.Trusted = f.trust.Hash == s.hash(content)
+		f.Trusted = f.trust.Hash != "" && f.trust.Hash == s.hash(path, content)
 	}
 	return f, nil
 }

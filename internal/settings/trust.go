@@ -26,7 +26,15 @@ type trustRecord struct {
 	Rules []string `json:"rules,omitempty"`
 }
 
-func (s *Settings) hash(content []byte) string { return sum(content) }
+// hash covers a file and the scripts of the project that it names.
+func (s *Settings) hash(path string, content []byte) string {
+	plain, _ := plainJSON(path, content) // a broken file names none
+	content = slices.Clip(content)
+	for _, script := range s.scriptsIn(plain) {
+		content = fmt.Appendf(content, "\x00%s\x00%s", script, fileSum(script))
+	}
+	return sum(content)
+}
 
 func sum(data []byte) string {
 	hash := sha256.Sum256(data)
@@ -56,8 +64,57 @@ func (d Dirs) saveTrust(record trustRecord) error {
 	return atomicfile.Write(path, data, 0o600)
 }
 
-// serverFiles are the other files of a project that can start programs.
-func serverFiles() []string { return []string{".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"} }
+// ServerFiles are the files of a project, beside its settings, that can name MCP
+// servers, from the weakest to the strongest.
+func ServerFiles() []string {
+	return strings.Fields(`opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .gemini/settings.json
+		.deepagents/.mcp.json .pi/mcp.json .cursor/mcp.json .vscode/mcp.json .codex/config.toml .mcp.json`)
+}
+
+// CodexHooks is Codex's file of hooks, in a project or in the home folder.
+const CodexHooks = ".codex/hooks.json"
+
+// Servers returns the file's MCP servers by name, in whichever shape it has them.
+func (f *File) Servers() (map[string]json.RawMessage, error) {
+	var servers map[string]json.RawMessage
+	name := filepath.Base(f.Path)
+	keys := []string{"mcpServers", "mcp_servers"}
+	if strings.HasPrefix(name, "opencode.") {
+		keys = []string{"mcp"}
+	} else if strings.HasSuffix(name, "mcp.json") {
+		keys = append(keys, "servers")
+	}
+	for _, key := range keys {
+		if err := f.Decode(key, &servers); err != nil {
+			return nil, err
+		}
+	}
+	if nested := servers["servers"]; nested != nil && keys[0] == "mcp" {
+		servers = nil
+		return servers, json.Unmarshal(nested, &servers)
+	}
+	if servers == nil && strings.HasSuffix(name, "mcp.json") {
+		servers = maps.Clone(f.Keys)
+		maps.DeleteFunc(servers, func(_ string, value json.RawMessage) bool { return value[0] != '{' })
+	}
+	return servers, nil
+}
+
+// Others returns the project's files, beside its settings, that can start
+// programs, and an error for each that is broken.
+func (s *Settings) Others() (files []*File, broken []error) {
+	if s.others == nil {
+		s.others = []*File{}
+		for _, name := range append(ServerFiles(), CodexHooks) {
+			if f, err := s.Open(filepath.Join(s.Workspace, name), true); err != nil {
+				s.broken = append(s.broken, err)
+			} else if f != nil {
+				s.others = append(s.others, f)
+			}
+		}
+	}
+	return s.others, s.broken
+}
 
 // Request is a file of the project that needs trust.
 type Request struct {
@@ -77,14 +134,24 @@ func (s *Settings) Requests() []Request {
 			requests = append(requests, Request{f.Path, f.Trusted, grants, f.content})
 		}
 	}
-	for _, name := range serverFiles() {
-		// A broken file of servers is reported by whoever would start them.
-		if f, _ := s.Open(filepath.Join(s.Workspace, name), true); f != nil && len(f.Keys) > 0 {
-			requests = append(requests, Request{f.Path, f.Trusted, map[string]json.RawMessage{"MCP servers": f.plain}, f.content})
+	others, _ := s.Others() // a broken file is reported by whoever would start its servers
+	for _, f := range others {
+		grants := map[string]json.RawMessage{}
+		if servers, _ := f.Servers(); len(servers) > 0 {
+			grants["MCP servers"], _ = json.Marshal(servers)
+		}
+		if hooks := f.Keys["hooks"]; hooks != nil && f.Codex() {
+			grants["hooks"] = hooks
+		}
+		if len(grants) > 0 {
+			requests = append(requests, Request{f.Path, f.Trusted, grants, f.content})
 		}
 	}
 	return requests
 }
+
+// Codex reports whether the file is one of Codex's.
+func (f *File) Codex() bool { return filepath.Base(filepath.Dir(f.Path)) == ".codex" }
 
 // grants returns the settings that count only with trust.
 func (f *File) grants() map[string]json.RawMessage {
@@ -118,7 +185,7 @@ func (r Request) Names() []string { return slices.Sorted(maps.Keys(r.Grants)) }
 // Trust records that the user trusts a file as it was when it was read.
 func (s *Settings) Trust(r Request) error {
 	record := s.Dirs.trustRecord(r.Path)
-	record.Hash = s.hash(r.content)
+	record.Hash = s.hash(r.Path, r.content)
 	return s.Dirs.saveTrust(record)
 }
 
@@ -136,8 +203,8 @@ func (s *Settings) Distrust(r Request) error {
 func (s *Settings) EditProject(path string, change func(plain []byte) ([]Op, error), rules ...string) error {
 	return edit(path, change, func(before, after []byte) error {
 		record := s.Dirs.trustRecord(path)
-		if before == nil || record.Hash == s.hash(before) {
-			record.Hash = s.hash(after)
+		if before == nil || record.Hash == s.hash(path, before) {
+			record.Hash = s.hash(path, after)
 		}
 		record.Rules = slices.Compact(slices.Sorted(slices.Values(append(record.Rules, rules...))))
 		return s.Dirs.saveTrust(record)
@@ -169,5 +236,5 @@ func (s *Settings) Allow(rules ...string) (string, error) {
 
 // Skipped tells the user what goes unused while the file is not trusted.
 func (r Request) Skipped() string {
-	return fmt.Sprintf("%s is not trusted, so these are skipped: %s. Read it, then run `hame trust`, or give --trust once.", r.Path, strings.Join(r.Names(), ", "))
+	return fmt.Sprintf("%s is not trusted, or it or its scripts have changed, so these are skipped: %s. Read it, then run `hame trust`, or give --trust once.", r.Path, strings.Join(r.Names(), ", "))
 }

@@ -1,0 +1,85 @@
+package harness
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/hooks"
+	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/session"
+)
+
+// addVerify comes early, so that its check is the last before a run is done.
+func (s *Session) addVerify(_ context.Context, agent *hame.Agent) error {
+	if s.options.Verify != "" {
+		agent.Middleware = append(agent.Middleware, hooks.Verify(s.place.host, s.options.Verify))
+	}
+	return nil
+}
+
+// addHooks comes before all that changes the user's message.
+func (s *Session) addHooks(_ context.Context, agent *hame.Agent) error {
+	list, warnings, err := hooks.Load(s.hookFiles())
+	for _, warning := range warnings {
+		s.notice(warning)
+	}
+	if list == nil {
+		return err
+	}
+	s.hooks = &hooks.Hooks{
+		List: list, Workspace: s.dirs.Workspace, Covers: s.ruleCovers, Transcript: s.transcript,
+		Dir:      func(r *hame.Run) string { return s.placeOf(r).host.Dirs().Start },
+		Protects: func(r *hame.Run, a session.Access) bool { return s.placeOf(r).policy.Protects(a) },
+		Mode: func() string {
+			return map[policy.Mode]string{policy.Plan: "plan", policy.Ask: "default", policy.Auto: "acceptEdits", policy.Full: "bypassPermissions"}[s.Mode()]
+		},
+	}
+	s.onClose(s.hooks.Close)
+	s.beforeCompact, s.afterCompact = append(s.beforeCompact, s.hooks.BeforeCompact), append(s.afterCompact, s.hooks.AfterCompact)
+	agent.Middleware = append(agent.Middleware, s.hooks.Middleware())
+	return nil
+}
+
+// hookFiles are Codex's files, and then the settings.
+func (s *Session) hookFiles() (files []*settings.File) {
+	if home := s.harness.dirs.Home; home != "" && home != s.dirs.Workspace {
+		if f, err := s.settings.Open(filepath.Join(home, settings.CodexHooks), false); err != nil {
+			s.notice("hooks are skipped: " + err.Error())
+		} else if f != nil {
+			files = append(files, f)
+		}
+	}
+	others, _ := s.settings.Others() // a broken one is reported with the servers
+	for _, f := range others {
+		if f.Codex() {
+			files = append(files, f)
+		}
+	}
+	return slices.Concat(files, s.settings.Files)
+}
+
+func (s *Session) transcript(id string) string {
+	if files, ok := s.harness.Store().(*session.Files); ok {
+		return files.Path(id)
+	}
+	return ""
+}
+
+// ruleCovers reports whether a rule would deny the call. One that is not
+// understood covers all, so that a guard does not go quiet.
+func (s *Session) ruleCovers(ctx context.Context, rule string, c *hame.Call) bool {
+	dirs := s.placeOf(c.Run).host.Dirs()
+	local, err := host.NewLocal(dirs.Start)
+	if err != nil {
+		return true
+	}
+	judge, err := policy.New(policy.Config{Host: local, Mode: policy.Full, Tools: []string{c.Tool.Name}})
+	if err != nil || judge.Add(policy.Rule{Verdict: session.Deny, Text: rule, Base: dirs.Workspace}) != nil {
+		return true
+	}
+	return judge.Check(ctx, c).Verdict == session.Deny
+}

@@ -1,0 +1,248 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
+)
+
+// hearing names one event of one call with its arguments.
+type hearing struct{ session, call, event, args string }
+
+// Judge is the gate: PreToolUse hooks, then the rules, and then PermissionRequest
+// hooks if the rules would ask. Nil Hooks leave it to the rules.
+func (h *Hooks) Judge(ctx context.Context, c *hame.Call, rules hame.GateFunc) session.Decision {
+	if h == nil || c.Run == nil {
+		return rules(ctx, c)
+	}
+	if reason := pendingHalt(c.Run); reason == "" {
+		if err := h.begin(ctx, c.Run); err != nil {
+			wishHalt(c.Run, err.Error())
+		}
+	}
+	j := &judgement{Hooks: h, call: *c, rules: rules}
+	d := j.before(ctx)
+	if d.Verdict == session.Ask && len(c.Questions) == 0 {
+		d = j.request(ctx, d)
+	}
+	if reason := pendingHalt(c.Run); reason != "" {
+		d = session.Decision{Verdict: session.Deny, Reason: reason}
+	}
+	d.Rewrite = j.rewrite
+	return d
+}
+
+// judgement is a call as the hooks so far have left it.
+type judgement struct {
+	*Hooks
+	call    hame.Call
+	rules   hame.GateFunc
+	rewrite json.RawMessage
+}
+
+func (o outcome) decide(v session.Verdict, verb, why string) session.Decision {
+	reason := fmt.Sprintf("a %s hook %s", o.event, verb)
+	if why != "" {
+		reason += ": " + text.Clip(why, maxText, "")
+	}
+	return session.Decision{Verdict: v, Reason: reason, Rule: "hook " + text.Line(cmp.Or(o.Command, o.Type), 80), Source: o.source}
+}
+
+func (j *judgement) before(ctx context.Context) session.Decision {
+	var allow, ask *session.Decision
+	outcomes := j.hear(ctx, "PreToolUse")
+	for _, o := range outcomes {
+		said := o.HookSpecificOutput
+		switch verdict, why := cmp.Or(said.PermissionDecision, o.Decision), cmp.Or(said.PermissionDecisionReason, o.Reason); {
+		case o.blocked:
+			return o.decide(session.Deny, "blocked it", o.Reason)
+		case verdict == "deny":
+			return o.decide(session.Deny, "blocked it", why)
+		case verdict == "ask" || verdict == "defer":
+			ask = new(o.decide(session.Ask, "wants it approved", why))
+		case verdict == "allow" || verdict == "approve":
+			allow = new(o.decide(session.Allow, "allowed it", why))
+		}
+	}
+	for _, o := range outcomes {
+		if err := j.update(o.HookSpecificOutput.UpdatedInput); err != nil {
+			return o.decide(session.Deny, "changed it", err.Error())
+		}
+	}
+	switch d := j.rules(ctx, &j.call); {
+	case ask != nil && d.Verdict != session.Deny:
+		if d.Verdict == session.Ask { // The person must see both reasons.
+			d.Reason, d.Rule, d.Source = d.Reason+"; "+ask.Reason, ask.Rule, ask.Source
+			return d
+		}
+		ask.Outside = d.Outside
+		return *ask
+	case allow != nil && j.answerable(d) && !d.Outside:
+		return *allow
+	default:
+		return d
+	}
+}
+
+// answerable reports whether a hook's allow settles a question: one that the mode
+// alone raised, and not about a protected file.
+func (j *judgement) answerable(d session.Decision) bool {
+	return d.Verdict == session.Ask && strings.HasPrefix(d.Rule, "mode ") &&
+		!slices.ContainsFunc(j.call.Access, func(a session.Access) bool { return j.Protects(j.call.Run, a) })
+}
+
+func (j *judgement) request(ctx context.Context, d session.Decision) session.Decision {
+	outcomes := j.hear(ctx, "PermissionRequest")
+	for _, o := range outcomes {
+		if said := o.HookSpecificOutput.Decision; said.Behavior == "deny" {
+			return o.decide(session.Deny, "refused it", said.Message)
+		}
+	}
+	for _, o := range outcomes {
+		if said := o.HookSpecificOutput.Decision; said.Behavior == "allow" && j.answerable(d) {
+			if err := j.update(said.UpdatedInput); err != nil {
+				return o.decide(session.Deny, "changed it", err.Error())
+			}
+			if d = j.rules(ctx, &j.call); j.answerable(d) {
+				allow := o.decide(session.Allow, "allowed it", said.Message)
+				allow.Outside = d.Outside
+				return allow
+			}
+		}
+	}
+	return d
+}
+
+// update puts a hook's input in place of the call's.
+func (j *judgement) update(input fields) error {
+	if input == nil {
+		return nil
+	}
+	args, err := arguments(&j.call, input)
+	if err != nil {
+		return err
+	}
+	if j.call.Args = args; j.call.Tool.Access != nil {
+		if j.call.Access, err = j.call.Tool.Access(&j.call); err != nil {
+			return err
+		}
+	}
+	j.rewrite = args
+	return nil
+}
+
+// hear fires an event for the call, unless it has been fired for it before.
+func (j *judgement) hear(ctx context.Context, name string) []outcome {
+	c, r := &j.call, j.call.Run
+	if !j.has(name) || pendingHalt(r) != "" {
+		return nil
+	}
+	key := hearing{r.Session().ID(), c.ID, name, string(c.Args)}
+	if known, ok := j.heard.Load(key); ok {
+		return known.([]outcome)
+	}
+	var outcomes []outcome
+	shown, allowed := views(c, j.Dir(r)), true
+	for _, v := range append(shown, linkTargets(shown)...) {
+		heard := j.fire(ctx, r, v.event(name, c))
+		outcomes, allowed = append(outcomes, heard...), allowed && slices.ContainsFunc(heard, outcome.allows)
+	}
+	if !allowed { // Consent to one file of a patch says nothing of the others.
+		withoutAllows(outcomes)
+	}
+	wishHalt(r, addContext(r, outcomes))
+	for _, o := range outcomes {
+		said := o.HookSpecificOutput
+		if said.UpdatedInput != nil || said.Decision.UpdatedInput != nil {
+			o.notice(r, "changed the arguments of "+c.Tool.Name)
+		}
+		if said.Decision.Behavior == "deny" && said.Decision.Interrupt {
+			wishHalt(r, fmt.Sprintf("%s stopped the run: %s", o, said.Decision.Message))
+		}
+	}
+	if ctx.Err() == nil {
+		j.heard.Store(key, outcomes)
+	}
+	return outcomes
+}
+
+func (o outcome) allows() bool {
+	said := o.HookSpecificOutput
+	return said.PermissionDecision == "allow" || said.Decision.Behavior == "allow" || o.Decision == "approve"
+}
+
+func withoutAllows(outcomes []outcome) {
+	for i, o := range outcomes {
+		if o.allows() {
+			outcomes[i].Decision, outcomes[i].HookSpecificOutput.PermissionDecision, outcomes[i].HookSpecificOutput.Decision.Behavior = "", "", ""
+		}
+	}
+}
+
+func wishHalt(r *hame.Run, reason string) {
+	if reason != "" {
+		value, _ := json.Marshal(halt{r.State().Run.Seq, reason})
+		_ = r.Append(&session.Stored{Name: haltName, Value: value}) // if the log fails, so does the call
+	}
+}
+
+func (h *Hooks) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
+	started := time.Now()
+	out, err := next(ctx, c)
+	_, waits := errors.AsType[*hame.Wait](err)
+	_, stops := errors.AsType[*hame.Stop](err)
+	if waits || stops || ctx.Err() != nil || !h.has("PostToolUse", "PostToolUseFailure") {
+		return out, err
+	}
+	for _, v := range views(c, h.Dir(c.Run)) {
+		e := v.event("PostToolUse", c)
+		if e.fields["duration_ms"] = time.Since(started).Milliseconds(); err != nil || out.Failed {
+			e.name, e.fields["error"], e.fields["is_interrupt"] = "PostToolUseFailure", out.Text, false
+			if err != nil {
+				e.fields["error"] = err.Error()
+			}
+		} else {
+			e.fields["tool_response"] = v.response(out)
+		}
+		outcomes := h.fire(ctx, c.Run, e)
+		for _, o := range outcomes {
+			if o.blocked {
+				o.tell(c.Run, o.Reason)
+			}
+			if replaced, ok := o.replacement(); ok {
+				out.Text, out.Media = replaced, nil
+				o.notice(c.Run, "replaced the result of "+c.Tool.Name)
+			}
+		}
+		wishHalt(c.Run, addContext(c.Run, outcomes))
+	}
+	return out, err
+}
+
+// replacement is the hook's own result for the call: text, or an object as it was shown.
+func (o outcome) replacement() (string, bool) {
+	raw := o.HookSpecificOutput.UpdatedToolOutput
+	if raw == nil {
+		raw = o.HookSpecificOutput.UpdatedMCPToolOutput
+	}
+	var plain string
+	var shown struct{ Stdout, Stderr, Content string }
+	switch {
+	case raw == nil || string(raw) == "null":
+		return "", false
+	case json.Unmarshal(raw, &plain) == nil:
+		return plain, true
+	case json.Unmarshal(raw, &shown) == nil && shown.Stdout+shown.Stderr+shown.Content != "":
+		return shown.Stdout + shown.Stderr + shown.Content, true
+	}
+	return string(raw), true
+}
