@@ -1,3 +1,119 @@
 package harness
 
-func (s *Session) serversStarting() bool { return false }
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/deferred"
+	"github.com/hame/hame/internal/mcpclient"
+	"github.com/hame/hame/internal/mcpconfig"
+)
+
+// How long the first step waits for servers. HAME_MCP_WAIT overrides both.
+const (
+	headlessWait = 10 * time.Second
+	attendedWait = time.Second
+)
+
+// Server says how an MCP server stands.
+type Server struct {
+	Name string `json:"name"`
+	// State is "starting", "connected", "failed", "needs-login", "untrusted",
+	// "disabled" or "invalid". Reason says why it is not connected.
+	State  string `json:"status"`
+	Reason string `json:"reason,omitempty"`
+	// Source is the file that names it, and Target its command or URL as written there.
+	Source   string   `json:"source,omitempty"`
+	Target   string   `json:"target"`
+	Protocol string   `json:"protocol,omitempty"`
+	Tools    []string `json:"tools"`
+	Prompts  []string `json:"prompts"`
+}
+
+// Servers lists the session's MCP servers as they are now, without waiting.
+func (s *Session) Servers() (all []Server) {
+	for _, status := range s.servers.Status() {
+		all = append(all, Server(status))
+	}
+	return all
+}
+
+func (s *Session) serversStarting() bool { return s.servers.Starting() != nil }
+
+// addServers starts them at once for a person, and else with the first step.
+func (s *Session) addServers(_ context.Context, agent *hame.Agent) (err error) {
+	configs := s.serverConfigs()
+	s.servers = mcpclient.New(configs, mcpclient.Options{Tokens: mcpclient.TokensDir(s.harness.dirs), Notice: s.notice, Prompts: s.addPrompts})
+	s.onClose(s.servers.Close)
+	wait := headlessWait
+	if s.options.Attended {
+		wait = attendedWait
+		s.servers.Start(s.wantsServer)
+	}
+	if given := s.harness.config.Getenv("HAME_MCP_WAIT"); given != "" {
+		if wait, err = time.ParseDuration(given); err != nil {
+			return fmt.Errorf(`HAME_MCP_WAIT should hold a time such as "30s", not %q`, given)
+		}
+	}
+	var first sync.Once
+	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "mcp", Configure: func(ctx context.Context, r *hame.Run, setup *hame.Setup) error {
+		if configs != nil {
+			first.Do(func() { s.awaitServers(ctx, wait) })
+		}
+		setup.Tools = append(setup.Tools, s.servers.Tools()...)
+		// What the model has been offered stays, so that the request keeps its bytes.
+		for _, old := range r.State().Config.Tools {
+			if deferred.Server(old.Name) != "" && !slices.ContainsFunc(setup.Tools, func(t hame.Tool) bool { return t.Name == old.Name }) {
+				standIn := s.servers.StandIn(old.Name)
+				standIn.Description, standIn.Schema = old.Description, old.Schema
+				setup.Tools = append(setup.Tools, standIn)
+			}
+		}
+		return context.Cause(ctx)
+	}})
+	return nil
+}
+
+func (s *Session) serverConfigs() []mcpconfig.Server {
+	configs, warnings := mcpconfig.Load(s.settings, s.harness.config.Getenv)
+	for _, warning := range warnings {
+		s.notice(warning)
+	}
+	for _, given := range s.options.Servers {
+		configs = slices.DeleteFunc(configs, func(c mcpconfig.Server) bool { return c.Name == given.Name })
+		configs = append(configs, mcpconfig.Given(mcpconfig.Launch(given), s.dirs.Start))
+	}
+	for _, c := range configs {
+		if c.Off == "invalid" {
+			s.notice(fmt.Sprintf("the MCP server %s is left out: %s", c.Name, c.Why))
+		}
+	}
+	return configs
+}
+
+func (s *Session) wantsServer(prefix string) bool {
+	return s.options.Tools == nil || slices.ContainsFunc(s.options.Tools, func(name string) bool {
+		return deferred.Server(strings.TrimSpace(name)) == prefix
+	})
+}
+
+func (s *Session) awaitServers(ctx context.Context, wait time.Duration) {
+	bounded, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	s.servers.Start(s.wantsServer)
+	s.servers.Wait(bounded)
+	if late := s.servers.Starting(); late != nil && ctx.Err() == nil {
+		s.notice(fmt.Sprintf("going on without these MCP servers, which have not answered within %v: %s. They join when they do.", wait, strings.Join(late, ", ")))
+	}
+}
+
+func (s *Session) addPrompts(prompts []mcpclient.Prompt) {
+	for _, p := range prompts {
+		s.addCommand(command{Entry: Entry{Name: p.Name, Description: p.Description}, expand: p.Expand})
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/llm"
+	"github.com/hame/hame/mcp"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )
@@ -55,6 +56,9 @@ type Options struct {
 
 	// Trust uses the project's hooks, servers and allow rules. It is never stored.
 	Trust bool `json:"-"`
+	// Servers are MCP servers beside those of the files, such as an editor's. They
+	// need no trust, and are never stored.
+	Servers []mcp.Server `json:"-"`
 	// Attended says that a person is there to answer at any moment.
 	Attended bool `json:"-"`
 	// Fresh ignores the options and the model that the session has stored.
@@ -93,7 +97,7 @@ func (o Options) over(state *session.State) (Options, error) {
 			return o, err
 		}
 	}
-	merged := Options{Dir: o.Dir, Trust: o.Trust, Attended: o.Attended, Observe: o.Observe}
+	merged := Options{Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, Attended: o.Attended, Observe: o.Observe}
 	if merged.Fresh, merged.NoSave = o.Fresh, o.NoSave; !o.Fresh {
 		state.Value(optionsName, &merged)
 	}

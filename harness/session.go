@@ -12,6 +12,7 @@ import (
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/delegate"
 	"github.com/hame/hame/internal/hooks"
+	"github.com/hame/hame/internal/mcpclient"
 	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
@@ -35,7 +36,8 @@ type Session struct {
 	place           *workplace
 	team            *delegate.Team
 	hooks           *hooks.Hooks // nil if there are none
-	worktrees       sync.Map     // a worktree's folder to its *workplace
+	servers         *mcpclient.Pool
+	worktrees       sync.Map // a worktree's folder to its *workplace
 	worktreeMu      sync.Mutex
 	askAfterOutside bool
 	closers         []func() error
@@ -66,6 +68,7 @@ func features() []feature {
 		(*Session).addVerify,
 		(*Session).addHooks,
 		(*Session).addWeb,
+		(*Session).addServers,
 		(*Session).addTeam,
 		(*Session).addEnvironment,
 		(*Session).addContext,

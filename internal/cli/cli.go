@@ -97,6 +97,7 @@ func (a *app) root() *cobra.Command {
 	)
 	group("Set up",
 		a.modelsCommand(),
+		a.mcpCommand(),
 		a.skillsCommand(),
 		a.trustCommand(),
 		a.doctorCommand(),

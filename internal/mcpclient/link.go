@@ -1,0 +1,146 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// probeTime is how long a local server has to show that it speaks the stateless
+	// protocol. Older ones may say nothing to a method that they do not know.
+	probeTime     = time.Second
+	legacyVersion = "2025-11-25"
+	// closeTime is how long a server has to end by itself.
+	closeTime = 500 * time.Millisecond
+	// maxMessage bounds one message from a server.
+	maxMessage = 32 << 20
+)
+
+// link is one connection.
+type link struct {
+	*sdk.ClientSession
+	process *process // nil for a remote server
+	over    chan struct{}
+}
+
+func (l *link) isOver() bool {
+	select {
+	case <-l.over:
+		return true
+	default:
+		return l.process != nil && l.process.ended()
+	}
+}
+
+func (l *link) close() {
+	if l.ClientSession != nil {
+		go l.Close() // it waits for calls, and for a remote server's reply
+		select {
+		case <-l.over:
+		case <-time.After(closeTime):
+		}
+	}
+	if l.process != nil {
+		l.process.end()
+	}
+}
+
+// dial finds out which transport and which era the server has.
+func (s *server) dial(ctx context.Context) (*link, error) {
+	if s.URL != "" {
+		return s.dialRemote(ctx)
+	}
+	silent := false
+	l, err := s.dialLocal(ctx, "", func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if method != "server/discover" {
+				return next(ctx, method, req)
+			}
+			probe, cancel := context.WithTimeout(ctx, probeTime)
+			defer cancel()
+			defer func() { silent = probe.Err() != nil }()
+			return next(probe, method, req)
+		}
+	})
+	switch {
+	case err == nil || l == nil || ctx.Err() != nil:
+		return l, err
+	case silent && !l.process.failed: // It may be slow to start, and know the new protocol alone.
+		return s.dialLocal(ctx, "")
+	}
+	return s.dialLocal(ctx, legacyVersion) // It may have ended at the unknown method.
+}
+
+// dialLocal returns a link beside its error if the program did start.
+func (s *server) dialLocal(ctx context.Context, version string, probe ...sdk.Middleware) (*link, error) {
+	p, err := s.startProcess(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.shakeHands(ctx, &link{process: p}, p, version, probe...)
+}
+
+func (s *server) dialRemote(ctx context.Context) (*link, error) {
+	endpoint, err := url.Parse(s.URL)
+	if err != nil {
+		return nil, errors.New("its URL is not valid")
+	}
+	headers, err := s.headers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	signer := &signer{origin: endpoint, headers: headers}
+	if !s.OAuth.Off && headers.Get("Authorization") == "" {
+		signer.login = s.newLogin()
+	}
+	client := &http.Client{Transport: signer}
+	sse := &sdk.SSEClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: maxMessage}
+	if s.SSE {
+		return s.shakeHands(ctx, &link{}, sse, legacyVersion)
+	}
+	l, err := s.shakeHands(ctx, &link{}, &sdk.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: maxMessage}, "")
+	if err != nil && signer.misfit.Load() && !errors.Is(err, errLogin) {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		if old, err := s.shakeHands(ctx, &link{}, sse, legacyVersion); err == nil || errors.Is(err, errLogin) {
+			return old, err
+		}
+	}
+	return l, err
+}
+
+func (s *server) shakeHands(ctx context.Context, l *link, transport sdk.Transport, version string, probe ...sdk.Middleware) (_ *link, err error) {
+	me := &sdk.Implementation{Name: "hame", Version: "devel"}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		me.Version = info.Main.Version
+	}
+	client := sdk.NewClient(me, &sdk.ClientOptions{
+		Capabilities: &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{
+			Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{},
+		}},
+		ElicitationHandler:          s.elicit,
+		ProgressNotificationHandler: s.progress,
+		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { s.changed() },
+		PromptListChangedHandler:    func(context.Context, *sdk.PromptListChangedRequest) { s.changed() },
+	})
+	client.AddSendingMiddleware(probe...)
+	if l.ClientSession, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+		err = s.explain(ctx, l, fmt.Errorf("connecting: %w", err))
+		l.close()
+		return l, err
+	}
+	l.over = make(chan struct{})
+	go func() {
+		_ = l.Wait() // a call that was under way reports the cause
+		close(l.over)
+		l.close()
+	}()
+	return l, nil
+}

@@ -1,0 +1,99 @@
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+)
+
+func (s *server) headers(ctx context.Context) (http.Header, error) {
+	values, err := s.computed(ctx, s.Headers)
+	if err != nil {
+		return nil, err
+	}
+	if s.HeadersHelper != "" {
+		printed, err := s.output(ctx, s.HeadersHelper)
+		if err == nil && json.Unmarshal([]byte(printed), &values) != nil {
+			err = errors.New("it should print a JSON object of strings")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("its headersHelper: %w", err)
+		}
+	}
+	headers := http.Header{}
+	for name, value := range values {
+		if value = strings.TrimSpace(value); value != "" && value != "Bearer" { // An optional key is not set.
+			headers.Set(name, value)
+		}
+	}
+	return headers, nil
+}
+
+// signer adds the configured headers and the login's token, for the server's own
+// origin alone.
+type signer struct {
+	origin  *url.URL
+	headers http.Header
+	login   *login // or nil
+	// misfit is set by a status that may mean the older transport.
+	misfit atomic.Bool
+}
+
+func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != s.origin.Scheme || req.URL.Host != s.origin.Host {
+		return nil, fmt.Errorf("the server points to %s; if that is right, configure it as the URL", req.URL.Host)
+	}
+	// A refused request has had no effect. It goes again after a refresh, and after a login.
+	for attempt := 0; ; attempt++ {
+		response, token, err := s.send(req, attempt > 0)
+		if err != nil || s.login == nil || !refused(response) {
+			return response, err
+		}
+		if attempt == 2 {
+			response.Body.Close()
+			return nil, errLogin
+		}
+		if err := s.login.renew(req.Context(), token, s.origin, response); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func refused(response *http.Response) bool {
+	return response.StatusCode == http.StatusUnauthorized ||
+		response.StatusCode == http.StatusForbidden && strings.Contains(response.Header.Get("WWW-Authenticate"), "insufficient_scope")
+}
+
+func (s *signer) send(req *http.Request, again bool) (response *http.Response, token string, err error) {
+	req = req.Clone(req.Context())
+	if again && req.GetBody != nil {
+		if req.Body, err = req.GetBody(); err != nil {
+			return nil, "", err
+		}
+	}
+	for name, values := range s.headers {
+		if req.Header[name] == nil {
+			req.Header[name] = values
+		}
+	}
+	if s.login != nil {
+		if token = s.login.token(req.Context()); token != "" {
+			req.Header.Set("Authorization", "Bearer "+token)
+		}
+	}
+	if response, err = http.DefaultTransport.RoundTrip(req); err != nil {
+		return nil, "", err
+	}
+	if code := response.StatusCode; code/100 == 4 && !refused(response) {
+		s.misfit.Store(true)
+	}
+	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
+	}
+	return response, token, nil
+}
