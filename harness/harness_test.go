@@ -20,6 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Main()
+	playServer()
 	os.Exit(m.Run())
 }
 

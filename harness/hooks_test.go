@@ -1,6 +1,7 @@
 package harness_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -125,6 +126,10 @@ func TestAnHTTPHookCanDeny(t *testing.T) {
 	p.contains(p.run("Go.", session.Done).Denied[0].Reason, "not today")
 }
 
+func excuse(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+	return llmtest.Say(fmt.Sprint("Excuse ", len(req.Messages)))(ctx, req)
+}
+
 func TestAStopHookOrVerifySendsTheAgentBack(t *testing.T) {
 	const check = "test -e fixed || { echo still broken >&2; exit 2; }"
 	for _, set := range []func(p *project){func(p *project) { p.hook("Stop", check) }, func(p *project) { p.options.Verify = check }} {
@@ -135,7 +140,7 @@ func TestAStopHookOrVerifySendsTheAgentBack(t *testing.T) {
 
 		for budget, steps := range map[int]int{3: 3, 0: 9} {
 			p = newProject(t)
-			p.model, p.options.Budget.Steps = llmtest.Func(finished), budget
+			p.model, p.options.Budget.Steps = llmtest.Func(excuse), budget
 			set(p)
 			p.equal(p.run("Go.", session.Limit).Steps, steps)
 		}
