@@ -86,6 +86,7 @@ func (a *app) root() *cobra.Command {
 		a.approveCommand(),
 		a.denyCommand(),
 		a.answerCommand(),
+		ServeCommand(localBackend),
 	)
 	group("Look back",
 		a.sessionsCommand(),

@@ -1,0 +1,493 @@
+openapi: 3.1.0
+info:
+  title: hame
+  version: "1"
+  description: >-
+    Sessions of an AI agent. A command returns once it is in the session's log, and
+    the run goes on without its caller. Responses may gain fields, and streams event types.
+security: [{token: []}]
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Say whether the server takes work
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/openapi.json:
+    get:
+      operationId: getDocument
+      summary: Read this document
+      responses:
+        "200":
+          description: The document.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Document"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/server:
+    get:
+      operationId: getServer
+      summary: Read what the server permits
+      responses:
+        "200":
+          description: Its policy.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Server"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions:
+    get:
+      operationId: listSessions
+      summary: List the sessions in the server's roots
+      responses:
+        "200":
+          description: The latest first, without subagents.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Summaries"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createSession
+      summary: Create a session, and with a message start its first run
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Create"}}}}
+      responses:
+        "201":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+          links:
+            getSession: {operationId: getSession, parameters: {id: "$response.body#/session"}}
+            send: {operationId: send, parameters: {id: "$response.body#/session"}}
+            cancel: {operationId: cancel, parameters: {id: "$response.body#/session"}}
+            fork: {operationId: fork, parameters: {id: "$response.body#/session"}}
+            rewind: {operationId: rewind, parameters: {id: "$response.body#/session"}}
+            listSteps: {operationId: listSteps, parameters: {id: "$response.body#/session"}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getSession
+      summary: Read how a session stands
+      responses:
+        "200":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/events:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: watch
+      summary: Stream a session's events
+      parameters:
+        - {name: after, in: query, description: Start after this seq., schema: {$ref: "#/components/schemas/Seq"}}
+        - {name: Last-Event-ID, in: header, description: The same; it wins over after., schema: {$ref: "#/components/schemas/Seq"}}
+        - {name: follow, in: query, description: False ends the stream at the last stored event., schema: {type: boolean, default: true}}
+      responses:
+        "200":
+          description: >-
+            Each unnamed event holds an Event, and has its seq as id. Those named delta hold a
+            live Delta and are never sent again. One named error holds a Problem, and is the last.
+          content:
+            text/event-stream: {}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/steps:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listSteps
+      summary: Read the timeline
+      responses:
+        "200":
+          description: Every step in brief.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Steps"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/steps/{step}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getContext
+      summary: Read what the model saw at a step
+      parameters:
+        - {name: step, in: path, required: true, description: From 1; 0 is the last., schema: {$ref: "#/components/schemas/Seq"}}
+      responses:
+        "200":
+          description: The step, with its manifest.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Context"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/subagents:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listSubagents
+      summary: List all the sessions below one
+      responses:
+        "200":
+          description: Each follows its parent.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Summaries"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/why:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: why
+      summary: Explain why the run stopped, why a call ran or not, or what became of a text
+      parameters:
+        - {name: call, in: query, description: The id of a call., schema: {type: string}}
+        - {name: about, in: query, description: A text that was in the context., schema: {type: string}}
+      responses:
+        "200":
+          description: The explanation.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/messages:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: send
+      summary: Send a prompt, steer the run, or queue a follow-up
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses:
+        "202":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/answers:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: answer
+      summary: Approve, refuse or answer; the last answer resumes the run
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
+      responses:
+        "202":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/resume:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: resume
+      summary: Go on with a run that stopped short of done
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      responses:
+        "202":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: cancel
+      summary: Stop a run that works or waits
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      responses:
+        "200":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/fork:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: fork
+      summary: Go on from a session, or from before one of its steps, in a new one
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Fork"}}}}
+      responses:
+        "201":
+          description: How the new session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/rewind:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: rewind
+      summary: Put files and conversation back to before the last prompt, or a step
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rewind"}}}}
+      responses:
+        "200":
+          description: What was done, or would be.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    id: {name: id, in: path, required: true, description: The session's name., schema: {type: string, minLength: 1}}
+    key:
+      name: Idempotency-Key
+      in: header
+      description: A repeat with this key does nothing. Another request with it, to the same session, fails with key_reused.
+      schema: {type: string, maxLength: 255}
+  responses:
+    Problem:
+      description: The request was refused.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Later:
+      description: The server is full, or shutting down. Nothing was done.
+      headers: {Retry-After: {required: true, description: Seconds., schema: {type: integer}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}
+  schemas:
+    Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"}
+    Seq: {type: integer, minimum: 0, maximum: 9007199254740991}
+    Count: {type: integer, minimum: 1, maximum: 2000000000}
+    Texts: {type: array, maxItems: 200, items: {type: string, maxLength: 4096}}
+    Create:
+      type: object
+      description: Each option can only narrow the server's own.
+      additionalProperties: false
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        dir: {type: string, maxLength: 4096, description: "Absolute, or relative to the server's dir."}
+        message: {$ref: "#/components/schemas/Message"}
+        model: {type: string, maxLength: 200, description: "PROVIDER/ID, and never local/."}
+        effort: {enum: [none, minimal, low, medium, high, xhigh, max]}
+        mode: {enum: [plan, ask, auto, full]}
+        ask: {$ref: "#/components/schemas/Texts"}
+        deny: {$ref: "#/components/schemas/Texts"}
+        tools: {$ref: "#/components/schemas/Texts"}
+        max_steps: {$ref: "#/components/schemas/Count"}
+        max_tokens: {$ref: "#/components/schemas/Count"}
+        max_cost: {type: number, exclusiveMinimum: 0, maximum: 1000000000}
+        max_seconds: {type: number, minimum: 0.001, maximum: 1000000000}
+    Message:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string}
+        as: {enum: [prompt, steer, follow_up], default: prompt}
+        schema: {type: object, description: A JSON Schema that the answer must fit.}
+        attachments:
+          type: array
+          maxItems: 20
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, data]
+            properties:
+              name: {type: string, maxLength: 255}
+              data:
+                type: string
+                description: Text, an image or a PDF, in Base64.
+                pattern: "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
+    Answer:
+      type: object
+      additionalProperties: false
+      required: [id, allow]
+      properties:
+        id: {type: string, description: That of a pending question.}
+        allow: {type: boolean, description: "Approves; for a question, says that text is its answer."}
+        always: {type: boolean, description: "Saves the question's rules, if the server permits it."}
+        text: {type: string, description: "The answer, or the reason for a refusal."}
+    Fork:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        step: {$ref: "#/components/schemas/Count"}
+    Rewind:
+      type: object
+      additionalProperties: false
+      properties:
+        step: {$ref: "#/components/schemas/Count"}
+        undo: {type: boolean, description: Takes back the last rewind.}
+        files: {type: boolean, description: Only the files.}
+        conversation: {type: boolean, description: Only the conversation.}
+        dry_run: {type: boolean}
+    Problem:
+      type: object
+      required: [code, error]
+      properties:
+        code:
+          enum: [invalid, token, forbidden, host, origin, not_found, method, unusable, key_reused, exists, busy,
+            not_pending, running, too_large, full, draining, internal]
+        error: {type: string}
+    Health: {type: object, required: [status], properties: {status: {const: ok}}}
+    Document: {type: object, required: [openapi, paths], properties: {openapi: {type: string}}}
+    Server:
+      type: object
+      required: [version, roots, dir, model, modes, always]
+      properties:
+        version: {type: string}
+        roots: {type: array, items: {type: string}}
+        dir: {type: string}
+        model: {type: string, description: Empty if the settings choose it.}
+        modes: {type: array, items: {type: string}, description: A project's settings may permit fewer.}
+        always: {type: boolean}
+    Status: {enum: [idle, running, done, failed, limit, paused, halted, cancelled, interrupted]}
+    Cost: {type: [number, "null"], description: US dollars; null where a price is unknown.}
+    Usage:
+      type: object
+      required: [input, cache_read, cache_write, output]
+      properties: {input: {type: integer}, cache_read: {type: integer}, cache_write: {type: integer}, output: {type: integer}}
+    Summaries:
+      type: array
+      items:
+        type: object
+        required: [session, status, title, steps, cost_usd, seq, created, updated]
+        properties:
+          session: {type: string}
+          status: {$ref: "#/components/schemas/Status"}
+          title: {type: string}
+          model: {type: string}
+          dir: {type: string}
+          workspace: {type: string}
+          parent: {type: string}
+          call: {type: string}
+          fork_of: {type: string}
+          steps: {type: integer}
+          cost_usd: {$ref: "#/components/schemas/Cost"}
+          seq: {$ref: "#/components/schemas/Seq"}
+          created: {type: string, format: date-time}
+          updated: {type: string, format: date-time}
+    Session:
+      type: object
+      description: The result of the latest run, as hame run prints it, and the session's place.
+      required: [session, status, reason, text, steps, usage, cost_usd, denied, pending, seq, queued]
+      properties:
+        session: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        reason: {type: string}
+        text: {type: string}
+        account: {type: string}
+        steps: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        cost_usd: {$ref: "#/components/schemas/Cost"}
+        denied:
+          type: array
+          items: {type: object, required: [tool, args, reason], properties: {tool: {type: string}, args: {}, reason: {type: string}}}
+        pending: {type: array, items: {$ref: "#/components/schemas/Question"}}
+        dir: {type: string}
+        workspace: {type: string}
+        parent: {type: string}
+        call: {type: string}
+        model: {type: string}
+        seq: {$ref: "#/components/schemas/Seq"}
+        queued: {type: integer, description: The messages that wait to be read.}
+    Question:
+      type: object
+      description: An approval to give or, with question, a question to answer.
+      required: [id, tool, args]
+      properties:
+        id: {type: string}
+        tool: {type: string}
+        args: {}
+        reason: {type: string}
+        rule: {type: string}
+        source: {type: string}
+        save: {type: array, items: {type: string}}
+        outside: {type: boolean}
+        preview: {type: string, description: The diff that the call would make.}
+        question: {type: string}
+        choices: {type: array, items: {type: string}}
+        subagent: {type: string}
+    Event:
+      type: object
+      required: [seq, time, type, origin, data]
+      properties: {seq: {$ref: "#/components/schemas/Seq"}, time: {type: string, format: date-time}, type: {type: string}, origin: {type: string}, data: {}}
+    Delta:
+      type: object
+      properties: {text: {type: string}, reasoning: {type: string}, calling: {type: string}, call: {type: string}, output: {type: string}}
+    Steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+    Step:
+      type: object
+      required: [step, time, seq, model, sources, usage, cost_usd]
+      properties:
+        step: {type: integer}
+        time: {type: string, format: date-time}
+        seq: {$ref: "#/components/schemas/Seq"}
+        model: {type: string}
+        window: {type: integer}
+        sources: {type: object, additionalProperties: {type: integer}, description: Estimated tokens by source.}
+        usage: {oneOf: [{$ref: "#/components/schemas/Usage"}, {type: "null"}]}
+        cost_usd: {$ref: "#/components/schemas/Cost"}
+        took: {type: integer, description: Nanoseconds.}
+        compacted: {type: boolean}
+        cache_breaks: {type: array, items: {type: string}}
+        text: {type: string}
+        calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
+    Call:
+      type: object
+      required: [id, tool, args]
+      properties:
+        id: {type: string}
+        tool: {type: string}
+        args: {}
+        decisions:
+          type: array
+          items: {type: object, properties: {verdict: {type: string}, reason: {type: string}, rule: {type: string}, source: {type: string}}}
+        outcome: {type: string}
+        result: {type: string}
+        subagent: {type: string}
+    Context:
+      allOf: [{$ref: "#/components/schemas/Step"}]
+      type: object
+      required: [session, manifest, added, changed, removed, shared_tokens]
+      properties:
+        session: {type: string}
+        hash: {type: string}
+        bytes: {type: integer}
+        manifest: {$ref: "#/components/schemas/Entries"}
+        added: {$ref: "#/components/schemas/Entries"}
+        changed: {$ref: "#/components/schemas/Entries"}
+        removed: {$ref: "#/components/schemas/Entries"}
+        shared_tokens: {type: integer}
+        broke_at: {$ref: "#/components/schemas/Entry"}
+    Entries: {type: [array, "null"], items: {$ref: "#/components/schemas/Entry"}}
+    Entry:
+      type: object
+      required: [tokens, fate]
+      properties:
+        seq: {$ref: "#/components/schemas/Seq"}
+        step: {type: integer}
+        source: {type: string}
+        origin: {type: string}
+        topic: {type: string}
+        tokens: {type: integer}
+        fate: {enum: [kept, clipped, masked, summarised, dropped]}
+        rule: {type: string}
+        items: {type: integer}
+        preview: {type: string}
+    Why:
+      type: object
+      required: [session, lines]
+      properties:
+        session: {type: string}
+        lines: {type: array, items: {type: string}}
+        status: {$ref: "#/components/schemas/Status"}
+        reason: {type: string}
+        step: {type: integer}
+        call: {$ref: "#/components/schemas/Call"}
+        fate: {type: string}
+        rule: {type: string}
+    Plan:
+      type: object
+      required: [session, point, to, files, conversation, changes, kept]
+      properties:
+        session: {type: string}
+        point: {type: string}
+        to: {$ref: "#/components/schemas/Seq"}
+        files: {type: boolean}
+        conversation: {type: boolean}
+        changes: {$ref: "#/components/schemas/Paths"}
+        kept: {$ref: "#/components/schemas/Paths"}
+    Paths:
+      type: [array, "null"]
+      items: {type: object, required: [path], properties: {path: {type: string}, action: {type: string}, reason: {type: string}}}
