@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"time"
+)
+
+// model is a Chat Completions server that does no work of its own: it asks for so
+// many commands, and notes when each request has arrived whole.
+type model struct {
+	*httptest.Server
+	steps   int
+	command string // with a %d for the step
+	think   time.Duration
+	// each is called while a request waits for its reply.
+	each func(step int)
+
+	mu       sync.Mutex
+	first    time.Time
+	answered time.Time
+	gaps     []time.Duration
+}
+
+func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost {
+		http.NotFound(w, r)
+		return
+	}
+	_, _ = io.Copy(io.Discard, r.Body) // a short body shows up as a failed run
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.first.IsZero() {
+		m.first = time.Now()
+	} else {
+		m.gaps = append(m.gaps, time.Since(m.answered))
+	}
+	step, delta := len(m.gaps), `{"content":"Done."}`
+	if step < m.steps {
+		delta = fmt.Sprintf(`{"tool_calls":[{"index":0,"id":"c%x","function":{"name":"bash","arguments":"{\"command\":\"%s\"}"}}]}`,
+			time.Now().UnixNano(), fmt.Sprintf(m.command, step))
+	}
+	m.each(step)
+	time.Sleep(m.think)
+	w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":%s,\"finish_reason\":\"stop\"}],\"usage\":{\"prompt_tokens\":%d,\"completion_tokens\":20}}\n\ndata: [DONE]\n\n", delta, r.ContentLength/4)
+	m.answered = time.Now()
+}
