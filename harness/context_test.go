@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
@@ -235,4 +237,34 @@ func TestMemoryIsPlainFilesAndPastSessionsOfThisProject(t *testing.T) {
 	p.lacks(p.sent(-1), "ELSEWHERE")
 	small, _ := json.Marshal(slices.DeleteFunc(slices.Clone(p.request(0).Tools), func(t llm.Tool) bool { return t.Name != "todo" && t.Name != "memory" }))
 	p.equal(len(small) > 400 && len(small) < 900, true)
+}
+
+func TestTheWholeHarnessWorksLongInASmallWindowAndCanReadWhatWasMasked(t *testing.T) {
+	const steps = 100
+	p, n := newProject(t), 0
+	api := mockapi.StartFunc(t, func(req *mockapi.Request) mockapi.Turn {
+		if len(req.Tools) == 0 {
+			return mockapi.Say("Numbers were printed.")
+		}
+		_, path, masked := strings.Cut(string(req.Body), "[Masked; see ")
+		path, _, _ = strings.Cut(path, "]")
+		if n++; n < steps || !masked && !strings.Contains(req.Last().Text, "WHOLE") {
+			return mockapi.Use("bash", fmt.Sprintf(`{"command":"printf '%%02000d' %d"}`, n))
+		} else if !strings.Contains(req.Last().Text, "WHOLE") {
+			return mockapi.Use("bash", fmt.Sprintf(`{"command":"echo WHOLE $(wc -c < %s)"}`, path))
+		}
+		return mockapi.Say(req.Last().Text)
+	})
+	api.Window.Store(16_000)
+	p.options.Model, p.options.BaseURL, p.options.ContextWindow = "anthropic/x", api.BaseURL("anthropic"), 16_000
+	p.write("AGENTS.md", "RULE")
+	p.contains(p.run("The task.", session.Done).Text, "WHOLE 200")
+	all, extending := api.Requests(), 0
+	for i, req := range all[1:] {
+		if before := all[i].Messages; len(req.Messages) > len(before) && reflect.DeepEqual(req.Messages[:len(before)], before) {
+			extending++
+		}
+	}
+	t.Logf("%d of %d requests extend the one before", extending, len(all))
+	p.equal([]bool{extending*10 > len(all)*9, p.open().State().Learned == nil}, "[true true]")
 }
