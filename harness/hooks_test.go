@@ -174,3 +174,22 @@ func TestAProjectsHookNeedsTrustWhichCoversAndProtectsItsScript(t *testing.T) {
 	p.run("Changed.", session.Done)
 	p.equal(len(p.read("fired")), 1)
 }
+
+func TestHooksHearOfCompactionAndCanVetoIt(t *testing.T) {
+	p := newProject(t)
+	p.model = llmtest.Func(excuse)
+	p.hook("PreCompact manual", "test -e fine || { echo not now >&2; exit 2; }", "PostCompact", "cat > heard", "SessionStart compact", "echo remember the rules")
+	s := p.open()
+	ask := func() {
+		_, err := s.Run(t.Context(), hame.Input{Text: strings.Repeat("Go on. ", 2000)})
+		p.must(err)
+	}
+	ask()
+	ask()
+	p.contains(fmt.Sprint(s.Compact(t.Context(), "")), "not now")
+	p.write("fine", "")
+	p.must(s.Compact(t.Context(), ""))
+	ask()
+	p.contains(p.read("heard"), `"trigger":"manual"`)
+	p.contains(p.sent(-1), "remember the rules")
+}

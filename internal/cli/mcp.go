@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -60,15 +61,15 @@ func (a *app) server(name string, trust bool) (mcpconfig.Server, mcpclient.Optio
 	return servers[i], options, err
 }
 
-// connect returns a pool of one connected server. Close it, even after an error.
+// connect returns a pool of one connected server. Close it.
 func connect(ctx context.Context, server mcpconfig.Server, options mcpclient.Options) (*mcpclient.Pool, error) {
 	pool := mcpclient.New([]mcpconfig.Server{server}, options)
 	pool.Start(nil)
 	pool.Wait(ctx)
-	if status := pool.Status()[0]; ctx.Err() == nil && status.State != mcpclient.Connected {
-		return pool, fmt.Errorf("the MCP server %s: %s", server.Name, status.Reason)
+	if status := pool.Status()[0]; status.State != mcpclient.Connected {
+		return nil, errors.Join(cmp.Or(context.Cause(ctx), fmt.Errorf("the MCP server %s: %s", server.Name, status.Reason)), pool.Close())
 	}
-	return pool, context.Cause(ctx)
+	return pool, nil
 }
 
 func (a *app) mcpList(trust *bool) *cobra.Command {
@@ -129,10 +130,10 @@ func (a *app) mcpLogin(trust *bool) *cobra.Command {
 			}
 			options.Browse = a.browse(!noBrowser)
 			pool, err := connect(cmd.Context(), server, options)
-			defer pool.Close()
 			if err != nil {
 				return err
 			}
+			defer pool.Close()
 			status := pool.Status()[0]
 			return a.print(status, func(w io.Writer) {
 				fmt.Fprintf(w, "%s is connected, with %s.\n", status.Name, text.Count(len(status.Tools), "tool"))
@@ -188,10 +189,10 @@ func (a *app) mcpCall(trust *bool) *cobra.Command {
 				options.Ask, options.Browse = a.askLine, a.browse(true)
 			}
 			pool, err := connect(cmd.Context(), server, options)
-			defer pool.Close()
 			if err != nil {
 				return err
 			}
+			defer pool.Close()
 			tool, err := pool.Find(args[0], args[1])
 			if err != nil {
 				return usage("%w; `hame mcp list` shows its tools", err)

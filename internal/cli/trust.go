@@ -73,6 +73,9 @@ func describeRequests(requests []settings.Request) string {
 		for _, name := range r.Names() {
 			fmt.Fprintf(&out, "  %s: %s\n", name, text.Clip(string(schema.Compact(r.Grants[name])), 4000, "read the file"))
 		}
+		for _, script := range r.Scripts {
+			fmt.Fprintf(&out, "  runs %s\n", script)
+		}
 	}
 	return out.String()
 }

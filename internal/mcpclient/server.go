@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -231,6 +232,8 @@ func (s *server) explain(ctx context.Context, l *link, err error) error {
 	said := err.Error()
 	if ctx.Err() != nil {
 		said = context.Cause(ctx).Error()
+	} else if failed, ok := errors.AsType[*url.Error](err); ok {
+		said = failed.Err.Error()
 	}
 	if l.process != nil {
 		said = l.process.explain(said, err)

@@ -176,7 +176,7 @@ func anyFilled(content []byte, key string) bool {
 func Given(l Launch, dir string) Server {
 	address, _, _ := strings.Cut(l.URL, "?")
 	s := Server{Launch: l, Target: cmp.Or(address, l.Command)}
-	if s.Dir = cmp.Or(l.Dir, dir); s.Target == "" {
+	if s.Dir, _ = filepath.Abs(cmp.Or(l.Dir, dir)); s.Target == "" {
 		s.Off, s.Why = "invalid", "it has neither a command nor a URL"
 	}
 	return s

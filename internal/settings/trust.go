@@ -120,6 +120,8 @@ func (s *Settings) Others() (files []*File, broken []error) {
 type Request struct {
 	Path    string `json:"path"`
 	Trusted bool   `json:"trusted"`
+	// Scripts are the files that it would run, which the trust covers too.
+	Scripts []string `json:"scripts,omitempty"`
 	// Grants names what trust turns on, each with its setting as JSON.
 	Grants map[string]json.RawMessage `json:"grants"`
 
@@ -131,7 +133,7 @@ func (s *Settings) Requests() []Request {
 	var requests []Request
 	for _, f := range s.Files {
 		if grants := f.grants(); f.Project && len(grants) > 0 {
-			requests = append(requests, Request{f.Path, f.Trusted, grants, f.content})
+			requests = append(requests, Request{f.Path, f.Trusted, s.scriptsIn(f.plain), grants, f.content})
 		}
 	}
 	others, _ := s.Others() // a broken file is reported by whoever would start its servers
@@ -144,7 +146,7 @@ func (s *Settings) Requests() []Request {
 			grants["hooks"] = hooks
 		}
 		if len(grants) > 0 {
-			requests = append(requests, Request{f.Path, f.Trusted, grants, f.content})
+			requests = append(requests, Request{f.Path, f.Trusted, s.scriptsIn(f.plain), grants, f.content})
 		}
 	}
 	return requests
