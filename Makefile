@@ -2,6 +2,7 @@
 .PHONY: build run test lint test-shared race fuzz help
 
 export CGO_ENABLED := 0
+TAGS = shared,outside,stress,dist,reference
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BUILD_FLAGS = -ldflags '-s -w -X github.com/hame/hame/internal/cli.version=$(VERSION)'
 
@@ -20,9 +21,9 @@ test: ## Run the tests that need nothing but Go, bash and git
 
 lint: ## Check formatting, and run go vet and staticcheck
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l); [ -z "$$unformatted" ] || { echo "run gofmt on: $$unformatted"; exit 1; }
-	go vet -tags shared,outside ./...
+	go vet -tags $(TAGS) ./...
 	GOOS=darwin GOARCH=arm64 go vet ./...
-	go tool staticcheck -tags shared,outside ./...
+	go tool staticcheck -tags $(TAGS) ./...
 
 test-shared: ## Run the tests that read recordings and samples from ../shared
 	go test -tags shared $(call tagged,shared)
