@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 git archive --prefix=base/ "$base" | tar -x -C "$work"
-GOBIN="$work" go install golang.org/x/exp/cmd/apidiff@APIDIFF
+GOBIN="$work" go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 module=$(go list -m)
 (cd "$work/base" && "$work/apidiff" -m -w "$work/old" "$module")
 breaks=$("$work/apidiff" -m -incompatible "$work/old" "$module" 2>"$work/errors") || { cat "$work/errors" >&2; exit 1; }

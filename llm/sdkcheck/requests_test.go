@@ -33,6 +33,20 @@ type geminiBody struct {
 	GenerationConfig  *genai.GenerationConfig `json:"generationConfig"`
 }
 
+// asOutputMessages decodes the model's own messages into the SDK's type for them.
+// Its union takes every "message" for the plain kind, which has no id.
+func asOutputMessages(body []byte, items responses.ResponseInputParam) error {
+	var raw struct{ Input []json.RawMessage }
+	err := json.Unmarshal(body, &raw)
+	for i, item := range items {
+		if item.OfMessage != nil && item.OfMessage.Role == "assistant" {
+			items[i] = responses.ResponseInputItemUnionParam{}
+			err = errors.Join(err, json.Unmarshal(raw.Input[i], &items[i].OfOutputMessage))
+		}
+	}
+	return err
+}
+
 // A field that an SDK does not know, or knows with another type, is lost on the
 // way through its request types.
 func TestRequestsSurviveTheSDKsTypes(t *testing.T) {
@@ -67,6 +81,9 @@ func TestRequestsSurviveTheSDKsTypes(t *testing.T) {
 			body := api.Requests()[2].Body
 			var ours, theirs map[string]any
 			err := json.Unmarshal(body, params)
+			if p, ok := params.(*responses.ResponseNewParams); ok && err == nil {
+				err = asOutputMessages(body, p.Input.OfInputItemList)
+			}
 			again, err2 := json.Marshal(params)
 			if err := errors.Join(err, err2, json.Unmarshal(body, &ours), json.Unmarshal(again, &theirs)); err != nil {
 				t.Fatal(err)
