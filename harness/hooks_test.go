@@ -177,15 +177,16 @@ func TestAProjectsHookNeedsTrustWhichCoversAndProtectsItsScript(t *testing.T) {
 
 func TestHooksHearOfCompactionAndCanVetoIt(t *testing.T) {
 	p := newProject(t)
-	p.model = llmtest.Func(excuse)
+	p.model = llmtest.Func(llmtest.Say(strings.Repeat("So far, so good. ", 200)))
 	p.hook("PreCompact manual", "test -e fine || { echo not now >&2; exit 2; }", "PostCompact", "cat > heard", "SessionStart compact", "echo remember the rules")
 	s := p.open()
 	ask := func() {
-		_, err := s.Run(t.Context(), hame.Input{Text: strings.Repeat("Go on. ", 2000)})
+		_, err := s.Run(t.Context(), hame.Input{Text: "Go on."})
 		p.must(err)
 	}
-	ask()
-	ask()
+	for range 6 {
+		ask()
+	}
 	p.contains(fmt.Sprint(s.Compact(t.Context(), "")), "not now")
 	p.write("fine", "")
 	p.must(s.Compact(t.Context(), ""))

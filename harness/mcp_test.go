@@ -113,6 +113,14 @@ func TestM1ALateServerIsNamedAndJoinsBehindThePair(t *testing.T) {
 	p.contains(p.sent(-1), p.sent(0), "are new", "mcp__a__echo", "Says it back", "echo got")
 }
 
+func TestM1AServerThatIsSlowToStartIsStartedOnce(t *testing.T) {
+	p := withServer(t, fake("AWAIT", "go"), use("a__echo"), finished)
+	defer time.AfterFunc(1300*time.Millisecond, func() { os.WriteFile(p.dir+"/go", nil, 0o644) }).Stop() // past the probe for its era
+	p.run("Go.", session.Done)
+	p.contains(p.sent(1), "echo got")
+	p.equal(len(p.read("starts")), 1)
+}
+
 func TestM2M3NoiseIsSkippedAndACrashFailsOneCallAndRestartsAreBounded(t *testing.T) {
 	turns := []llmtest.Turn{use("a__crash"), use("a__echo")}
 	for i := range 5 {

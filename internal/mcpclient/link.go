@@ -40,12 +40,10 @@ func (l *link) isOver() bool {
 }
 
 func (l *link) close() {
-	if l.ClientSession != nil {
-		go l.Close() // it waits for calls, and for a remote server's reply
-		select {
-		case <-l.over:
-		case <-time.After(closeTime):
-		}
+	go l.Close() // it waits for calls, and for a remote server's reply
+	select {
+	case <-l.over:
+	case <-time.After(closeTime):
 	}
 	if l.process != nil {
 		l.process.end()
@@ -57,34 +55,43 @@ func (s *server) dial(ctx context.Context) (*link, error) {
 	if s.URL != "" {
 		return s.dialRemote(ctx)
 	}
+	p, err := s.startProcess(ctx)
+	if err != nil {
+		return nil, err
+	}
 	silent := false
-	l, err := s.dialLocal(ctx, "", func(next sdk.MethodHandler) sdk.MethodHandler {
+	l, err := s.shakeHands(ctx, &link{process: p}, p, "", briefProbe(&silent))
+	if err != nil && ctx.Err() == nil {
+		if silent && !p.ended() { // It was slow to start, and has taken the new protocol up.
+			l, err = s.shakeHands(ctx, &link{process: p}, p, "")
+		} else { // The unknown method may have upset it.
+			p.end()
+			if p, err = s.startProcess(ctx); err != nil {
+				return nil, err
+			}
+			l, err = s.shakeHands(ctx, &link{process: p}, p, legacyVersion)
+		}
+	}
+	if err != nil {
+		p.end()
+	}
+	return l, err
+}
+
+// briefProbe gives up on the new protocol's first request after probeTime.
+func briefProbe(silent *bool) sdk.Middleware {
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if method != "server/discover" {
 				return next(ctx, method, req)
 			}
 			probe, cancel := context.WithTimeout(ctx, probeTime)
 			defer cancel()
-			defer func() { silent = probe.Err() != nil }()
-			return next(probe, method, req)
+			result, err := next(probe, method, req)
+			*silent = probe.Err() != nil
+			return result, err
 		}
-	})
-	switch {
-	case err == nil || l == nil || ctx.Err() != nil:
-		return l, err
-	case silent && !l.process.failed: // It may be slow to start, and know the new protocol alone.
-		return s.dialLocal(ctx, "")
 	}
-	return s.dialLocal(ctx, legacyVersion) // It may have ended at the unknown method.
-}
-
-// dialLocal returns a link beside its error if the program did start.
-func (s *server) dialLocal(ctx context.Context, version string, probe ...sdk.Middleware) (*link, error) {
-	p, err := s.startProcess(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return s.shakeHands(ctx, &link{process: p}, p, version, probe...)
 }
 
 func (s *server) dialRemote(ctx context.Context) (*link, error) {
@@ -132,9 +139,7 @@ func (s *server) shakeHands(ctx context.Context, l *link, transport sdk.Transpor
 	})
 	client.AddSendingMiddleware(probe...)
 	if l.ClientSession, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
-		err = s.explain(ctx, l, fmt.Errorf("connecting: %w", err))
-		l.close()
-		return l, err
+		return nil, s.explain(ctx, l, fmt.Errorf("connecting: %w", err))
 	}
 	l.over = make(chan struct{})
 	go func() {

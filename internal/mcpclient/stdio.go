@@ -26,11 +26,13 @@ const maxTail = 2000
 // process is a local server as a transport. Unlike the SDK's, it passes over lines
 // that are no messages, and leaves nothing running.
 type process struct {
-	child   *child.Process
-	lines   *bufio.Scanner
-	writing sync.Mutex
-	drained chan struct{}
-	failed  bool // it ended by itself while we connected
+	child    *child.Process
+	messages chan jsonrpc.Message
+	readErr  error // set before messages is closed
+	unwanted chan struct{}
+	ending   sync.Once
+	writing  sync.Mutex
+	drained  chan struct{}
 
 	mu   sync.Mutex
 	tail string
@@ -52,8 +54,8 @@ func (s *server) startProcess(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{child: started, lines: bufio.NewScanner(started.Stdout), drained: make(chan struct{})}
-	p.lines.Buffer(nil, maxMessage)
+	p := &process{child: started, messages: make(chan jsonrpc.Message), unwanted: make(chan struct{}), drained: make(chan struct{})}
+	go p.listen()
 	go p.drain()
 	go func() {
 		<-started.Done
@@ -124,7 +126,6 @@ func (p *process) explain(said string, err error) string {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.failed = p.ended()
 	if tail := strings.TrimSpace(p.tail); tail != "" {
 		said += "; its last output was:\n" + strings.ToValidUTF8(tail, "")
 	}
@@ -138,32 +139,61 @@ func (p *process) await() {
 	}
 }
 
+// end asks the server to end, by closing its input, and then makes sure.
 func (p *process) end() {
-	p.child.Stdin.Close()
-	p.await()
-	_ = p.child.Kill() // it has no error
+	p.ending.Do(func() {
+		close(p.unwanted)
+		p.child.Stdin.Close()
+		p.await()
+		_ = p.child.Kill() // it has no error
+	})
 }
 
-func (p *process) Connect(context.Context) (sdk.Connection, error) { return p, nil }
-
-func (p *process) SessionID() string { return "" }
-
-// Close asks the server to end, by closing its input.
-func (p *process) Close() error {
-	go p.end()
-	return nil
-}
-
-func (p *process) Read(context.Context) (jsonrpc.Message, error) {
-	for p.lines.Scan() {
-		// A banner may lack its newline.
-		if start := bytes.IndexByte(p.lines.Bytes(), '{'); start >= 0 {
-			if message, err := jsonrpc.DecodeMessage(bytes.Clone(p.lines.Bytes()[start:])); err == nil {
-				return message, nil
+// listen passes the server's messages on, to whichever connection is open.
+func (p *process) listen() {
+	defer close(p.messages)
+	lines := bufio.NewScanner(p.child.Stdout)
+	lines.Buffer(nil, maxMessage)
+	for lines.Scan() {
+		start := max(bytes.IndexByte(lines.Bytes(), '{'), 0) // A banner may lack its newline.
+		if message, err := jsonrpc.DecodeMessage(bytes.Clone(lines.Bytes()[start:])); err == nil {
+			select {
+			case p.messages <- message:
+			case <-p.unwanted:
 			}
 		}
 	}
-	return nil, cmp.Or(p.lines.Err(), io.EOF)
+	p.readErr = cmp.Or(lines.Err(), io.EOF)
+}
+
+// connection can be closed without ending the process, for another handshake.
+type connection struct {
+	*process
+	closed chan struct{}
+	once   sync.Once
+}
+
+func (p *process) Connect(context.Context) (sdk.Connection, error) {
+	return &connection{process: p, closed: make(chan struct{})}, nil
+}
+
+func (c *connection) SessionID() string { return "" }
+
+func (c *connection) Close() error {
+	c.once.Do(func() { close(c.closed) })
+	return nil
+}
+
+func (c *connection) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message, ok := <-c.messages:
+		if !ok {
+			return nil, c.readErr
+		}
+		return message, nil
+	case <-c.closed:
+		return nil, io.EOF
+	}
 }
 
 func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
