@@ -15,6 +15,7 @@ import (
 	"github.com/hame/hame/internal/atomicfile"
 	"github.com/hame/hame/internal/export"
 	"github.com/hame/hame/internal/redact"
+	"github.com/hame/hame/internal/web"
 	"github.com/hame/hame/session"
 )
 
@@ -24,6 +25,7 @@ func exportFormats() map[string]func(export.Source, context.Context, io.Writer) 
 		"md":       export.Source.Markdown,
 		"jsonl":    export.Source.JSONL,
 		"atif":     export.Source.ATIF,
+		"html":     web.Export,
 	}
 }
 

@@ -1,0 +1,163 @@
+// The conversation, folded from a session's events. Only its end is in the page.
+import { button, fill, h } from "./dom.js";
+import { callView, mediaOf, textOf } from "./calls.js";
+import { duration } from "./format.js";
+import { markdown } from "./markdown.js";
+
+const shownItems = 200;
+const liveOutput = 8000;
+
+/** @typedef {{seq: number, draw(): HTMLElement, node?: HTMLElement}} Item */
+
+/** @param {string} text @param {string} reasoning */
+function replyView(text, reasoning, thinking = false) {
+  return h("article", "reply",
+    reasoning && h("details", { class: "reasoning", open: thinking }, h("summary", "", "Reasoning"), h("p", "said", reasoning)),
+    markdown(text));
+}
+
+/** What an event says to a person, if anything. @param {LogEvent} event */
+function remark({ type, data: d }) {
+  switch (type) {
+    case "noticed": return d.text;
+    case "forked": return `Forked from ${d.from}`;
+    case "rewound": return "Rewound to here";
+    case "compacted": return `Context compacted by rule ${d.rule}${d.reason ? `: ${d.reason}` : ""}`;
+    case "retried": return `Retry ${d.attempt} of ${d.of} in ${duration(d.wait)}: ${d.error}`;
+    case "model_set": return d.reason && `Model changed to ${d.info.id}: ${d.reason}`;
+    case "ended": return d.status !== "done" && d.status !== "paused" && [`Run stopped (${d.status}): ${d.reason}`, d.account].filter(Boolean).join("\n");
+  }
+  return "";
+}
+
+export class Conversation {
+  /** @type {Item[]} */ items = [];
+  /** The items as they were before each rewind, which a later one may undo. @type {{seq: number, items: Item[]}[]} */
+  rewinds = [];
+  /** @type {Map<string, {item: Item, call: import("./calls.js").CallState}>} */ calls = new Map();
+  /** Messages that the model has not read yet. @type {Map<number, {parts: Part[], follow_up?: boolean}>} */
+  waiting = new Map();
+  /** The reply that is coming. @type {{text: string, reasoning: string, calling: string} | undefined} */
+  coming;
+  from = 0;
+  pinned = true;
+  due = false;
+  earlier = button("Show earlier messages", () => this.showEarlier(), "quiet earlier");
+  list = h("div", { class: "items", role: "log", "aria-label": "Conversation" });
+  tail = h("div", "items");
+  questions = h("div", { class: "items", "aria-live": "polite" });
+  node = h("div", { class: "conversation", tabindex: 0 }, h("div", "thread", this.earlier, this.list, this.tail, this.questions));
+
+  constructor() {
+    const { node } = this;
+    let last = 0;
+    node.addEventListener("scroll", () => {
+      this.pinned = node.scrollHeight - node.scrollTop - node.clientHeight < 40 || (this.pinned && node.scrollTop >= last);
+      last = node.scrollTop;
+    });
+    this.later();
+  }
+
+  /** @param {LogEvent} event */
+  event(event) {
+    const { seq, type, data: d } = event;
+    if (["replied", "retried", "ended", "rewound"].includes(type)) this.coming = undefined;
+    if (type === "requested") this.coming = { text: "", reasoning: "", calling: "" };
+    else if (type === "queued") this.waiting.set(seq, d);
+    else if (type === "admitted") this.admit(seq, d);
+    else if (type === "replied") this.reply(seq, d.message?.parts ?? []);
+    else if (type === "proposed") this.call(seq, d);
+    else if (type === "decided") this.change(d.call, { decision: d, tool: d.tool, args: d.args });
+    else if (type === "asked" && !d.live) this.change(d.call, { status: "paused" });
+    else if (type === "call_started") this.change(d.call, { status: "running" });
+    else if (type === "call_ended") this.change(d.call, { status: d.outcome, end: d, output: "" });
+    else if (type === "rewound") this.rewind(seq, d.to);
+    const words = remark(event);
+    if (words) this.items.push({ seq, draw: () => h("p", `remark ${type}`, words) });
+    this.later();
+  }
+
+  /** @param {Delta} d */
+  delta(d) {
+    if (d.call) this.change(d.call, { output: ((this.calls.get(d.call)?.call.output ?? "") + (d.output ?? "")).slice(-liveOutput) });
+    else {
+      const { text = "", reasoning = "", calling = "" } = this.coming ?? {};
+      this.coming = { text: text + (d.text ?? ""), reasoning: reasoning + (d.reasoning ?? ""), calling: d.calling ?? calling };
+    }
+    this.later();
+  }
+
+  /** @param {number} seq @param {{seq: number, dropped?: string}} d */
+  admit(seq, d) {
+    const parts = this.waiting.get(d.seq)?.parts ?? [];
+    this.waiting.delete(d.seq);
+    this.items.push({ seq, draw: () => h("article", "message", textOf(parts), mediaOf(parts), d.dropped && h("small", "", `Not sent: ${d.dropped}`)) });
+  }
+
+  /** @param {number} seq @param {Part[]} parts */
+  reply(seq, parts) {
+    const text = textOf(parts);
+    const reasoning = parts.filter((p) => p.kind === "reasoning").map((p) => p.text ?? "").join("\n").trim();
+    if (text.trim() || reasoning) this.items.push({ seq, draw: () => replyView(text, reasoning) });
+    for (const { call } of parts) if (call) this.call(seq, call);
+  }
+
+  /** @param {number} seq @param {{id: string, name: string, args: Args}} made */
+  call(seq, { id, name, args }) {
+    const call = { tool: name, args, status: "open", output: "" };
+    const item = { seq, draw: () => callView(call) };
+    this.calls.set(id, { item, call });
+    this.items.push(item);
+  }
+
+  /** @param {string} id @param {Partial<import("./calls.js").CallState>} news */
+  change(id, news) {
+    const known = this.calls.get(id);
+    if (!known) return;
+    Object.assign(known.call, news);
+    known.item.node = undefined;
+  }
+
+  /** @param {number} seq @param {number} to */
+  rewind(seq, to) {
+    const then = this.rewinds.find((r) => r.seq > to)?.items ?? this.items;
+    this.rewinds.push({ seq, items: this.items });
+    this.items = then.filter((item) => item.seq <= to);
+    this.waiting.clear();
+    this.pinned = true;
+  }
+
+  showEarlier() {
+    const below = this.node.scrollHeight - this.node.scrollTop;
+    this.pinned = false;
+    this.from = Math.max(0, this.from - shownItems);
+    this.draw();
+    this.node.scrollTop = this.node.scrollHeight - below;
+  }
+
+  /** Draws once for all that comes within a frame. */
+  later() {
+    if (this.due) return;
+    this.due = true;
+    requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    this.due = false;
+    if (this.pinned) this.from = Math.max(0, this.items.length - shownItems);
+    this.earlier.hidden = this.from === 0;
+    const nodes = this.items.slice(this.from).map((item) => (item.node ??= item.draw()));
+    const wanted = new Set(/** @type {Element[]} */ (nodes));
+    for (const child of [...this.list.children]) if (!wanted.has(child)) child.remove();
+    let next = this.list.firstElementChild;
+    for (const node of nodes) {
+      if (node === next) next = next.nextElementSibling;
+      else this.list.insertBefore(node, next);
+    }
+    const c = this.coming;
+    fill(this.tail,
+      c && [replyView(c.text, c.reasoning, !c.text), h("p", "working", c.calling ? `Writing a call to ${c.calling}` : "Working")],
+      [...this.waiting.values()].map((m) => h("article", "message waiting", textOf(m.parts), h("small", "", m.follow_up ? "Waits for the run to end" : "Waits for the next step"))));
+    if (this.pinned) this.node.scrollTop = this.node.scrollHeight;
+  }
+}

@@ -1,0 +1,42 @@
+// The views without a session: signing in, and starting one.
+import { h } from "./dom.js";
+import { keepToken, linkTo, post } from "./api.js";
+import { Composer } from "./composer.js";
+
+/** @type {Record<string, string>} */
+const modeNames = { plan: "Plan: read only", ask: "Ask before each change", auto: "Auto: free in the workspace", full: "Full: no sandbox" };
+
+/** @param {string} name @param {HTMLElement} control */
+function field(name, control) {
+  return h("label", "", h("span", "muted", name), control);
+}
+
+/** @param {boolean} refused @param {() => void} retry */
+export function signIn(refused, retry) {
+  const token = h("input", { type: "password", id: "token", required: true, autofocus: true, autocomplete: "off", pattern: "[ -~]+" });
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    keepToken(token.value.trim());
+    retry();
+  };
+  return h("form", { class: "card sign-in", onsubmit }, h("h1", "brand", "hame"),
+    h("p", "muted", "Give the token that ", h("code", "", "hame serve"), " printed, or the one in ", h("code", "", "HAME_TOKEN"), "."),
+    refused && h("p", { class: "callout", role: "alert" }, "The server did not accept that token."),
+    field("Token", token), h("button", "primary", "Sign in"));
+}
+
+/** @param {ServerInfo} server */
+export function newSession(server) {
+  const dir = h("input", { value: server.dir, list: "roots", spellcheck: "false" });
+  const model = h("input", { placeholder: server.model || "The server's default", spellcheck: "false" });
+  const mode = h("select", { id: "mode" }, h("option", { value: "" }, "The server's default"), server.modes.map((value) => h("option", { value }, modeNames[value])));
+  const composer = new Composer(async (message) => {
+    const made = await post("sessions", { message, dir: dir.value, model: model.value.trim() || undefined, mode: mode.value || undefined });
+    location.hash = linkTo(made.session);
+  });
+  return h("div", "start", h("h1", "", "Start a session"),
+    h("p", "muted", "Every step is logged, so you can approve, steer, inspect and rewind it."),
+    composer.node,
+    h("div", "fields", field("Folder", dir), field("Mode", mode), field("Model", model)),
+    h("datalist", { id: "roots" }, server.roots.map((value) => h("option", { value }))));
+}
