@@ -23,7 +23,9 @@ func (r *repository) converted() string {
 	return filepath.Join(r.CacheDir, "models", strings.ReplaceAll(r.name, "/", "--")+"-"+r.quantOrUsual()+".gguf")
 }
 
-func (r *repository) quantOrUsual() string { return strings.ToUpper(cmp.Or(r.quant, usualQuant)) }
+// quantOrUsual prefers Q8_0: only small models are converted, which fewer bits harm,
+// and builds of llama.cpp without AVX, such as conda-forge's, run it four times as fast.
+func (r *repository) quantOrUsual() string { return strings.ToUpper(cmp.Or(r.quant, "Q8_0")) }
 
 // convert downloads safetensors and makes a quantised GGUF file of them.
 func (r *repository) convert(ctx context.Context, sources []file) error {
