@@ -150,7 +150,7 @@ func story() *llmtest.Model {
 	fix := llmtest.Call("edit", args{"path": "total.go", "old": "\treturn int(sum * (1 + tax))", "new": "\treturn int(math.Round(sum * (1 + tax)))"})
 	turns = append(turns,
 		llmtest.Call("task", args{"prompt": "Find every caller of Total"}), llmtest.Call("search", args{"pattern": "Total"}), llmtest.Say("Only the checkout calls it."),
-		llmtest.Call("bash", args{"command": "grep -c round total.go"}), llmtest.Call("read", args{"path": "total.go"}), fix,
+		llmtest.Call("bash", args{"command": "grep -n sum total.go"}), llmtest.Call("read", args{"path": "total.go"}), fix,
 		llmtest.Say("The total was **cut off** rather than rounded, so some carts came out a cent short.\n\n- `Total` now rounds to the nearest cent\n- Only the checkout calls it\n\n| Cart | Before | After |\n|---|---|---|\n| 3 × 3.33 | 10.78 | 10.79 |\n\n```go\nreturn int(math.Round(sum * (1 + tax)))\n```"),
 		stall,
 		llmtest.Call("read", args{"path": "total.go"}),

@@ -46,13 +46,14 @@ export function mediaOf(parts) {
 /** @param {CallState} call */
 export function callView(call) {
   const details = call.end?.details;
+  const took = call.end?.took ?? 0;
   const parts = call.end?.parts ?? [];
   const output = call.end ? textOf(parts) : call.output;
   /** @type {HTMLDetailsElement} */
   const view = h("details", { class: "call", open: call.open ?? (!!details?.diff || (!call.end && !!output)) },
     h("summary", { onclick: () => (call.open = !view.open) },
       h("b", "", call.tool), h("code", "", subject(call.args)),
-      !!call.end?.took && h("span", "number", duration(call.end.took)), badge(call.status)),
+      took > 1e8 && h("span", "number", duration(took)), badge(call.status)),
     details?.diff ? diffView(String(details.diff)) : [argsView(call.args), output && h("pre", { tabindex: 0 }, output)],
     mediaOf(parts),
     call.decision && grounds(call.decision) && h("p", "muted", grounds(call.decision)),

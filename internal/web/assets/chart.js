@@ -67,7 +67,7 @@ export function chart(steps, selected, width, select) {
     const shift = compacted && broken ? 6 : 0;
     if (compacted) bar.append(svg("path", { class: "compaction", d: `M${middle - shift - 5} 6h10l-5 9z` }));
     if (broken) bar.append(svg("circle", { class: "break", cx: middle + shift, cy: 10, r: 4 }));
-    if (i % Math.ceil(36 / pitch) === 0) bar.append(svg("text", { x: middle, y: height - 6, "text-anchor": "middle" }, group[0].step));
+    if (i % Math.ceil((steps.length > 99 ? 70 : 36) / pitch) === 0) bar.append(svg("text", { x: middle, y: height - 6, "text-anchor": "middle" }, group[0].step));
     picture.append(bar);
   }
   return picture;

@@ -55,6 +55,7 @@ export class Conversation {
       this.pinned = node.scrollHeight - node.scrollTop - node.clientHeight < 40 || (this.pinned && node.scrollTop >= last);
       last = node.scrollTop;
     });
+    new ResizeObserver(() => this.pinned && (node.scrollTop = node.scrollHeight)).observe(node);
     this.later();
   }
 

@@ -41,7 +41,7 @@ export class Inspector {
     const [steps, subagents, why] = await Promise.all([this.source.steps(this.id), this.source.subagents(this.id), this.source.why(this.id)]);
     const before = JSON.stringify(this.steps.find((s) => s.step === this.selected));
     this.steps = steps;
-    fill(this.why, why.lines.join(" "));
+    fill(this.why, why.lines[0]);
     this.drawTotals(subagents);
     this.drawTree(subagents);
     this.drawChart();

@@ -14,7 +14,7 @@ function entryRow(entry) {
   return h("li", "entry",
     h("i", `swatch ${entry.source ?? "summary"}`),
     h("span", { class: "name", title: entry.origin }, name),
-    h("span", { class: "preview", title: entry.preview }, entry.fate === "kept" ? entry.preview : `by rule ${entry.rule}${entry.step ? `, from step ${entry.step}` : ""}`),
+    h("span", { class: "preview", title: entry.preview }, entry.fate === "kept" ? entry.preview : `${entry.step ? `step ${entry.step}, ` : ""}by rule ${entry.rule}`),
     entry.fate !== "kept" && badge(entry.fate),
     h("span", "number", tokens(entry.tokens)));
 }
