@@ -187,16 +187,25 @@ func (l *Local) Resume(ctx context.Context, id string, key Key) error {
 
 var errCancelled = errors.New("cancelled by the user")
 
+func unfinished(state *session.State) bool {
+	return state.Run.Status == session.Paused || state.Run.Status == session.Running
+}
+
 // Cancel implements Service. It returns once the run has ended.
 func (l *Local) Cancel(ctx context.Context, id string, key Key) error {
 	_, err := l.command(ctx, id, key, func(s *slot) error {
+		if !s.running() && key == "" { // there may be nothing to log, and so no need to open it
+			if state, err := session.Load(ctx, l.sessions.Store, id); err != nil || !unfinished(state) {
+				return err
+			}
+		}
 		if err := s.ensureOpen(ctx); err != nil {
 			return err
 		}
 		if s.running() {
 			s.cancel(errCancelled)
 			s.cancelled = true
-		} else if status := s.open.State().Run.Status; status == session.Paused || status == session.Running {
+		} else if unfinished(s.open.State()) {
 			over, cancel := context.WithCancelCause(ctx)
 			cancel(errCancelled)
 			if err := s.open.Start(ctx, hame.Input{}); err != nil {
