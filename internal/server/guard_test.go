@@ -64,7 +64,7 @@ func TestRequestsAreChecked(t *testing.T) {
 func (s *site) logged() string {
 	s.log.Lock()
 	defer s.log.Unlock()
-	return s.log.String()
+	return s.log.text.String()
 }
 
 func TestAStalledReaderIsLetGo(t *testing.T) {

@@ -61,13 +61,13 @@ type site struct {
 
 type lockedBuffer struct {
 	sync.Mutex
-	bytes.Buffer
+	text bytes.Buffer
 }
 
 func (b *lockedBuffer) Write(p []byte) (int, error) {
 	b.Lock()
 	defer b.Unlock()
-	return b.Buffer.Write(p)
+	return b.text.Write(p)
 }
 
 func newSite(t testing.TB, turns ...llmtest.Turn) *site {
