@@ -13,9 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/otlp"
 	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
@@ -51,6 +53,8 @@ type Harness struct {
 	config Config
 	dirs   settings.Dirs
 	models openModels
+	traces *otlp.Exporter // nil unless the environment names a collector
+	flush  sync.Once
 }
 
 // New returns a harness. It reads and starts nothing yet.
@@ -68,7 +72,11 @@ func New(config Config) (*Harness, error) {
 	if config.Store == nil {
 		config.Store = session.NewFiles(dirs.Sessions())
 	}
-	return &Harness{config: config, dirs: dirs}, nil
+	traces, err := otlp.FromEnv(config.Getenv, config.Notice)
+	if err != nil {
+		config.Notice(err.Error())
+	}
+	return &Harness{config: config, dirs: dirs, traces: traces}, nil
 }
 
 // Run answers one prompt in a new stored session, as hame run does. The error is
@@ -90,8 +98,13 @@ func Run(ctx context.Context, prompt string, opts Options) (*hame.Result, error)
 // Store returns the store of the sessions.
 func (h *Harness) Store() session.Store { return h.config.Store }
 
-// Close stops any local model. Close the sessions first.
-func (h *Harness) Close() error { return h.models.close() }
+// Close sends the last traces, and stops any local model. Close the sessions first.
+func (h *Harness) Close() error {
+	if h.traces != nil {
+		h.flush.Do(h.traces.Close)
+	}
+	return h.models.close()
+}
 
 // Latest returns the latest session that started in dir; "" is the current
 // folder. It fails with session.ErrNotFound if there is none.

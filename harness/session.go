@@ -74,6 +74,7 @@ func features() []feature {
 		(*Session).addContext,
 		(*Session).addOwn,
 		(*Session).addRouting,
+		(*Session).addTraces,
 		(*Session).addCompaction,
 		(*Session).addSnapshots,
 		(*Session).addTeamLimits,

@@ -38,9 +38,13 @@ func (s *Session) folders(kind string, under ...string) (all []string) {
 }
 
 // addTeam adds task, handoff and ask_user.
-func (s *Session) addTeam(_ context.Context, agent *hame.Agent) error {
-	s.team = &delegate.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree}
+func (s *Session) addTeam(ctx context.Context, agent *hame.Agent) error {
+	s.team = &delegate.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree, Delegate: delegate.RunnerOf(ctx)}
 	if err := s.settings.Decode("agents", &s.team.Limits); err != nil {
+		return err
+	}
+	remotes, err := s.remoteAgents()
+	if s.team.Remotes = remotes; err != nil {
 		return err
 	}
 	var warnings []string

@@ -40,15 +40,19 @@ type app struct {
 	json bool
 	// started is set once the command line has been understood.
 	started bool
+	// elsewhere, if set, opens a store in place of the user's own.
+	elsewhere func() (session.Store, error)
 }
 
 // Main runs the command and returns its exit code.
-func Main(args []string) int {
+func Main(args []string) int { return execute(args, (*app).root) }
+
+func execute(args []string, command func(*app) *cobra.Command) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	watchSignals(cancel)
 	a := &app{stdin: os.Stdin, stdout: &stream{file: os.Stdout, broken: cancel}, stderr: &stream{file: os.Stderr, broken: cancel}}
-	root := a.root()
+	root := command(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
@@ -87,6 +91,7 @@ func (a *app) root() *cobra.Command {
 		a.denyCommand(),
 		a.answerCommand(),
 		ServeCommand(localBackend),
+		a.acpCommand(),
 	)
 	group("Look back",
 		a.sessionsCommand(),
@@ -172,13 +177,17 @@ func (a *app) harness() (*harness.Harness, error) {
 }
 
 // store returns the user's sessions, and the folders that they are among.
-func (a *app) store() (*session.Files, settings.Dirs, error) {
+func (a *app) store() (session.Store, settings.Dirs, error) {
 	dirs, err := settings.FindDirs(os.Getenv)
+	if err == nil && a.elsewhere != nil {
+		store, err := a.elsewhere()
+		return store, dirs, err
+	}
 	return session.NewFiles(dirs.Sessions()), dirs, asUsage(err)
 }
 
 // sessionCommand makes a command whose first argument is a stored session.
-func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, store *session.Files, id string, rest []string) error) *cobra.Command {
+func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, store session.Store, id string, rest []string) error) *cobra.Command {
 	if cmd.Args == nil {
 		cmd.Args = cobra.ExactArgs(1)
 	}

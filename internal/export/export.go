@@ -66,7 +66,7 @@ func (s Source) Markdown(ctx context.Context, w io.Writer) (err error) {
 		state = m.After
 		write(block(m))
 	}
-	write("---\n\n" + fenced("", narrate.Result(hame.ResultOf(s.ID, state))))
+	write("---\n\n" + text.Fenced("", narrate.Result(hame.ResultOf(s.ID, state))))
 	return err
 }
 
@@ -88,9 +88,9 @@ func block(m session.Moment) string {
 	case *session.Proposed:
 		return callBlock(d.Call)
 	case *session.CallEnded:
-		return fmt.Sprintf("Result of `%s` (%s):\n\n%s", d.Call, d.Outcome, fenced("", narrate.Parts(d.Parts)))
+		return fmt.Sprintf("Result of `%s` (%s):\n\n%s", d.Call, d.Outcome, text.Fenced("", narrate.Parts(d.Parts)))
 	case *session.Noted:
-		return fmt.Sprintf("Note on %s, from %s:\n\n%s", d.Topic, m.Origin, fenced("", narrate.Parts(d.Parts)))
+		return fmt.Sprintf("Note on %s, from %s:\n\n%s", d.Topic, m.Origin, text.Fenced("", narrate.Parts(d.Parts)))
 	}
 	if news := narrate.News(m.Event); news != "" {
 		return "> hame: " + text.Line(news, 1000)
@@ -99,18 +99,5 @@ func block(m session.Moment) string {
 }
 
 func callBlock(call llm.Call) string {
-	return fmt.Sprintf("Call `%s`, to **%s**:\n\n%s", call.ID, text.Line(call.Name, 80), fenced("json", string(call.Args)))
-}
-
-// fenced uses a fence longer than any in the text, so that the text cannot end it.
-func fenced(language, body string) string {
-	longest, run := 2, 0
-	for _, r := range body {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimRight(body, "\n") + "\n" + fence
+	return fmt.Sprintf("Call `%s`, to **%s**:\n\n%s", call.ID, text.Line(call.Name, 80), text.Fenced("json", string(call.Args)))
 }

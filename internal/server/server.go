@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/a2a"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/web"
 	"github.com/hame/hame/session"
@@ -114,6 +115,8 @@ func New(config Config) (*Server, error) {
 	s.Mount("/", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		refuse(w, problem{http.StatusNotFound, "not_found", "no such route; /v1/openapi.json lists them"})
 	}))
+	s.mux.Handle("GET "+a2a.CardPath, a2a.Card(config.Version))
+	s.Mount("POST "+a2a.Path, a2a.Handler(config.Service, s.sessions))
 	s.mux.Handle("GET /{$}", web.Handler())
 	s.mux.Handle("GET /assets/", web.Handler())
 	return s, nil

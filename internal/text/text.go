@@ -86,3 +86,16 @@ func Quote(s string) string {
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
+
+// Fenced returns a Markdown code block that its body cannot end.
+func Fenced(language, body string) string {
+	longest, run := 2, 0
+	for _, r := range body {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimRight(body, "\n") + "\n" + fence
+}

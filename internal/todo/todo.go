@@ -16,6 +16,9 @@ import (
 
 const maxItems, maxText = 100, 500
 
+// Name is where a session stores its list.
+const Name = "tool/todo"
+
 // Item is one thing to do. Status is "pending", "in_progress" or "completed".
 type Item struct {
 	Content string `json:"content"`
@@ -24,7 +27,7 @@ type Item struct {
 
 // Of returns a session's list.
 func Of(state *session.State) (items []Item) {
-	state.Value("tool/todo", &items)
+	state.Value(Name, &items)
 	return items
 }
 

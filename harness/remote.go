@@ -1,0 +1,34 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/hame/hame/internal/delegate"
+	"github.com/hame/hame/internal/remote"
+	"github.com/hame/hame/session"
+)
+
+// remoteAgents reads the A2A agents that the settings name.
+func (s *Session) remoteAgents() (all []delegate.Remote, err error) {
+	var named map[string]struct{ URL, Description, TokenEnv string }
+	if err := s.settings.Decode("remoteAgents", &named); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		set := named[name]
+		at, err := url.Parse(set.URL)
+		if err != nil || at.Host == "" || (at.Scheme != "http" && at.Scheme != "https") {
+			return nil, fmt.Errorf(`the remote agent %q needs a "url" that starts with https:// or http://`, name)
+		}
+		agent := remote.Agent{Name: name, URL: at, Token: s.harness.config.Getenv(set.TokenEnv)}
+		all = append(all, delegate.Remote{
+			Name: name, Description: cmp.Or(set.Description, "a remote agent"),
+			Access: session.Access{Kind: session.Network, Target: set.URL}, Run: agent.Run,
+		})
+	}
+	return all, nil
+}
