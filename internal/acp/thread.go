@@ -110,7 +110,9 @@ func (t *thread) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.Sto
 		}
 		var answered bool
 		if answered, err = t.askAll(ctx); ctx.Err() != nil || errors.Is(err, errDismissed) {
-			return acp.StopReasonCancelled, nil
+			// Going on with a cancelled context ends the run, and with it any call just approved.
+			cancel()
+			err = nil
 		} else if !answered && err == nil {
 			return acp.StopReasonEndTurn, nil
 		}
