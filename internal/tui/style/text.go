@@ -1,0 +1,97 @@
+package style
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/hame/hame/internal/text"
+)
+
+// Clean returns text as a terminal would have left it, with no control code:
+// sequences are dropped, and a line that was overwritten has its final state.
+func Clean(s string) string {
+	lines := strings.Split(strings.ToValidUTF8(s, "\uFFFD"), "\n")
+	for i, line := range lines {
+		line = strings.TrimRight(ansi.Strip(line), "\r")
+		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+	}
+	return Exact(strings.Join(lines, "\n"))
+}
+
+// Exact hides nothing: control codes become visible. It is for what a person approves.
+func Exact(s string) string { return strings.ReplaceAll(text.Safe(s), "\t", "    ") }
+
+// Width counts the cells of a line.
+func Width(s string) int { return ansi.StringWidth(s) }
+
+// Fit cuts a line to width cells.
+func Fit(s string, width int) string { return ansi.Truncate(s, max(width, 1), "…") }
+
+// Pad fills a line up to width cells.
+func Pad(s string, width int) string { return s + strings.Repeat(" ", max(0, width-Width(s))) }
+
+// Wrap breaks text between words into lines of width cells. The first starts
+// with first, and the others with rest.
+func Wrap(s string, width int, first, rest string) []string {
+	room := max(width-Width(first), 2)
+	return prefix(ansi.Hardwrap(ansi.Wrap(s, room, ""), room, true), first, rest)
+}
+
+// Break is Wrap for code: it breaks anywhere, and keeps every space.
+func Break(s string, width int, first, rest string) []string {
+	return prefix(ansi.Hardwrap(s, max(width-Width(first), 2), true), first, rest)
+}
+
+// prefix splits text into lines that each open and close their own styles.
+func prefix(s, first, rest string) []string {
+	lines, open := strings.Split(s, "\n"), ""
+	for i, line := range lines {
+		line, open = open+line, ""
+		tail := line
+		if at := strings.LastIndex(line, reset); at >= 0 {
+			tail = line[at+len(reset):]
+		}
+		for _, sequence := range strings.Split(tail, "\x1b")[1:] {
+			open += "\x1b" + sequence[:strings.IndexByte(sequence, 'm')+1]
+		}
+		if open != "" {
+			line += reset
+		}
+		lines[i], first = first+line, rest
+	}
+	return lines
+}
+
+// Last returns at most the last n lines.
+func Last(lines []string, n int) []string { return lines[max(0, len(lines)-max(n, 0)):] }
+
+// Diff colours a unified diff.
+func (t *Theme) Diff(diff string, width int, indent string) (lines []string) {
+	all := strings.Split(Exact(strings.ReplaceAll(strings.TrimRight(diff, "\n"), "\r\n", "\n")), "\n")
+	header := func(i int) bool {
+		return i+2 < len(all) && strings.HasPrefix(all[i], "--- ") && strings.HasPrefix(all[i+1], "+++ ") && strings.HasPrefix(all[i+2], "@@")
+	}
+	for i := 0; i < len(all); i++ {
+		line, st := all[i], Style("")
+		switch {
+		case header(i):
+			i++
+			if name := strings.TrimPrefix(all[i][4:], "b/"); name != "/dev/null" {
+				line, st = name, t.Bold
+			} else {
+				line, st = strings.TrimPrefix(line[4:], "a/")+" (deleted)", t.Bold
+			}
+		case strings.HasPrefix(line, "diff --git"):
+			continue
+		case strings.HasPrefix(line, "+"):
+			st = t.Added
+		case strings.HasPrefix(line, "-"):
+			st = t.Removed
+		case !strings.HasPrefix(line, " "):
+			st = t.Dim
+		}
+		lines = append(lines, Break(st.On(line), width, indent, indent)...)
+	}
+	return lines
+}
