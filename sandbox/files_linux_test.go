@@ -26,7 +26,6 @@ func TestP4DeniedFilesAreClosedToEveryProgram(t *testing.T) {
 	w.Deny(w.project + "/conf/prod")
 	w.fails("mv conf other")
 	w.works("mv later sooner")
-	w.fails("git add -A", "Read rule")
 	w.write("home/.aws/credentials", "DECOY")
 	w.fails("cat ~/.aws/credentials")
 }
@@ -176,4 +175,20 @@ func TestRootWorksInAnotherUsersFolder(t *testing.T) {
 	w := newWorld(t)
 	w.onHost("chown -R 65534 . || true; chmod 700 .")
 	w.open(Config{}).works("echo x >>README; mkdir d")
+}
+
+func TestB2GitAddsAllButTheDeniedFiles(t *testing.T) {
+	w := newWorld(t)
+	w.write("home/ignore", "*.swp")
+	w.onHost("git config --global core.excludesFile '~/ignore'")
+	for _, name := range []string{".env", "a [1]/.env", "new", "new.swp"} {
+		w.write("project/"+name, "text")
+	}
+	w.open(Config{Denied: []string{w.project + "/**/.env"}})
+	w.works("git stash -u && git stash pop")
+	w.write("project/later/.env", "text")
+	w.works("git add -A && git commit -qm all")
+	if got := w.onHost("git ls-files"); got != "README\nnew\n" {
+		t.Errorf("committed %q", got)
+	}
 }

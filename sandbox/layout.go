@@ -222,10 +222,12 @@ func (s *Sandbox) plan(level Level, denied []string) (plan, error) {
 	return p, nil
 }
 
+const standInFiles = ".npmrc|.yarnrc.yml"
+
 // standIns replace secret files that builds also need, by copies that keep the
 // registries and lose the tokens.
 func (s *Sandbox) standIns() (mounts []executor.Mount) {
-	for _, path := range realAll(under(s.home, ".npmrc|.yarnrc.yml")) {
+	for _, path := range realAll(under(s.home, standInFiles)) {
 		text, err := readSmall(filepath.Dir(path), filepath.Base(path))
 		if err != nil {
 			continue

@@ -91,6 +91,7 @@ type Sandbox struct {
 	layout   func() *layout
 	network  network
 	denied   denied
+	excludes excludes
 	blocks   blocks
 	readOnly atomic.Bool
 	lifted   atomic.Bool
@@ -235,6 +236,7 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 			return nil, err
 		}
 	}
+	cmd.Env = append(cmd.Env, s.gitExcludes(denied)...)
 	since := s.blocks.mark()
 	p, err := s.runner.start(cmd, readOnly, denied, fresh)
 	if err != nil {
