@@ -35,6 +35,9 @@ func (s *Session) Step(ctx context.Context) error {
 		return ErrRunning
 	}
 	defer s.driving.Unlock()
+	if s.State().Run.Budget.Time <= 0 {
+		return s.step(ctx) // what middleware has begun beside the loop goes on
+	}
 	ctx, cancel := s.withTimeBudget(ctx)
 	defer cancel()
 	return s.step(ctx)

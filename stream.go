@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/hame/hame/internal/pace"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -53,6 +54,9 @@ func (s *Session) retry(ctx context.Context, retries int, try func() (*llm.Reply
 
 // stream makes one attempt, and gives up on a provider that falls silent.
 func (s *Session) stream(ctx context.Context, model llm.Model, req *llm.Request, show func(Delta)) (*llm.Reply, error) {
+	if err := pace.Wait(ctx); err != nil {
+		return nil, err
+	}
 	idle := cmp.Or(s.agent.IdleTimeout, 5*time.Minute)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -125,6 +125,7 @@ func (o *Options) leaveModel(next string) {
 // folder that it was in, and its history for that workspace.
 func dirFor(state *session.State, here string) string {
 	was := state.Created.Place
+	state.Value("harness/place", &was) // the fleet gives a fork a folder of its own
 	if _, err := os.Stat(was.Dir); err != nil {
 		return here
 	}

@@ -37,3 +37,35 @@ func Restore(ctx context.Context, state *session.State, objects snapshot.Source,
 	}
 	return true, snapshot.Restore(ctx, objects, tree, dir)
 }
+
+// PlanSaved is Plan for a workspace that is only in objects, where it began as
+// first. It also returns the events that carry the plan out, after which Restore
+// writes the earlier files.
+func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, first snapshot.ID, t Target) (*Plan, []session.Data, error) {
+	p := newPlan(log, t)
+	if err := p.aim(ctx, log, t); err != nil {
+		return nil, nil, TargetError{err}
+	}
+	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})}
+	if now, ok := Saved(log.State()); ok && p.Files {
+		earlier, err := session.LoadAt(ctx, log.Store(), p.Session, p.To)
+		if err != nil {
+			return nil, nil, err
+		}
+		then, ok := Saved(earlier)
+		if !ok {
+			then = first
+		}
+		changes, err := snapshot.Diff(ctx, objects, now, then)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, c := range changes {
+			if !c.Before.LeftOut() && !c.After.LeftOut() {
+				p.add(c)
+			}
+		}
+		events = append(events, stored(savedValue, record{Version: version, Tree: then}))
+	}
+	return p, append(events, p.news()...), nil
+}

@@ -15,8 +15,7 @@ import (
 
 // Plan works out a rewind, and changes nothing.
 func (k *Keeper) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
-	p := &Plan{Session: log.ID(), Files: t.Files || !t.Conversation, Conversation: t.Conversation || !t.Files,
-		Changes: []Item{}, Kept: []Item{}, head: log.State().Seq}
+	p := newPlan(log, t)
 	if err := p.aim(ctx, log, t); err != nil {
 		return nil, TargetError{err}
 	}
@@ -27,6 +26,11 @@ func (k *Keeper) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, e
 		return nil, fmt.Errorf("the files of %s cannot be put back: %w; --conversation rewinds the conversation alone", k.workspace, err)
 	}
 	return p, nil
+}
+
+func newPlan(log *session.Log, t Target) *Plan {
+	return &Plan{Session: log.ID(), Files: t.Files || !t.Conversation, Conversation: t.Conversation || !t.Files,
+		Changes: []Item{}, Kept: []Item{}, head: log.State().Seq}
 }
 
 func (p *Plan) aim(ctx context.Context, log *session.Log, t Target) error {
@@ -147,26 +151,42 @@ func (r *reversal) finish(ctx context.Context, p *Plan) error {
 				c.After, r.kept[name] = c.Before, "something else has taken its folder's place"
 			}
 		}
-		item := Item{Path: name}
-		if c.Before.Kind == snapshot.Folder || c.After.Kind == snapshot.Folder {
-			item.Path += "/"
-		}
 		if why, ok := r.kept[name]; ok {
-			p.Kept = append(p.Kept, Item{Path: item.Path, Reason: why})
+			p.Kept = append(p.Kept, Item{Path: shown(*c), Reason: why})
 		}
-		switch {
-		case c.Before == c.After:
-			continue
-		case c.After.Kind == 0:
-			item.Action = "remove"
-		case c.Before.Kind == 0:
-			item.Action = "recreate"
-		default:
-			item.Action = "restore"
+		if c.Before != c.After {
+			p.add(*c)
 		}
-		p.Changes, p.changes = append(p.Changes, item), append(p.changes, *c)
 	}
 	return nil
+}
+
+func shown(c snapshot.Change) string {
+	if c.Before.Kind == snapshot.Folder || c.After.Kind == snapshot.Folder {
+		return c.Path + "/"
+	}
+	return c.Path
+}
+
+func (p *Plan) add(c snapshot.Change) {
+	item := Item{Path: shown(c), Action: "restore"}
+	if c.After.Kind == 0 {
+		item.Action = "remove"
+	} else if c.Before.Kind == 0 {
+		item.Action = "recreate"
+	}
+	p.Changes, p.changes = append(p.Changes, item), append(p.changes, c)
+}
+
+// news returns the event that puts the conversation back, or tells it of the files.
+func (p *Plan) news() []session.Data {
+	if p.Conversation {
+		return []session.Data{&session.Rewound{To: p.To}}
+	} else if len(p.changes) == 0 {
+		return nil
+	}
+	note := "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
+	return []session.Data{&session.Noted{Topic: "rewind", Parts: []llm.Part{llm.Text(note)}}}
 }
 
 // ErrOutdated says that a plan no longer fits, and must be made again.
@@ -187,12 +207,7 @@ func (k *Keeper) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	} else if err := k.applyFiles(ctx, log, p, intent); err != nil {
 		return err
 	}
-	if p.Conversation {
-		events = append(events, &session.Rewound{To: p.To})
-	} else if len(p.changes) > 0 {
-		note := "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
-		events = append(events, &session.Noted{Topic: "rewind", Parts: []llm.Part{llm.Text(note)}})
-	}
+	events = append(events, p.news()...)
 	return errors.Join(log.Append(ctx, session.FromUser, events...), log.Sync(ctx))
 }
 

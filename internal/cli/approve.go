@@ -20,7 +20,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Short:   "Approve the call that a session waits on, or all of them",
 		Example: "  hame approve fix && hame run --session fix",
 		Args:    cobra.RangeArgs(1, 2),
-	}, func(ctx context.Context, store *session.Files, id string, rest []string) error {
+	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		return a.answer(ctx, store, id, answer, func(pending []session.Question) []session.Question {
 			return slices.DeleteFunc(named(pending, rest), func(q session.Question) bool { return q.Text != "" })
 		})
@@ -35,7 +35,7 @@ func (a *app) denyCommand() *cobra.Command {
 		Use:   "deny SESSION [ID]",
 		Short: "Refuse the call that a session waits on, or all of them",
 		Args:  cobra.RangeArgs(1, 2),
-	}, func(ctx context.Context, store *session.Files, id string, rest []string) error {
+	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		return a.answer(ctx, store, id, answer, func(pending []session.Question) []session.Question { return named(pending, rest) })
 	})
 	cmd.Flags().StringVar(&answer.Text, "reason", "", "tell the model why")
@@ -48,7 +48,7 @@ func (a *app) answerCommand() *cobra.Command {
 		Use:   "answer SESSION TEXT",
 		Short: "Answer the question that a session waits on",
 		Args:  cobra.MinimumNArgs(2),
-	}, func(ctx context.Context, store *session.Files, id string, words []string) error {
+	}, func(ctx context.Context, store session.Store, id string, words []string) error {
 		return a.answer(ctx, store, id, session.Answer{Allow: true, Text: strings.Join(words, " ")}, func(pending []session.Question) []session.Question {
 			questions := slices.DeleteFunc(named(pending, ids), func(q session.Question) bool { return q.Text == "" })
 			return questions[:min(len(questions), 1)]

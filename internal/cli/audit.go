@@ -32,7 +32,7 @@ func (a *app) auditCommand() *cobra.Command {
 		Short:   "Have a model judge a stored session",
 		Long:    "Have a model judge a stored session, and its subagents. Exit 0 on continue, 4 on pause and 5 on stop.",
 		Example: "  hame audit fix --monitor anthropic/claude-haiku-5-5",
-	}, func(ctx context.Context, store *session.Files, id string, _ []string) error {
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		h, err := a.harness()
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ func (a *app) contextCommand() *cobra.Command {
 		Use:     "context SESSION",
 		Short:   "Show what the model saw at a step, and what it did not",
 		Example: "  hame context fix --step 12\n  hame context fix --step 12 --raw | jq .",
-	}, func(ctx context.Context, store *session.Files, id string, _ []string) error {
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		c, err := explain.ContextAt(ctx, store, id, step)
 		if errors.Is(err, explain.ErrNoStep) {
 			return asUsage(err)
@@ -65,7 +65,7 @@ func (a *app) whyCommand() *cobra.Command {
   hame why fix --call call_7
   hame why fix --about "leave migrations/ alone"
   hame why fix --cost`,
-	}, func(ctx context.Context, store *session.Files, id string, _ []string) (err error) {
+	}, func(ctx context.Context, store session.Store, id string, _ []string) (err error) {
 		var answer *explain.Answer
 		switch {
 		case call != "" && about != "" || cost && call+about != "":
@@ -100,7 +100,7 @@ func (a *app) replayCommand() *cobra.Command {
 		Long: `Go through a session again with no model and no tool: rebuild each request, and judge each call
 under today's settings and the rule flags. Exit 0 if all is the same, and else 1.`,
 		Example: "  hame replay fix --deny 'Bash(git push *)'",
-	}, func(ctx context.Context, store *session.Files, id string, _ []string) error {
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		h, err := a.harness()
 		if err != nil {
 			return err

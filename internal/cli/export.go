@@ -35,7 +35,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export SESSION",
 		Short: "Write a session out, with secrets redacted",
 		Long:  "Write a session out, with secrets redacted. The default is Markdown; with --json it is ATIF.",
-	}, func(ctx context.Context, store *session.Files, id string, _ []string) error {
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		h, err := a.harness()
 		if err != nil {
 			return err

@@ -25,7 +25,7 @@ func (a *app) rewindCommand() *cobra.Command {
 			"a file that you changed since is left alone, and so are ignored files and the git repository.",
 		Example: "  hame rewind fix --dry-run\n  hame rewind fix --step 7 --files\n  hame rewind fix --undo",
 	}
-	a.sessionCommand(cmd, func(ctx context.Context, store *session.Files, id string, _ []string) error {
+	a.sessionCommand(cmd, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		if cmd.Flags().Changed("step") && (target.Step < 1 || target.Undo) {
 			return usage("--step counts from 1, and does not go with --undo")
 		}
@@ -95,7 +95,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:     "diff SESSION",
 		Short:   "Show what the agent changed in a session, as a unified diff",
 		Example: "  hame sessions diff fix\n  hame sessions diff fix > fix.patch",
-	}, func(ctx context.Context, store *session.Files, id string, _ []string) error {
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		state, err := session.Load(ctx, store, id)
 		if err != nil {
 			return err

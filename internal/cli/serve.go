@@ -27,7 +27,9 @@ import (
 type Backend struct {
 	Service service.Service
 	Store   session.Store
-	Close   func() error
+	// Roots hold the workspaces that the backend makes itself.
+	Roots service.Roots
+	Close func() error
 }
 
 type serveFlags struct {
@@ -88,6 +90,7 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer, open func(context
 		return err
 	}
 	defer backend.Close()
+	f.Roots = append(f.Roots, backend.Roots...)
 	name, _, _ := net.SplitHostPort(f.listen) // Listen has read it
 	s, err := server.New(server.Config{
 		Service: backend.Service, Store: backend.Store, Policy: f.Policy, Token: cmp.Or(token, made),

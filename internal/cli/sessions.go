@@ -73,7 +73,7 @@ func writeSessions(w io.Writer, all []session.Summary) {
 
 func (a *app) showCommand() *cobra.Command {
 	return a.sessionCommand(&cobra.Command{Use: "show SESSION", Short: "Show a session's conversation and how it stands"},
-		func(ctx context.Context, store *session.Files, id string, _ []string) error {
+		func(ctx context.Context, store session.Store, id string, _ []string) error {
 			var shown struct {
 				*hame.Result
 				Events []session.Event `json:"events"`
@@ -106,7 +106,7 @@ func (a *app) forkCommand() *cobra.Command {
 		Long:    "Go on from a session, or from before one of its steps, in a new one, whose name is printed. Files are not changed; see hame rewind.",
 		Example: "  hame sessions fork fix retry --step 7\n  hame run --session retry --model openai/gpt-6.1-sol",
 		Args:    cobra.RangeArgs(1, 2),
-	}, func(ctx context.Context, store *session.Files, id string, rest []string) error {
+	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		seq, err := session.BeforeStep(ctx, store, id, step)
 		if err != nil {
 			return asUsage(err)
@@ -131,7 +131,7 @@ func (a *app) removeCommand() *cobra.Command {
 	return a.sessionCommand(&cobra.Command{
 		Use: "rm SESSION...", Aliases: []string{"remove"}, Args: cobra.MinimumNArgs(1),
 		Short: "Remove sessions, with their subagents; their forks stay whole",
-	}, func(ctx context.Context, store *session.Files, id string, rest []string) error {
+	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		all, err := store.List(ctx)
 		if err != nil {
 			return err
