@@ -1,0 +1,176 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/delegate"
+	"github.com/hame/hame/internal/fleet/flow"
+	"github.com/hame/hame/internal/fleet/pgstore"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/session"
+)
+
+// claimed is the event with which a worker takes a session over. Whoever had it
+// before can append no more.
+type claimed struct {
+	Worker string `json:"worker"`
+	Nonce  string `json:"nonce"`
+}
+
+func claimOf(state *session.State) (c claimed) {
+	state.Value(claimName, &c)
+	return c
+}
+
+// claim opens a session here, if it has work.
+func (w *Worker) claim(ctx context.Context, req flow.Request) (flow.Result, error) {
+	rest := flow.Result{Next: session.Rest}
+	leave, err := w.enter(ctx, req.Root)
+	if err != nil {
+		return rest, err
+	}
+	defer leave()
+	log, err := session.Open(ctx, w.Store, req.Root)
+	if err != nil {
+		return rest, err
+	}
+	cancel, err := cancels(ctx, w.Store, req.Root, req.Cancel)
+	if log.State().Seq == 0 || err == nil && opening(log.State(), cancel) == nil {
+		return rest, nil
+	} else if err != nil {
+		return rest, err
+	}
+	select {
+	case w.places <- struct{}{}:
+	case <-time.After(flow.Silence):
+		return rest, errNotHere
+	case <-w.leaving.Done():
+		return rest, errNotHere
+	}
+	h, err := w.take(ctx, log, cancel)
+	if h == nil {
+		<-w.places
+		return rest, err
+	}
+	return flow.Result{Claim: h.claim, Next: session.Next(h.session.State())}, nil
+}
+
+// enter keeps other claims of the session out of this process, and closes what an
+// earlier one left open.
+func (w *Worker) enter(ctx context.Context, id string) (leave func(), err error) {
+	w.mu.Lock()
+	old, busy := w.holds[id], w.claiming[id]
+	w.claiming[id] = true
+	w.mu.Unlock()
+	if busy {
+		return nil, errNotHere
+	}
+	leave = func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.claiming, id)
+	}
+	if old != nil {
+		err = old.close(ctx)
+	}
+	if w.leaving.Err() != nil {
+		err = errNotHere
+	}
+	if err != nil {
+		leave()
+	}
+	return leave, err
+}
+
+// opening returns the event with which work goes on, or nil if there is no work.
+func opening(state *session.State, cancel bool) session.Data {
+	switch status := state.Run.Status; {
+	case status == session.Running, status == session.Paused && cancel:
+		return &session.Resumed{Budget: state.Run.Budget} // the time between workers is not the run's
+	case session.Next(state) == session.Follow:
+		return &session.Started{Prompt: state.Queue[0].Seq, Budget: state.Run.Budget}
+	}
+	return revival(state)
+}
+
+// take fences the last worker out, and only then touches the workspace. It returns
+// no hold and no error if the session has come to rest.
+func (w *Worker) take(ctx context.Context, log *session.Log, cancel bool) (*hold, error) {
+	before, mine := claimOf(log.State()), claimed{w.host, rand.Text()}
+	err := log.Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
+		if first := opening(state, cancel); first != nil {
+			return []session.Data{first, lasting(claimName, mine)}, nil
+		}
+		return nil, nil
+	})
+	if err != nil || claimOf(log.State()) != mine {
+		return nil, err
+	}
+	h := w.newHold(log.ID(), log.State().Seq)
+	if err = contain(func() error { return w.open(ctx, h, log, before) }); err == nil {
+		return h, nil
+	}
+	h.detach(hame.ErrDetach)
+	h.den.remove()
+	if ctx.Err() != nil || w.leaving.Err() != nil || errors.Is(err, pgstore.ErrUnavailable) || errors.Is(err, session.ErrConflict) {
+		return nil, err
+	}
+	return nil, log.Append(ctx, session.FromHarness, &session.Ended{Status: session.Failed, Reason: err.Error()})
+}
+
+func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before claimed) error {
+	spec, err := specOf(log.State())
+	if err != nil {
+		return err
+	}
+	if !w.Unsandboxed && (spec.Trust || spec.Options.Mode == string(policy.Full)) {
+		return errors.New("--mode full and --trust run code outside the sandbox, which needs workers started with --allow-unsandboxed")
+	}
+	place := spec.place(h.id, log.State())
+	if place != log.State().Created.Place {
+		if err := log.Append(ctx, session.FromHarness, lasting(placeName, place)); err != nil {
+			return err
+		}
+	}
+	if !spec.Shared {
+		if err := w.furnish(ctx, h, log, spec, place, before); err != nil {
+			return fmt.Errorf("the workspace cannot be set up: %w", err)
+		}
+	}
+	opts := spec.Options
+	opts.Dir, opts.Trust, opts.Attended, opts.NoSave, opts.Observe = place.Dir, spec.Trust, spec.Attended, true, w.observer()
+	if h.session, err = w.harness.Open(delegate.WithRunner(h.life, h.delegate), h.id, opts); err != nil {
+		return err
+	}
+	if claimOf(h.session.State()) != claimOf(log.State()) {
+		err = session.ErrConflict
+	} else if found := h.session.Dirs().Workspace; found != place.Workspace {
+		err = fmt.Errorf("the workspace %s lies in the git repository %s on this worker; move it out", place.Workspace, found)
+	} else if err = h.session.Create(ctx); err == nil { // which stores the options
+		err = w.keep(h)
+	}
+	if err != nil {
+		return errors.Join(err, h.session.Close())
+	}
+	return nil
+}
+
+// guarded is the store of open sessions. One whose database is away is let go,
+// so that the outage ends no run.
+type guarded struct{ session.Store }
+
+func (g guarded) Append(ctx context.Context, id string, head int64, events []session.Event) error {
+	err := g.Store.Append(ctx, id, head, events)
+	if !errors.Is(err, pgstore.ErrUnavailable) {
+		return err
+	}
+	if h := holdOf(ctx); h != nil {
+		h.detach(hame.ErrDetach)
+	}
+	return errors.Join(err, hame.ErrDetach)
+}

@@ -1,0 +1,14 @@
+.PHONY: build-fleet fleet test-fleet bench-fleet
+
+build-fleet: ## Build bin/hame-fleet
+	go build $(BUILD_FLAGS) -o bin/hame-fleet ./cmd/hame-fleet
+
+fleet: build-fleet ## Run Temporal, PostgreSQL, two workers and a server (with FLAGS) on loopback
+	@mkdir -p .tools && go build -o .tools/fleet-up ./internal/fleet/dev/up
+	@sh scripts/fleet-tools.sh .tools/fleet-up bin/hame-fleet .tools/fleet.env $(FLAGS)
+
+test-fleet: ## Test the fleet against real Temporal and PostgreSQL servers, with crashes
+	sh scripts/fleet-tools.sh go test -count=1 -timeout 25m -tags fleet -v ./internal/fleet/e2e
+
+bench-fleet: ## Measure the cost of a step on the fleet, and its steps a second
+	sh scripts/fleet-tools.sh go test -tags fleet -run '^$$' -bench . -benchtime 1x ./internal/fleet/e2e
