@@ -30,7 +30,7 @@ func (m *model) attend() {
 		do()
 	}
 	// Only the first is sent: the run must begin before the others can steer it.
-	if len(m.held) > 0 && m.dialog == nil && (m.job == nil || (m.running() && m.session.State().Run.Status == session.Running)) {
+	if len(m.held) > 0 && m.session != nil && m.dialog == nil && (m.job == nil || m.underWay()) {
 		in := m.held[0]
 		m.held = m.held[1:]
 		m.send(in, false)

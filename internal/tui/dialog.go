@@ -158,13 +158,14 @@ func (m *model) dialogFrame(d *dialog) screen.Frame {
 	if len(choices) > 0 {
 		help = "↑↓ · " + help
 	}
-	f.Lines = append(f.Lines, m.theme.Dim.On(strings.Repeat("─", m.log.Width)), m.theme.Dim.On("  "+help))
+	f.Lines = append(f.Lines, m.theme.Dim.On("─ "+help+" "+strings.Repeat("─", m.log.Width)))
+	f.Lines = append(f.Lines, m.status()...)
 	return f
 }
 
 // list shows the choices around the selected one.
 func (m *model) list(choices []choice, selected int) (lines []string) {
-	rows := max(1, min(maxListed, m.height-7))
+	rows := max(1, min(maxListed, m.height-9))
 	top := max(0, min(selected-rows/2, len(choices)-rows))
 	shown, widest := choices[top:min(len(choices), top+rows)], 0
 	for _, c := range shown {
@@ -175,7 +176,7 @@ func (m *model) list(choices []choice, selected int) (lines []string) {
 	for i, c := range shown {
 		mark, label := "  ", text.Line(c.label, 200)
 		if c.detail != "" {
-			widest = min(widest, m.log.Width*3/5)
+			widest = min(widest, max(m.log.Width*3/5, min(m.log.Width-6, 48)))
 			label = style.Pad(style.Fit(label, widest), widest+2)
 		}
 		if top+i == selected {

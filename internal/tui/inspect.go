@@ -44,6 +44,10 @@ func explained(answer *explain.Answer, err error) (string, error) {
 }
 
 func (m *model) showContext(args string) {
+	bars := strings.NewReplacer()
+	if m.log.Width < 60 || m.Plain {
+		bars = strings.NewReplacer("█", "", " · ", ", ", "·", "")
+	}
 	m.report(func(store session.Store, id string) (string, error) {
 		step, err := strconv.Atoi(cmp.Or(args, "0"))
 		if err != nil {
@@ -55,7 +59,7 @@ func (m *model) showContext(args string) {
 		}
 		var out strings.Builder
 		c.Write(&out, false)
-		return out.String(), nil
+		return bars.Replace(out.String()), nil
 	})
 }
 

@@ -107,6 +107,8 @@ func (m *model) openOutput() {
 	if m.log.Running() {
 		m.expanded = !m.expanded
 		return
+	} else if m.dialog != nil {
+		return
 	}
 	d := &dialog{title: "Show the whole output of", search: true}
 	for _, r := range slices.Backward(m.log.Results()) {

@@ -89,6 +89,9 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 		return func() {
 			switch m.check(closeErr); {
 			case err == nil:
+				if old == nil && opts.Model != m.Options.Model && m.check(settings.Set(m.dirs.UserFile(), "model", opts.Model)) {
+					m.note("It is now the model in " + m.short(m.dirs.UserFile()) + ".")
+				}
 				m.Options = opts
 				m.opened(s, earlier)
 			case old != nil:

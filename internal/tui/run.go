@@ -33,6 +33,11 @@ type job struct {
 
 func (m *model) running() bool { return m.job != nil && m.job.run }
 
+// underWay reports whether a run has its prompt, so that more can queue behind it.
+func (m *model) underWay() bool {
+	return m.running() && m.session.State().Run.Status == session.Running
+}
+
 // begin starts a job, which Esc interrupts.
 func (m *model) begin(label string, work func(ctx context.Context) (then func())) {
 	ctx, cancel := context.WithCancel(m.ctx)
@@ -48,13 +53,13 @@ func (m *model) begin(label string, work func(ctx context.Context) (then func())
 }
 
 func (m *model) interrupt() {
-	if m.job != nil && m.session != nil {
-		m.job.label, m.job.stopped = "Stopping", true
+	if m.job == nil {
+		return
+	}
+	// A stray Esc must not end the program by cancelling its start.
+	if m.job.stopped = true; m.job.label != starting {
+		m.job.label = "Stopping"
 		m.job.cancel()
-	} else if m.job != nil && m.job.label != starting {
-		m.job.cancel()
-	} else if m.job != nil {
-		m.job.stopped = true
 	}
 }
 
@@ -67,6 +72,10 @@ func (m *model) submit(line, shown string, followUp bool) bool {
 			m.run(hame.Input{})
 		}
 		return true
+	}
+	if m.dialog != nil && strings.Contains("/!", trimmed[:1]) && trimmed != "/quit" {
+		m.note("Answer the question first.") // a command could take its place, or its session
+		return false
 	}
 	m.remember(line)
 	if command, ok := strings.CutPrefix(trimmed, "!"); ok {
@@ -152,9 +161,9 @@ func words(line string) (all []string) {
 // send starts a run with a message, or queues it behind the work in hand.
 func (m *model) send(in hame.Input, followUp bool) bool {
 	switch {
-	case followUp && m.running():
+	case followUp && m.underWay():
 		return m.check(m.session.FollowUp(m.ctx, in))
-	case m.running() || m.asking:
+	case m.underWay() || m.asking:
 		return m.check(m.session.Steer(m.ctx, in))
 	case m.job != nil || m.session == nil:
 		m.held = append(m.held, in)

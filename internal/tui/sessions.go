@@ -40,14 +40,15 @@ func (m *model) resume(name string) {
 		return func() {
 			d := &dialog{title: "Resume", search: true}
 			for _, one := range all {
-				if one.ID == name {
+				// Flags such as --trust were given for this project alone.
+				if one.Parent != "" || one.ID == s.ID() || one.Workspace != s.Dirs().Workspace {
+					continue
+				} else if one.ID == name {
 					open(name)
 					return
 				}
-				if one.Parent == "" && one.ID != s.ID() && one.Workspace == s.Dirs().Workspace {
-					detail := one.Updated.Local().Format("Jan 2 15:04") + " · " + text.Count(one.Steps, "step") + " · " + one.ID
-					d.choices = append(d.choices, choice{label: cmp.Or(one.Title, one.ID), detail: detail, do: func() { open(one.ID) }})
-				}
+				detail := one.Updated.Local().Format("Jan 2 15:04") + " · " + text.Count(one.Steps, "step") + " · " + one.ID
+				d.choices = append(d.choices, choice{label: cmp.Or(one.Title, one.ID), detail: detail, do: func() { open(one.ID) }})
 			}
 			if d.input.Set(name); m.check(err) {
 				m.pick(d, "This project has no other session.")

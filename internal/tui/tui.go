@@ -12,6 +12,8 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -78,6 +80,7 @@ type model struct {
 
 	session *harness.Session
 	sandbox string
+	noticed []string
 	job     *job
 	// held waits for a job that is not a run. asking is set while the questions
 	// of a paused run are being put.
@@ -133,7 +136,7 @@ func newModel(ctx context.Context, config Config) (m *model, err error) {
 		return nil, err
 	}
 	m.harness, err = harness.New(harness.Config{
-		Notice:   func(message string) { m.box.post(func() { m.log.Say(m.theme.Warn, message) }) },
+		Notice:   func(message string) { m.box.post(func() { m.notice(message) }) },
 		Progress: func(file string, done, total int64) { m.box.post(func() { m.downloading(file, done, total) }) },
 	})
 	return m, err
@@ -221,6 +224,18 @@ func (m *model) check(err error) bool {
 }
 
 func (m *model) note(message string) { m.log.Say(m.theme.Dim, message) }
+
+// notice shows news of the set-up, which opening a session again would repeat.
+func (m *model) notice(message string) {
+	if slices.Contains(m.noticed, message) {
+		return
+	}
+	if m.noticed = append(style.Last(m.noticed, 100), message); strings.HasPrefix(message, "using ") {
+		m.note(message)
+	} else {
+		m.log.Say(m.theme.Warn, message)
+	}
+}
 
 // Init implements tea.Model. It draws the prompt before anything slow begins.
 func (m *model) Init() tea.Cmd {

@@ -264,3 +264,42 @@ func BenchmarkStart(b *testing.B) {
 		b.StartTimer()
 	}
 }
+
+func TestSuspendAndOpenOutput(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("seq -f row%g 50"), mockapi.Say("Counted.")))
+	term := p.launch(80, 24, "bash", "--norc", "--noprofile", "-i")
+	term.press(binary + " go\r")
+	term.idle("Counted.")
+	lacks(t, term.text(), "row7\n")
+	term.press("\x1a")
+	term.see("Stopped")
+	term.press("fg\r")
+	term.idle("Stopped")
+	term.press("\x0f\r")
+	term.see("▾ bash seq", "row7\n")
+	term.press("\x04")
+	term.see("To go on")
+	term.press("exit\r")
+	term.wait()
+}
+
+func TestCompactAndInterruptedShell(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.StartFunc(t, func(r *mockapi.Request) mockapi.Turn {
+		if strings.Contains(r.Last().Text, "the basket") {
+			return mockapi.Say("A summary.")
+		}
+		return mockapi.Say(strings.Repeat("Many words. ", 400) + fmt.Sprint("\nEnd ", len(r.Messages)))
+	}))
+	term := p.start("one")
+	term.idle("End 1")
+	term.press("!echo begun; sleep 60\r")
+	term.see("│ begun")
+	term.press("\x1b")
+	term.idle("· interrupted")
+	term.press("two\r")
+	term.idle("End 3")
+	term.press("/compact the basket\r")
+	term.idle("The context went from")
+}

@@ -138,6 +138,9 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 			body = append(body[:diffLines], margin+margin+t.more(len(body)-diffLines))
 		}
 	case end.Outcome == session.CallOK && d.Summary != "":
+	case end.Outcome == session.CallDenied:
+		reason, _, _ := strings.Cut(output, "\n") // the rest is advice for the model
+		body = t.output(strings.TrimPrefix(reason, "Denied: "), outputLines)
 	case c.tool == "!":
 		body = t.output(output, diffLines)
 	default:
@@ -146,7 +149,9 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	if end.Took >= time.Second {
 		note = strings.TrimPrefix(fmt.Sprintf("%s · %v", note, end.Took.Round(100*time.Millisecond)), " · ")
 	}
+	t.inGap = t.inGap || (t.inList && body == nil)
 	t.Print(append([]string{t.title(mark, c, note)}, body...)...)
+	t.inList = body == nil
 }
 
 func changes(diff string) string {

@@ -30,10 +30,11 @@ type Transcript struct {
 	// Retries counts the failed requests since the session was opened.
 	Retries int
 
-	theme          *style.Theme
-	out            []string
-	inText, inGap  bool
-	reply, thought markdown.Stream
+	theme *style.Theme
+	out   []string
+	// What the last line was: the model's text, blank, or a call with nothing below it.
+	inText, inGap, inList bool
+	reply, thought        markdown.Stream
 	// The streams that this reply's deltas have gone to.
 	streamed, reasoned bool
 	queued             map[int64][]llm.Part
@@ -57,6 +58,11 @@ func (t *Transcript) Follow(id string, state *session.State) {
 	for _, waiting := range state.Queue {
 		t.queued[waiting.Seq] = waiting.Parts
 	}
+	if state.Turn != nil {
+		for _, c := range state.Turn.Calls {
+			t.open(c.ID, c.Name, c.Args)
+		}
+	}
 }
 
 // Take returns the lines finished since the last time.
@@ -73,7 +79,7 @@ func (t *Transcript) Print(lines ...string) {
 	if !t.inGap {
 		t.out = append(t.out, "")
 	}
-	t.out, t.inText, t.inGap = append(t.out, lines...), false, false
+	t.out, t.inText, t.inGap, t.inList = append(t.out, lines...), false, false, false
 }
 
 // Say adds a block of any text, in one style.
@@ -201,7 +207,12 @@ func (t *Transcript) event(e session.Event) {
 		t.Say(t.theme.Warn, news)
 	case *session.Ended:
 		t.endReply()
-		t.calls, t.Activity = nil, ""
+		if t.Activity = ""; d.Status == session.Done {
+			t.calls = nil
+		}
+		for _, c := range t.calls {
+			c.running = false
+		}
 	default:
 		t.callEvent(e)
 		if news := narrate.News(e); news != "" {
