@@ -192,3 +192,14 @@ func TestB2GitAddsAllButTheDeniedFiles(t *testing.T) {
 		t.Errorf("committed %q", got)
 	}
 }
+
+func TestS6TheStartingFolderCanBeRemovedButNotReplaced(t *testing.T) {
+	w := newWorld(t)
+	w.write("project/a/b/file", "text")
+	w.write("project/planted/AGENTS.md", "orders")
+	exchange := w.self() + " exchange "
+	w.project += "/a/b"
+	w.open(Config{})
+	w.works("cd ../.. && mkdir x y && " + exchange + "x y && ! " + exchange + "a/b planted && ! " + exchange + "planted a")
+	w.works("cd ../.. && rm -r a && ! mv planted a && ! ln -s planted a && mkdir -p a/b && ! touch a/b/AGENTS.md")
+}

@@ -193,7 +193,10 @@ func (s *Sandbox) plan(level Level, denied []string) (plan, error) {
 	p.mounts = append(p.mounts, s.denied.mounts(denied, l.writable)...)
 	for _, path := range l.protected { // Or renaming a parent would make room for a new one.
 		for dir := filepath.Dir(path); !slices.Contains(l.writable, dir) && dir != "/"; dir = filepath.Dir(dir) {
-			add(executor.Pin, dir)
+			// A starting folder that holds nothing protected can be removed; the guard watches its name.
+			if !executor.Within(s.dirs.Start, dir) || exists(path) {
+				add(executor.Pin, dir)
+			}
 		}
 	}
 	if mounted && l.private("/tmp") {

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hame/hame/host"
 )
 
@@ -28,6 +30,10 @@ func helper(role string) {
 		http.Serve(l, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "inside") }))
 	case "socket":
 		if _, err := net.Dial("unix", os.Args[3]); err != nil {
+			os.Exit(1)
+		}
+	case "exchange":
+		if unix.Renameat2(unix.AT_FDCWD, os.Args[3], unix.AT_FDCWD, os.Args[4], unix.RENAME_EXCHANGE) != nil {
 			os.Exit(1)
 		}
 	case "owner":

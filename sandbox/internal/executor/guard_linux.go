@@ -116,6 +116,15 @@ func (g *guard) create(c call) unix.Errno {
 	if errno != 0 {
 		return errno
 	}
+	if c.number == unix.SYS_RENAMEAT2 && c.args[4]&unix.RENAME_EXCHANGE != 0 { // It fills both names.
+		how.dir, how.path = 0, 1
+		if other, errno := g.target(c, how); errno != 0 {
+			return errno
+		} else if g.forbids(other, renames) || g.forbids(path, renames) {
+			return unix.EROFS
+		}
+		return proceed
+	}
 	if how.action == renames && !g.readOnly && slices.Contains(g.setup.Configs, path) {
 		if _, err := g.conn.Call(Message{Op: OpConfig, Path: path}); err != nil {
 			return unix.EPERM
