@@ -146,7 +146,10 @@ func classify(status int, text string) llm.Class {
 	switch {
 	case status == 401 || status == 402 || status == 403 || containsAny(text,
 		"insufficient_quota", "credit_balance_exhausted", "spend_limit_", "usage_limit_exceeded", "billing_error",
-		"billing_hard_limit", "credit balance is too low", "insufficient balance", "insufficient credits", "perday"):
+		"billing_hard_limit", "credit balance is too low", "insufficient balance", "insufficient credit", "insufficient funds", "out of credit", "perday"):
+		return llm.Final
+	// Gemini words a limit for the minute in the same way, but says when to come back.
+	case strings.Contains(text, "exceeded your current quota") && !containsAny(text, "retrydelay", "retry in", "perminute", "rate-limits"):
 		return llm.Final
 	case status == 429:
 		return llm.Retry
