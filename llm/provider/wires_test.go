@@ -118,6 +118,7 @@ func TestN1BrokenAndCutCallsHaveAProblem(t *testing.T) {
 		for _, turn := range []mockapi.Turn{
 			mockapi.Use("bash", `{"a": oops}`), mockapi.Use("bash", `[1]`),
 			{Calls: []mockapi.Call{{Name: "bash", Args: `{"a": "hal`}}, Truncated: true},
+			{Calls: []mockapi.Call{{Name: "bash", Args: `{"a": "mended"}`}}, Truncated: true},
 			{Calls: []mockapi.Call{{Name: "bash"}}, Truncated: true},
 		} {
 			model := openAt(t, wire+"/m", mockapi.Start(t, turn))

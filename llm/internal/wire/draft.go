@@ -33,7 +33,7 @@ type Block struct {
 	// Text holds text, reasoning, or a call's arguments.
 	Text     strings.Builder
 	ID, Name string
-	// Closed marks a call that the provider says is whole.
+	// Closed marks a block that the provider has ended.
 	Closed bool
 	// Opaque, unless it is nil, is marshalled into the part.
 	Opaque any
@@ -102,7 +102,7 @@ func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
 		if block.Kind == llm.KindCall {
 			// Some servers mend a cut call into valid JSON, so that is no proof that it is whole.
 			valid := json.Valid([]byte(part.Text)) && strings.HasPrefix(strings.TrimSpace(part.Text), "{")
-			cut := early && (!valid || i == len(d.Blocks)-1 && !block.Closed)
+			cut := early && (!valid || i == len(d.Blocks)-1)
 			part.Call, part.Text = new(llm.ParseCall(block.ID, ownName(block.Name, tools), part.Text, cut)), ""
 			if !early {
 				reply.Stop = llm.StopCalls
