@@ -122,7 +122,7 @@ func (s *Session) assemble(ctx context.Context, state *session.State, given Opti
 	if state.Model.Info.ID != "" && s.options.Model == "" && s.harness.config.Model == nil && !given.Fresh {
 		s.options.Model = state.Model.Info.Name() // a subagent's session, or a library's
 	}
-	s.noticeSettings()
+	defer s.noticeSettings() // Each feature finds what is unknown in its own keys.
 	o := s.options
 	s.agent = &hame.Agent{
 		Budget: o.Budget, Asking: o.asking(), IdleTimeout: o.IdleTimeout, Observe: o.Observe,

@@ -52,7 +52,7 @@ func (f *File) Decode(key string, v any) error {
 	at := max(bytes.Index(f.plain, []byte(`"`+key+`"`)), 0)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		at += max(bytes.Index(f.plain[at:], raw), 0) + int(wrong.Offset)
-		key = strings.TrimSuffix(key+"."+wrong.Field, ".")
+		key = strings.TrimSuffix(key+"."+asWritten(wrong.Field), ".")
 		err = fmt.Errorf("should be %s, not a %s", describe(wrong.Type.Kind().String()), wrong.Value)
 	}
 	return fmt.Errorf("%s: line %d: %q %w", f.Path, bytes.Count(f.plain[:min(at, len(f.plain))], []byte("\n"))+1, key, err)
@@ -68,6 +68,8 @@ func describe(kind string) string {
 		return "a string"
 	case "bool":
 		return "true or false"
+	case "int", "int64":
+		return "a whole number"
 	}
 	return "a number"
 }
@@ -78,7 +80,7 @@ type Settings struct {
 	Workspace string
 	// Files runs from the weakest to the strongest.
 	Files []*File
-	// Warnings name what was not understood.
+	// Warnings name what was not understood. Decode adds to them.
 	Warnings []string
 
 	trustAll bool
@@ -142,6 +144,7 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 
 func (s *Settings) add(f *File) error {
 	s.Files = append(s.Files, f)
+	s.warnOfRepeats(f)
 	if f.Claude = filepath.Base(filepath.Dir(f.Path)) == ".claude"; f.Claude {
 		return nil
 	}
@@ -154,9 +157,10 @@ func (s *Settings) add(f *File) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Keys)) {
 		if !listed(harmlessKeys, key) && !listed(guardedKeys, key) {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("%s: the setting %q is unknown, and is ignored", f.Path, key))
+			s.warnUnknown(f, key)
 		}
 	}
+	s.warnOfStrays(f, "permissions", &Permissions{})
 	return nil
 }
 
@@ -179,6 +183,7 @@ func (s *Settings) Decode(key string, v any) error {
 			if err := f.Decode(key, v); err != nil {
 				return err
 			}
+			s.warnOfStrays(f, key, v)
 		}
 	}
 	return nil

@@ -1,0 +1,13 @@
+package e2e
+
+import "testing"
+
+func TestG2NoSettingIsDroppedSilently(t *testing.T) {
+	u := newUser(t)
+	u.write(".hame/settings.json", `{"permissions": {"denny": ["Bash"]}, "budget": {"step": 2}, "sandbox": {"hiden": []}}`)
+	u.write(".claude/settings.json", `{"permissions": {"other": 1, "deny": ["Bash"],`+"\n"+`"deny": []}}`)
+	u.contains(u.wait(u.command(u.runArgs("--trust", "Go.")...), 0).errs.String(),
+		`"permissions.denny" is unknown`, `"budget.step" is unknown`, `"sandbox.hiden" is unknown`, `line 2: "deny" is given again`)
+	u.write(".hame/settings.json", `{"budget": {"steps": 2.5}}`)
+	u.contains(u.wait(u.command(u.runArgs("--trust", "Go.")...), 2).errs.String(), `"budget.steps" should be a whole number`)
+}
