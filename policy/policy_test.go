@@ -357,3 +357,7 @@ func BenchmarkCheck(b *testing.B) {
 		w.Check(b.Context(), c)
 	}
 }
+
+func TestG2ARulePastedWithANoBreakSpaceHolds(t *testing.T) {
+	newWorld(t).unconfined(Full, "deny Bash(npm\u00a0publish\u00a0*)").want(deny, "bash npm publish --tag next")
+}

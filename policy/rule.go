@@ -100,6 +100,9 @@ func (p *Policy) compile(given Rule) (rule, error) {
 	default:
 		r.tool = tool
 	}
+	if r.tool == "bash" { // As pasted from a web page; it would match nothing.
+		spec = strings.ReplaceAll(spec, "\u00a0", " ")
+	}
 	if spec != "*" {
 		r.spec = spec
 	}
