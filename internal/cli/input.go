@@ -101,8 +101,10 @@ func readSchema(path string) ([]byte, error) {
 		data, err = settings.ToJSON(path, data)
 	}
 	if err == nil {
-		if _, err = schema.Compile(data); err != nil {
-			err = fmt.Errorf("%s is not a JSON Schema: %w", path, err)
+		if checker, problem := schema.Compile(data); problem != nil {
+			err = fmt.Errorf("%s is not a JSON Schema: %w", path, problem)
+		} else if name := checker.UnknownType(); name != "" {
+			err = fmt.Errorf("%s has the type %q; the types are object, array, string, number, integer, boolean and null", path, name)
 		}
 	}
 	if err != nil {

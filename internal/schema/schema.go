@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -58,6 +59,30 @@ func Compile(raw json.RawMessage) (*Checker, error) {
 	}
 	resolved, err := s.Resolve(nil)
 	return &Checker{resolved}, err
+}
+
+// UnknownType returns a name of a type in the schema that no value can have, or "".
+func (c *Checker) UnknownType() string { return unknownType(c.resolved.Schema()) }
+
+func unknownType(s *jsonschema.Schema) string {
+	if s == nil {
+		return ""
+	}
+	for _, name := range append([]string{s.Type}, s.Types...) {
+		if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, name) {
+			return name
+		}
+	}
+	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, s.ItemsArray, []*jsonschema.Schema{s.Items, s.AdditionalProperties})
+	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions} {
+		inner = slices.AppendSeq(inner, maps.Values(named))
+	}
+	for _, part := range inner {
+		if name := unknownType(part); name != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 // Check says how a JSON text fails to fit, or returns nil.
