@@ -56,6 +56,9 @@ func execute(args []string, command func(*app) *cobra.Command) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
+		if strings.Contains(err.Error(), "arg(s)") { // Cobra only counts them.
+			err = fmt.Errorf("wrong number of arguments; the form is: %s", cmd.UseLine())
+		}
 		err = usage("%w\nSee `%s --help`.", err, cmd.CommandPath())
 	}
 	if err == nil && a.stdout.failure() != nil {

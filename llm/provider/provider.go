@@ -194,6 +194,9 @@ func (c Config) endpoint(provider string, s service) (llm.Endpoint, error) {
 		at.BaseURL = base.String()
 	}
 	if at.Key == "" && s.needsKey && c.BaseURL == "" {
+		if provider == "openai-chat" {
+			return at, fmt.Errorf("the provider %s needs your server's address (--base-url), or for OpenAI itself a key in %s", provider, s.KeyVariable)
+		}
 		return at, fmt.Errorf("the provider %s needs a key; set %s", provider, s.KeyVariable)
 	}
 	return at, nil
