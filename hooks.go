@@ -18,6 +18,10 @@ func (s *Session) pass(ctx context.Context, point session.Point) error {
 	if err := s.configure(ctx); err != nil {
 		return err
 	}
+	return s.passConfigured(ctx, point)
+}
+
+func (s *Session) passConfigured(ctx context.Context, point session.Point) error {
 	jump, by, err := s.hooks(ctx, point)
 	if err != nil {
 		return err

@@ -57,7 +57,7 @@ func (s *Session) think(ctx context.Context) error {
 	}
 	release()
 	s.jumps = 0
-	return s.pass(ctx, session.AfterModel)
+	return s.passConfigured(ctx, session.AfterModel)
 }
 
 // own returns the handle with which the loop itself acts.

@@ -116,10 +116,18 @@ func (r record) event() (Event, error) {
 // MarshalJSON gives the event as {"seq", "time", "type", "origin", "data"}.
 func (e Event) MarshalJSON() ([]byte, error) {
 	r, err := e.record()
-	if err != nil {
-		return nil, err
+	return r.appendTo(nil), err
+}
+
+// appendTo writes the record by hand, as encoding/json would scan Data again.
+func (r record) appendTo(line []byte) []byte {
+	name, _ := marshal(r.Type) // strings always encode
+	origin, _ := marshal(r.Origin)
+	line = fmt.Appendf(line, `{"seq":%d,"time":"%s","type":%s,"origin":%s,`, r.Seq, r.Time.Format(time.RFC3339Nano), name, origin)
+	if r.Blob != "" {
+		return fmt.Appendf(line, `"blob":"%s"}`, r.Blob)
 	}
-	return marshal(r)
+	return append(append(append(line, `"data":`...), r.Data...), '}')
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote, in this or any other release.
@@ -191,6 +199,10 @@ func marshal(v any) ([]byte, error) {
 // asStored returns data as a later reader will find it, so that the state in
 // memory and the state after a restart cannot differ.
 func asStored(data Data) (Data, error) {
+	switch data.(type) {
+	case *Passed, *Requested, *Decided, *CallStarted, *Stored:
+		return data, nil // a step's routine events, of which no request holds a byte
+	}
 	raw, err := marshal(data)
 	if err != nil {
 		return nil, fmt.Errorf("encoding a %s event: %w", data.Type(), err)

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -206,24 +205,18 @@ func saveError(err error) error {
 }
 
 func (w *writer) encode(events []Event) ([]byte, error) {
-	var lines bytes.Buffer
+	var lines []byte
 	for _, e := range events {
 		r, err := e.record()
 		if err == nil && len(r.Data) >= blobFrom {
 			r.Blob, err = w.saveBlob(r.Data)
-			r.Data = nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		line, err := marshal(r)
-		if err != nil {
-			return nil, err
-		}
-		lines.Write(line)
-		lines.WriteByte('\n')
+		lines = append(r.appendTo(lines), '\n')
 	}
-	return lines.Bytes(), nil
+	return lines, nil
 }
 
 func (w *writer) saveBlob(data []byte) (string, error) {

@@ -132,6 +132,9 @@ func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string
 		"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "AWS_PAGER=",
 		"GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never", "DEBIAN_FRONTEND=noninteractive", "TERM=dumb",
 	}}
+	if os.Getenv("SHELL") == "" { // bash would look the user's up, at every start.
+		cmd.Env = append(cmd.Env, "SHELL=/bin/bash")
+	}
 	if len(c.Access[0].Target) > maxArgument {
 		if cmd.Args, err = s.script(c); err != nil {
 			return nil, nil, err

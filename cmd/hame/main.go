@@ -3,12 +3,18 @@ package main
 
 import (
 	"os"
+	"time"
 
 	"github.com/hame/hame/internal/cli"
+	"github.com/hame/hame/internal/lean"
 	"github.com/hame/hame/sandbox"
 )
 
+// startUp is long enough for a run to have sent its first request.
+const startUp = 50 * time.Millisecond
+
 func main() {
 	sandbox.Main()
+	time.AfterFunc(startUp, lean.DropCode)
 	os.Exit(cli.Main(os.Args[1:]))
 }

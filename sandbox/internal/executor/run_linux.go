@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/lean"
 )
 
 // executor is the state of the process. Only the goroutine that serves conn
@@ -57,6 +59,7 @@ func (e *executor) handle(m Message) {
 		e.conn.Reply(m, reply, err)
 		// A command's careless kill must not end the sandbox.
 		signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
+		lean.DropCode()
 	case OpEnv:
 		e.env = words(m.Env)
 	case OpStart:

@@ -17,8 +17,9 @@ const (
 
 // view is the file system as commands see it.
 type view struct {
-	covers []Mount
-	ids    map[Mount]uint64 // The kernel's number for each cover in force.
+	covers  []Mount
+	ids     map[Mount]uint64 // The kernel's number for each cover in force.
+	folders folders
 }
 
 // build arranges the mounts, which are sorted with parents first. It returns
@@ -82,14 +83,25 @@ func (v *view) build(s Setup) (failed []string, err error) {
 func (v *view) refresh(more []Mount) (changed bool, err error) {
 	for _, m := range more {
 		if !slices.Contains(v.covers, m) {
-			v.covers = append(v.covers, m)
+			v.covers, v.folders = append(v.covers, m), folders{}
 		}
 	}
+	v.folders.begin()
 	for _, m := range v.covers {
+		if !v.folders.changed(parent(m.Path)) {
+			continue
+		}
 		made, err := v.cover(m, true)
-		if changed = changed || made; err != nil {
+		if changed = changed || made; made || err != nil {
+			v.folders = folders{} // The view is another now, or not yet whole.
+			v.folders.begin()
+		}
+		if err != nil {
 			return changed, err
 		}
+	}
+	if changed {
+		v.folders = folders{}
 	}
 	return changed, nil
 }
