@@ -158,14 +158,14 @@ func (m *model) dialogFrame(d *dialog) screen.Frame {
 	if len(choices) > 0 {
 		help = "↑↓ · " + help
 	}
-	f.Lines = append(f.Lines, m.theme.Dim.On("─ "+help+" "+strings.Repeat("─", m.log.Width)))
+	f.Lines = append(f.Lines, "", m.theme.Dim.On("─ "+help+" "+strings.Repeat("─", m.log.Width)))
 	f.Lines = append(f.Lines, m.status()...)
 	return f
 }
 
 // list shows the choices around the selected one.
 func (m *model) list(choices []choice, selected int) (lines []string) {
-	rows := max(1, min(maxListed, m.height-9))
+	rows := max(1, min(maxListed, m.height-10))
 	top := max(0, min(selected-rows/2, len(choices)-rows))
 	shown, widest := choices[top:min(len(choices), top+rows)], 0
 	for _, c := range shown {

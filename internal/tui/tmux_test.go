@@ -92,7 +92,7 @@ func TestAWholeTask(t *testing.T) {
 		p.write("cart.py", "def total(prices, discount=0):\n    return sum(round(p, 2) for p in prices) * (1 - discount)\n")
 		p.write("test.sh", `grep -q 'return round' cart.py && echo '2 passed' && exit
 echo 'FAILED test_discount: 0.92 != 0.90'; until [ -e ../gate ]; do sleep 0.02; done; exit 1`)
-		term, _ := p.inTmux(c.cols, 47, "--ask", "Bash(git commit *)", "--max-cost", "2")
+		term, _ := p.inTmux(c.cols, 53, "--ask", "Bash(git commit *)", "--max-cost", "2")
 		state := func(name string, want ...string) {
 			t.Helper()
 			if term.see(want...); *pages != "" {

@@ -69,6 +69,9 @@ func BenchmarkIdle(b *testing.B) {
 	}
 	time.Sleep(3 * time.Second)
 	before := spent()
+	if before == 0 {
+		b.Fatal("this kernel does not count CPU time in schedstat")
+	}
 	for b.Loop() {
 		time.Sleep(time.Second)
 	}
