@@ -160,6 +160,17 @@ func TestX4ClosedOutputStopsSpending(t *testing.T) {
 	}
 }
 
+func TestX4AReaderThatLeftIsNoticedBeforeTheAnswer(t *testing.T) {
+	u := newUser(t, bash("sleep 60"))
+	reader, writer, _ := os.Pipe()
+	reader.Close()
+	c := u.command(u.runArgs("Go.")...)
+	c.Stdout = writer
+	if u.wait(c, 128+int(syscall.SIGPIPE)); len(u.api.Requests()) > 1 {
+		t.Fatalf("%d requests\n%s", len(u.api.Requests()), &c.errs)
+	}
+}
+
 func TestMisbehavingProviderIsRetriedAndNoHalfCallRuns(t *testing.T) {
 	var turns []mockapi.Turn
 	for i, fault := range []mockapi.Fault{mockapi.Drop, mockapi.Unfinished, mockapi.StreamError, mockapi.Stall} {

@@ -7,8 +7,11 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/hame/hame/session"
@@ -119,6 +122,27 @@ func (s *stream) Write(p []byte) (int, error) {
 		s.broken(signalled(syscall.SIGPIPE))
 	}
 	return n, err
+}
+
+// watchReader notices that the reader of a pipe has left while nothing is
+// being written, until the returned function is called.
+func (s *stream) watchReader() (stop func()) {
+	var stopped atomic.Bool
+	const every = 200 * time.Millisecond
+	var look func()
+	look = func() {
+		if info, err := s.file.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 || stopped.Load() {
+			return
+		}
+		state := []unix.PollFd{{Fd: int32(s.file.Fd()), Events: unix.POLLOUT}}
+		if unix.Poll(state, 0); state[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+			s.broken(signalled(syscall.SIGPIPE))
+		} else {
+			time.AfterFunc(every, look)
+		}
+	}
+	time.AfterFunc(every, look)
+	return func() { stopped.Store(true) }
 }
 
 func (s *stream) failure() error {

@@ -70,6 +70,7 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 		return err
 	}
 	defer s.Close()
+	defer a.stdout.watchReader()()
 	progress.session = s.ID()
 	result, err := s.Run(ctx, in)
 	if errors.Is(err, hame.ErrNoPrompt) {
