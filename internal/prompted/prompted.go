@@ -48,7 +48,7 @@ func (e encoder) Encode(w io.Writer, req *llm.Request) error {
 }
 
 // constrains reports whether the server can hold a reply to a schema.
-func constrains(info llm.Info) bool { return info.Dialect == "llamacpp" }
+func constrains(info llm.Info) bool { return info.Dialect == "llamacpp" || info.Dialect == "ollama" }
 
 func (m wrapped) Close() error {
 	if closer, ok := m.Model.(io.Closer); ok {
@@ -121,7 +121,8 @@ func convert(req *llm.Request, constrained bool) *llm.Request {
 	}
 	out := *req
 	out.Tools, out.NoCalls = nil, false
-	out.System = strings.TrimSpace(req.System + "\n\n" + manual(req.Tools, constrained))
+	// The manual is the same in every session, so a local server can keep it cached.
+	out.System = strings.TrimSpace(manual(req.Tools, constrained) + "\n\n" + req.System)
 	out.Messages = make([]*llm.Message, len(req.Messages), len(req.Messages)+1)
 	for i, msg := range req.Messages {
 		out.Messages[i] = asText(msg, constrained)

@@ -11,14 +11,15 @@ import (
 // Where the server can hold a reply to a schema, each reply is one JSON step,
 // so that even a very small model can only write a valid call or an answer.
 
+// stepManual gives an example, since small models copy a placeholder as it stands.
 const stepManual = `
 # Replies
 
-Each reply is one JSON object. To use a tool:
-{"thought": "why, in one sentence", "tool": "TOOL", "arguments": {...}}
-The result comes back in <tool_response> tags. Use tools to look and to act; do not guess, and do not repeat a call.
-Only when the work is done:
-{"thought": "why, in one sentence", "answer": "what you tell the user"}`
+Each reply is one JSON object: a short thought, and then a tool with its arguments. For example, with a tool named bash:
+{"thought": "I need to see the files.", "tool": "bash", "arguments": {"command": "ls"}}
+The result comes back in <tool_response> tags. Words change nothing, only tools do. Do not guess, and do not repeat a call.
+Only when the results show that the work is done, give an answer in place of a tool:
+{"thought": "The test passes now.", "answer": "I fixed the bug."}`
 
 // stepSchema is written by hand because the server makes the model write keys
 // in the schema's order.
