@@ -23,4 +23,8 @@ test-evals: build .tools/harbor ## Check the shipped tasks and the Harbor adapte
 	cd evals/harbor && ../../.tools/harbor/bin/python -B -m pytest -q -p no:cacheprovider
 	.tools/harbor/bin/python -m ruff check --no-cache .
 	.tools/harbor/bin/python -m mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports --follow-imports skip \
-		evals/harbor/hame_harbor.py internal/llamacpp/convert.py
+		evals/harbor/hame_harbor.py scripts/check_probes.py internal/llamacpp/convert.py
+
+.PHONY: test-probes
+test-probes: build ## Put the command through the fault probes of ../shared/rig
+	PROBES=$$(python3 -B ../shared/rig/probe.py --peers '' --hame bin/hame --json) && echo "$$PROBES" | python3 -B scripts/check_probes.py

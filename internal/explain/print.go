@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hame/hame/internal/narrate"
@@ -61,6 +62,9 @@ func writeEntries(w io.Writer, title string, entries []Entry, all bool) {
 		return
 	}
 	fmt.Fprintf(w, "\n%s:\n", title)
+	if !all {
+		entries = grouped(entries)
+	}
 	if !all && len(entries) > most {
 		fmt.Fprintf(w, "  … %d earlier; --all lists them\n", len(entries)-most)
 		entries = entries[len(entries)-most:]
@@ -70,10 +74,24 @@ func writeEntries(w io.Writer, title string, entries []Entry, all bool) {
 	}
 }
 
+// grouped makes one entry of all those that met the same fate by the same rule.
+func grouped(entries []Entry) (groups []Entry) {
+	for _, e := range entries {
+		i := slices.IndexFunc(groups, func(g Entry) bool { return g.Fate == e.Fate && g.Rule == e.Rule })
+		if i < 0 || e.Fate == session.Kept {
+			groups = append(groups, e)
+			continue
+		}
+		g := groups[i]
+		groups[i] = Entry{Entry: session.Entry{Step: max(g.Step, e.Step), Tokens: g.Tokens + e.Tokens, Fate: e.Fate, Rule: e.Rule, Items: max(g.Items, 1) + max(e.Items, 1)}}
+	}
+	return groups
+}
+
 func (e Entry) String() string {
 	line := strings.TrimSpace(string(e.Source) + " " + e.Topic)
 	if e.Items > 0 {
-		line = text.Count(e.Items, "message") + " before step " + fmt.Sprint(e.Step)
+		line = text.Count(e.Items, "message") + " from before step " + fmt.Sprint(e.Step)
 	} else if kind := e.Origin.Kind(); kind != "" && kind != session.FromTool && kind != session.FromModel && kind != session.FromHarness && e.Source != session.SourceUser {
 		line += " from " + string(e.Origin)
 	}
@@ -92,7 +110,7 @@ func (c *Context) cache() string {
 	case c.Step.Step == 1:
 		return "this is the first request, so there was nothing to reuse."
 	case c.BrokeAt != nil:
-		return fmt.Sprintf("broke after about %s tokens, at the %s.\n  Why: %s.", narrate.Tokens(c.Shared), c.BrokeAt, cmp.Or(why, "no event says"))
+		return fmt.Sprintf("broke after about %s tokens, at the %s\n  Why: %s.", narrate.Tokens(c.Shared), c.BrokeAt, cmp.Or(why, "no event says"))
 	case why != "":
 		return "the request extends the one before, but " + why + "."
 	}

@@ -129,7 +129,7 @@ func explainCall(id string, step int, c Call) *Answer {
 	for _, d := range c.Decisions {
 		grounds := ""
 		if a.Rule, a.Reason = d.Rule, d.Reason; d.Rule != "" {
-			grounds = fmt.Sprintf(" (rule %s, from %s)", d.Rule, cmp.Or(d.Source, "a gate"))
+			grounds = fmt.Sprintf(" (rule: %s; source: %s)", d.Rule, cmp.Or(d.Source, "a gate"))
 		}
 		if a.say("%s: %s%s.", words[d.Verdict], d.Reason, grounds); d.Outside && d.Verdict == session.Allow {
 			a.say("It was let outside the sandbox.")
