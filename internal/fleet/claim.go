@@ -55,6 +55,9 @@ func (w *Worker) claim(ctx context.Context, req flow.Request) (flow.Result, erro
 	h, err := w.take(ctx, log, cancel)
 	if h == nil {
 		<-w.places
+		if errors.Is(err, session.ErrConflict) {
+			return flow.Result{Lost: true}, nil // a command came between, which is no reason to move
+		}
 		return rest, err
 	}
 	return flow.Result{Claim: h.claim, Next: session.Next(h.session.State())}, nil

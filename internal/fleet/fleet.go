@@ -60,6 +60,7 @@ func (f *Fleet) waking(ctx context.Context, id string, write func(context.Contex
 	if head > 0 {
 		if err := f.signal(ctx, id, flow.Wake, head); err != nil {
 			f.Log.Warn("Temporal is out of reach; a worker will pass the command on", "session", id, "error", err)
+			_ = f.Store.Abandon(ctx, note) // else it is passed on more than once
 			return nil
 		}
 	}

@@ -100,9 +100,9 @@ func (w *Worker) pollers(fail context.CancelCauseFunc) []worker.Worker {
 	}
 	// A full worker takes few claims off the queue, so the backlog stays in Temporal.
 	all := []worker.Worker{
-		poller(w.Queue, worker.Options{MaxConcurrentActivityExecutionSize: 4, MaxConcurrentWorkflowTaskPollers: 8},
+		poller(w.Queue, worker.Options{MaxConcurrentActivityExecutionSize: 4, MaxConcurrentWorkflowTaskPollers: 4},
 			map[string]any{flow.Claim: w.activity(w.claim)}),
-		poller(w.host, worker.Options{MaxConcurrentActivityExecutionSize: 1000 + 16*w.MaxSessions, MaxConcurrentActivityTaskPollers: 8},
+		poller(w.host, worker.Options{MaxConcurrentActivityExecutionSize: 1000 + 16*w.MaxSessions, MaxConcurrentActivityTaskPollers: 4},
 			map[string]any{flow.Claim: w.activity(w.claim), flow.Step: w.activity(w.step), flow.Interrupt: w.activity(w.interrupt)}),
 	}
 	flow.Register(all[0])
@@ -146,8 +146,8 @@ func (w *Worker) activity(do func(context.Context, flow.Request) (flow.Result, e
 func heartbeat(ctx context.Context) {
 	for {
 		select {
-		case <-time.After(flow.Silence / 5):
-			activity.RecordHeartbeat(ctx)
+		case <-time.After(flow.Silence / 4):
+			activity.RecordHeartbeat(context.WithoutCancel(ctx)) // one that is cut short upsets the server
 		case <-ctx.Done():
 			return
 		}

@@ -3,6 +3,7 @@
 package dev
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,13 +34,9 @@ type Process struct {
 	Exited chan struct{}
 }
 
-// Start runs a command in a process group of its own, so that Ctrl-C does not
-// reach it before its turn.
+// Start starts a command.
 func Start(cmd *exec.Cmd) (*Process, error) {
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	cmd.SysProcAttr.Setpgid, cmd.WaitDelay = true, time.Second
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -71,13 +68,15 @@ type Servers struct {
 	Dir                string
 	Postgres, Temporal *Process
 
+	outlast                              bool
 	password, postgresPort, temporalPort string
 	owner                                *syscall.Credential // of PostgreSQL, which refuses root
 }
 
-// NewServers starts both. Close them even after an error.
-func NewServers(ctx context.Context) (*Servers, error) {
-	s := &Servers{password: rand.Text(), postgresPort: freePort(20_000), temporalPort: freePort(25_000)}
+// NewServers starts both. With outlast, a Ctrl-C does not reach them. Close them
+// even after an error.
+func NewServers(ctx context.Context, outlast bool) (*Servers, error) {
+	s := &Servers{outlast: outlast, password: rand.Text(), postgresPort: freePort(20_000), temporalPort: freePort(25_000)}
 	var err error
 	if s.Dir, err = os.MkdirTemp("", "hame-fleet-"); err != nil {
 		return s, err
@@ -173,8 +172,9 @@ func (s *Servers) StartPostgres(ctx context.Context) (err error) {
 // StartTemporal returns when it answers.
 func (s *Servers) StartTemporal(ctx context.Context) (err error) {
 	cmd := exec.Command("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", s.temporalPort, "--log-level", "error",
-		"--db-filename", filepath.Join(s.Dir, "temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL")
-	cmd.Env = []string{"HOME=" + s.Dir, "TEMPORAL_VERSION_CHECK_DISABLED=1"}
+		"--db-filename", filepath.Join(s.Dir, "temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL",
+		"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1", "--dynamic-config-value", "matching.numTaskqueueWritePartitions=1")
+	cmd.Env = []string{"HOME=" + s.Dir, "TEMPORAL_VERSION_CHECK_DISABLED=1", "GOGC=400"}
 	s.Temporal, err = s.serve(ctx, "temporal", cmd, func(ctx context.Context) error {
 		c, err := s.Dial(ctx)
 		if err != nil {
@@ -203,7 +203,8 @@ func (s *Servers) serve(ctx context.Context, name string, cmd *exec.Cmd, ready f
 		return nil, err
 	}
 	defer output.Close()
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.SysProcAttr.Setpgid = s.outlast
 	p, err := Start(cmd)
 	if err != nil {
 		return nil, err

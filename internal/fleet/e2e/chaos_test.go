@@ -17,18 +17,18 @@ import (
 )
 
 // Each session runs two commands, each of which notes in the ledger that it ran and
-// writes a file, and then one that lists its files. Every tenth then needs an
-// approval, and another tenth leaves its second command to a subagent.
+// writes a file; the last also lists the files. Every tenth then needs an approval for a third,
+// and another tenth leaves its second to a subagent.
 func TestChaos(t *testing.T) {
 	const sessions, asking = 200, 20
 	r := newRig(t)
 	var tasks []fleet.Task
 	for i := range sessions {
 		id := fmt.Sprint(i)
-		lines := []string{r.note(id, "one") + "; echo 1 > one.txt", r.note(id, "two") + "; sleep 0.3; echo 2 > two.txt", "ls"}
+		lines := []string{r.note(id, "one") + "; echo 1 > one.txt", r.note(id, "two") + "; sleep 0.3; echo 2 > two.txt; ls"}
 		switch i % 10 {
 		case 0:
-			lines = slices.Insert(lines, 2, "touch approved.txt; "+r.note(id, "approved"))
+			lines = append(lines, "touch approved.txt; "+r.note(id, "approved")+"; ls")
 		case 5:
 			lines[1] = "task " + lines[1]
 		}
@@ -51,24 +51,26 @@ func TestChaos(t *testing.T) {
 
 	after(30, "freezing a worker")
 	frozen := r.freeze(workers[1])
-	r.until("the frozen worker's sessions have moved", func() bool {
-		return !slices.ContainsFunc(frozen, func(id string) bool { return r.worksOn(id, workers[1]) })
-	})
-	must(t, workers[1].Signal(syscall.SIGCONT))
 
-	after(0, "crashing PostgreSQL")
+	after(50, "crashing PostgreSQL")
 	servers.Postgres.Stop(syscall.SIGQUIT)
 	must(t, servers.StartPostgres(t.Context()))
 
-	after(min(r.count()[session.Done]+10, sessions-asking), "killing Temporal")
+	after(70, "killing Temporal")
 	servers.Temporal.Stop(syscall.SIGKILL)
 	must(t, servers.StartTemporal(t.Context()))
 
-	after(min(r.count()[session.Done]+10, sessions-asking), "killing one worker and stopping another")
+	after(90, "killing one worker and stopping another")
 	workers[2].Stop(syscall.SIGKILL)
 	hire(2)
 	workers[0].Stop(syscall.SIGTERM)
 	hire(0)
+
+	r.until("the frozen worker's sessions have moved", func() bool {
+		return !slices.ContainsFunc(frozen, func(id string) bool { return r.worksOn(id, workers[1]) })
+	})
+	after(0, "thawing the frozen worker")
+	must(t, workers[1].Signal(syscall.SIGCONT))
 
 	for done := 0; done < sessions-asking; done += 20 {
 		r.until("more are done", func() bool { return r.count()[session.Done] > done })
@@ -160,7 +162,7 @@ func (r *rig) checkTask(i int, result fleet.Outcome, found trace) {
 		case ran > 1:
 			r.Errorf("task %d ran %q %d times", i, word, ran)
 		case outcome == session.CallOK:
-			listed := found.outcomes[len(words)] != session.CallOK || strings.Contains(result.Text, word+".txt") && strings.Contains(result.Text, "seed.txt")
+			listed := found.outcomes[len(words)-1] != session.CallOK || strings.Contains(result.Text, word+".txt") && strings.Contains(result.Text, "seed.txt")
 			if ran != 1 || !listed || !strings.Contains(string(patch), word+".txt") {
 				r.Errorf("task %d: %q ran %d times; the answer is %q, and the patch:\n%s", i, word, ran, result.Text, patch)
 			}

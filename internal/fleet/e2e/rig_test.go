@@ -44,9 +44,9 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if servers, err = dev.NewServers(context.Background()); err == nil {
+	if servers, err = dev.NewServers(context.Background(), false); err == nil {
 		binary = filepath.Join(servers.Dir, "hame-fleet")
-		build := exec.Command("go", "build", "-o", binary, "../../../cmd/hame-fleet")
+		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../../cmd/hame-fleet")
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}
@@ -240,7 +240,7 @@ func (r *rig) count() map[session.Status]int {
 
 func (r *rig) until(what string, ready func() bool) {
 	r.Helper()
-	for deadline := time.Now().Add(patience); !ready(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !ready(); time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.Fatalf("gave up waiting until %s: %v", what, r.count())
 		}

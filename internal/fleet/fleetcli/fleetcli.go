@@ -114,6 +114,11 @@ func (a *app) openService(ctx context.Context, policy service.Policy, log *slog.
 	if err != nil {
 		return nil, cli.Usage("%w", err)
 	}
+	for i, dir := range policy.Options.AddDirs {
+		if policy.Options.AddDirs[i], err = filepath.Abs(dir); err != nil {
+			return nil, err
+		}
+	}
 	h, err := harness.New(harness.Config{})
 	if err == nil {
 		_, err = h.Resolve(policy.Options)

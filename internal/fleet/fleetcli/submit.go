@@ -41,11 +41,6 @@ file again starts nothing twice: it waits for the same sessions. Exit 0 if all a
 				return cli.Usage("--on-ask must be pause or deny")
 			}
 			batch.Patches = cmp.Or(batch.Patches, "patches-"+batch.Name)
-			for i, dir := range policy.Options.AddDirs {
-				if policy.Options.AddDirs[i], err = filepath.Abs(dir); err != nil {
-					return err
-				}
-			}
 			s, err := a.openService(cmd.Context(), policy, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
 			if err != nil {
 				return err
@@ -57,7 +52,7 @@ file again starts nothing twice: it waits for the same sessions. Exit 0 if all a
 				fmt.Fprintln(p.log, "The tasks that have started go on. Give the same command to wait for them again.")
 				return err
 			} else if p.done < p.total {
-				return fmt.Errorf("%d of %s did not end as done; `hame-fleet why SESSION` says why", p.total-p.done, text.Count(p.total, "task"))
+				return fmt.Errorf("%s did not end as done; `hame-fleet why SESSION` says why", text.Count(p.total-p.done, "task"))
 			}
 			return nil
 		},

@@ -79,6 +79,8 @@ type Cursor struct {
 	Next session.Action `json:"next,omitempty"`
 	// Awake says that no worker has looked at the log since the last signal.
 	Awake bool `json:"awake,omitempty"`
+	// Begun says that a worker has had the session.
+	Begun bool `json:"begun,omitempty"`
 }
 
 // ID names the workflow of a session in the fleet that has that task queue.
@@ -194,6 +196,8 @@ func (d *driver) claim(ctx workflow.Context) error {
 	})
 	if d.Host != "" {
 		where = d.onHost(ctx, 1)
+	} else if d.Begun { // a session that moves goes before those that have not begun
+		where = workflow.WithPriority(where, temporal.Priority{PriorityKey: 1})
 	}
 	d.Awake, d.Claim, d.Children, d.lost = false, 0, 0, false
 	asked := d.Request
@@ -202,8 +206,12 @@ func (d *driver) claim(ctx workflow.Context) error {
 		d.Host, d.Awake = "", true
 		return ctx.Err()
 	}
+	if result.Lost {
+		d.Awake = true
+		return nil
+	}
 	if d.Claim = result.Claim; result.Claim != 0 {
-		d.Host = result.Host
+		d.Host, d.Begun = result.Host, true
 	}
 	d.take(asked, result)
 	return nil
@@ -212,7 +220,7 @@ func (d *driver) claim(ctx workflow.Context) error {
 // step performs an action, and reports whether the session is still where it was.
 // A second attempt joins the action, so a restart of Temporal does not disturb it.
 func (d *driver) step(ctx workflow.Context) bool {
-	waiting, abandon := workflow.WithCancel(d.onHost(ctx, 5))
+	waiting, abandon := workflow.WithCancel(d.onHost(ctx, 2))
 	defer abandon()
 	asked := d.Request
 	stepped := workflow.ExecuteActivity(waiting, Step, asked)

@@ -36,6 +36,12 @@ func (s *Store) Paid(ctx context.Context, note int64) error {
 	return err
 }
 
+// Abandon makes a note overdue at once, and says that its command is over.
+func (s *Store) Abandon(ctx context.Context, note int64) error {
+	_, err := s.exec(ctx, `UPDATE hame_outbox SET made = '-infinity' WHERE id = $1`, note)
+	return err
+}
+
 // Debt is a note that was not paid in time.
 type Debt struct {
 	Note    int64

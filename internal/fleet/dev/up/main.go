@@ -26,7 +26,7 @@ func main() {
 func run(binary, envFile string, flags []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	servers, err := dev.NewServers(ctx)
+	servers, err := dev.NewServers(ctx, true)
 	defer servers.Close()
 	if err != nil {
 		return err
