@@ -57,6 +57,14 @@ func TestApprovalCoversOnlyTheArgumentsShownAndNoDenyRule(t *testing.T) {
 	f.equal([]any{len(f.run("", session.Done).Denied), f.ran}, "[1 ]")
 }
 
+func TestResumingUnderOtherRulesJudgesWaitingCallsAfresh(t *testing.T) {
+	f := setUp(t, say("ask1", "ask2"), llmtest.Say("ok"))
+	f.agent.Gates = []hame.Gate{gate(session.Ask, "ask")}
+	f.run("Go.", session.Paused)
+	f.agent.Gates = []hame.Gate{gate(session.Deny, "ask2")}
+	f.equal([]any{len(f.run("", session.Done).Denied), f.ran}, "[1 ask1]")
+}
+
 func TestNewPromptRunsWhatWasApprovedAndDropsTheRest(t *testing.T) {
 	f := setUp(t, say("ask1", "ask2"), llmtest.Say("ok"))
 	f.agent.Gates = []hame.Gate{gate(session.Ask, "ask")}

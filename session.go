@@ -157,13 +157,24 @@ func (s *Session) start(ctx context.Context, in Input) error {
 	}
 	switch {
 	case state.Run.Seq > 0 && state.Run.Status != session.Done:
-		return s.log.Append(ctx, s.inputOrigin(), &session.Resumed{Budget: budget, Schema: in.Schema})
+		return s.log.Append(ctx, s.inputOrigin(), append(s.withdrawals(), &session.Resumed{Budget: budget, Schema: in.Schema})...)
 	case len(state.Queue) > 0:
 		return s.log.Append(ctx, s.inputOrigin(), &session.Started{Prompt: state.Queue[0].Seq, Budget: budget, Schema: in.Schema})
 	case state.Run.Seq == 0:
 		return ErrNoPrompt
 	}
 	return nil
+}
+
+// withdrawals take back the approvals that nobody has given, as the rules may have
+// changed since they were asked for. Where a person attends, they are on a screen.
+func (s *Session) withdrawals() (all []session.Data) {
+	for _, q := range s.State().Pending() {
+		if q.Text == "" && s.agent.Asking != Attend {
+			all = append(all, &session.Answered{ID: q.ID, Withdrawn: true})
+		}
+	}
+	return all
 }
 
 // inputOrigin keeps a subagent's task from passing for the user's own words.

@@ -110,7 +110,9 @@ func load(ctx context.Context, path string) (*recording, error) {
 		case *session.CallEnded:
 			r.results[d.Call], r.origins[d.Call] = d, m.Origin
 		case *session.Answered:
-			r.answers[d.ID] = d.Answer
+			if !d.Withdrawn {
+				r.answers[d.ID] = d.Answer
+			}
 		}
 	}
 	if len(r.steps) == 0 {

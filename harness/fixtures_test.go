@@ -19,7 +19,7 @@ func TestVersion1KeepsOpening(t *testing.T) {
 	all, err := h.Store().List(t.Context())
 	p.must(err)
 	p.equal([]any{len(all), all[0].ID, all[0].Status, all[0].ForkOf}, "[3 forked paused first]")
-	for id, requests := range map[string]int{"first": 7, "forked": 3} {
+	for id, requests := range map[string]int{"first": 6, "forked": 3} {
 		report, err := replay.Run(t.Context(), h.Store(), id, replay.Rules{})
 		p.must(err)
 		p.equal([]any{report.Differences, report.Requests}, []any{"[]", requests})

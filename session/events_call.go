@@ -37,6 +37,8 @@ type Asked struct {
 type Answered struct {
 	ID string `json:"id"`
 	Answer
+	// Withdrawn takes the question back instead, so that its call is judged afresh.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
 // CallStarted is on disk before a call has any effect.

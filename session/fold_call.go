@@ -57,8 +57,11 @@ func (s *State) ask(d *Asked) {
 func (s *State) answer(d *Answered) {
 	open := func(q Question) bool { return q.ID == d.ID && q.Answer == nil }
 	answered := func(questions []Question) []Question {
-		questions = slices.Clone(questions)
-		questions[slices.IndexFunc(questions, open)].Answer = &d.Answer
+		i := slices.IndexFunc(questions, open)
+		if questions = slices.Clone(questions); d.Withdrawn {
+			return slices.Delete(questions, i, i+1)
+		}
+		questions[i].Answer = &d.Answer
 		return questions
 	}
 	for _, c := range s.calls() {

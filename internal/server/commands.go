@@ -69,7 +69,10 @@ func (s *Server) send(x *exchange) error {
 }
 
 func (s *Server) answer(x *exchange) error {
-	var body session.Answered
+	var body struct {
+		ID string `json:"id"`
+		session.Answer
+	}
 	if err := x.decode(&body); err != nil {
 		return err
 	}

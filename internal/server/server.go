@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hame/hame/internal/schema"
 	"github.com/hame/hame/internal/a2a"
+	"github.com/hame/hame/internal/schema"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/web"
 	"github.com/hame/hame/session"
