@@ -216,6 +216,10 @@ func (s *Settings) EditProject(path string, change func(plain []byte) ([]Op, err
 // Allow saves allow rules in the project's local settings, and returns its path.
 func (s *Settings) Allow(rules ...string) (string, error) {
 	path := LocalFile(s.Workspace)
+	if dir := filepath.Dir(path); os.Mkdir(dir, 0o755) == nil {
+		// The folder is hame's own, and one person's rules are not for the repository.
+		_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("/.gitignore\n/settings.local.json\n"), 0o644)
+	}
 	return path, s.EditProject(path, func(plain []byte) (ops []Op, err error) {
 		var file struct{ Permissions *Permissions }
 		if err := json.Unmarshal(plain, &file); err != nil {
