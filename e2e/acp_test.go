@@ -96,7 +96,10 @@ func TestEditorCancelsATurnAndGoesOn(t *testing.T) {
 	u := newUser(t, bash("sleep 999"))
 	e := u.editor("--ask", "Bash")
 	id := e.newSession()
-	e.choose = func() string { e.send(object{"method": "session/cancel", "params": object{"sessionId": id}}); return "allow" }
+	e.choose = func() string {
+		e.send(object{"method": "session/cancel", "params": object{"sessionId": id}})
+		return "allow"
+	}
 	e.contains(e.prompt(id, "Wait."), "cancelled")
 	e.contains(e.prompt(id, "Never mind."), "end_turn")
 }
