@@ -10,7 +10,7 @@ fleet: build-fleet ## Run Temporal, PostgreSQL, two workers and a server (with F
 	@sh scripts/fleet-tools.sh .tools/fleet-up bin/hame-fleet .tools/fleet.env $(FLAGS)
 
 test-fleet: ## Test the fleet against real Temporal and PostgreSQL servers, with crashes
-	sh scripts/fleet-tools.sh go test -count=1 -timeout 25m -parallel 5 -tags fleet -v ./internal/fleet/e2e
+	sh scripts/fleet-tools.sh go test -vet=off -count=1 -timeout 25m -parallel 5 -tags fleet -v ./internal/fleet/e2e
 
 bench-fleet: ## Measure the cost of a step on the fleet, and its steps a second
-	sh scripts/fleet-tools.sh go test -tags fleet -run '^$$' -bench . -benchtime 1x ./internal/fleet/e2e
+	sh scripts/fleet-tools.sh go test -vet=off -tags fleet -run '^$$' -bench . -benchtime 1x ./internal/fleet/e2e

@@ -46,6 +46,7 @@ func TestChaos(t *testing.T) {
 	}
 
 	after(10, "killing a worker")
+	r.freeze(workers[0])
 	workers[0].Stop(syscall.SIGKILL)
 	hire(0)
 
@@ -110,24 +111,29 @@ func TestChaos(t *testing.T) {
 			unknown++
 		}
 	}
-	if t.Logf("%d sessions moved while they worked, and %d had a call of unknown outcome", moved, unknown); moved == 0 {
-		t.Error("no session was disturbed")
+	if t.Logf("%d sessions moved while they worked, and %d had a call of unknown outcome", moved, unknown); moved == 0 || unknown == 0 {
+		t.Error("no command was disturbed")
 	}
 }
 
-// freeze stops a worker at a moment when it has sessions, and returns those.
+// freeze stops a worker while one of its sessions runs a command, and returns them
+// all. It settles for any moment once the batch is running out.
 func (r *rig) freeze(worker *dev.Process) (held []string) {
-	r.until("the worker has a session", func() bool {
+	r.until("the worker runs a command", func() bool {
 		must(r, worker.Signal(syscall.SIGSTOP))
+		held = nil
+		caught := r.count()[session.Running] < 50
 		for _, one := range ok(r.store.List(r.Context()))(r) {
-			if one.Status == session.Running && one.Parent == "" && r.worksOn(one.ID, worker) {
+			if one.Status == session.Running && one.Steps > 0 && one.Parent == "" && r.worksOn(one.ID, worker) {
+				turn := ok(session.Load(r.Context(), r.store, one.ID))(r).Turn
 				held = append(held, one.ID)
+				caught = caught || turn != nil && slices.ContainsFunc(turn.Calls, func(c session.CallState) bool { return c.Running && c.Name == "bash" })
 			}
 		}
-		if held == nil {
+		if !caught {
 			must(r, worker.Signal(syscall.SIGCONT))
 		}
-		return held != nil
+		return caught
 	})
 	return held
 }
