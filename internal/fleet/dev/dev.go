@@ -73,24 +73,30 @@ type Servers struct {
 	owner                                *syscall.Credential // of PostgreSQL, which refuses root
 }
 
-// NewServers starts both. With outlast, a Ctrl-C does not reach them. Close them
-// even after an error.
+// NewServers starts both. With outlast, a Ctrl-C does not reach them.
 func NewServers(ctx context.Context, outlast bool) (*Servers, error) {
 	s := &Servers{outlast: outlast, password: rand.Text(), postgresPort: freePort(20_000), temporalPort: freePort(25_000)}
-	var err error
+	if err := s.start(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Servers) start(ctx context.Context) (err error) {
 	if s.Dir, err = os.MkdirTemp("", "hame-fleet-"); err != nil {
-		return s, err
+		return err
 	}
-	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err == nil {
-		err = s.initPostgres()
+	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
+		return err
 	}
-	if err != nil {
-		return s, err
+	if err := s.initPostgres(); err != nil {
+		return err
 	}
 	if err := s.StartPostgres(ctx); err != nil {
-		return s, err
+		return err
 	}
-	return s, s.StartTemporal(ctx)
+	return s.StartTemporal(ctx)
 }
 
 // freePort looks below the ports of outgoing connections, one of which could take

@@ -44,20 +44,15 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if servers, err = dev.NewServers(context.Background(), false); err == nil {
-		binary = filepath.Join(servers.Dir, "hame-fleet")
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../../cmd/hame-fleet")
-		build.Stderr = os.Stderr
-		err = build.Run()
+	if servers, err = dev.NewServers(context.Background(), false); err != nil {
+		panic(err)
 	}
-	code := 1
-	if err == nil {
-		code = m.Run()
-	} else {
-		fmt.Fprintln(os.Stderr, err)
+	defer servers.Close()
+	binary = filepath.Join(servers.Dir, "hame-fleet")
+	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../../cmd/hame-fleet").CombinedOutput(); err != nil {
+		panic(string(out))
 	}
-	servers.Close()
-	os.Exit(code)
+	m.Run()
 }
 
 // rig is one fleet on the shared servers, with a database and a queue of its own.

@@ -27,10 +27,10 @@ func run(binary, envFile string, flags []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	servers, err := dev.NewServers(ctx, true)
-	defer servers.Close()
 	if err != nil {
 		return err
 	}
+	defer servers.Close()
 	var exports strings.Builder
 	for _, pair := range servers.Env() {
 		fmt.Fprintf(&exports, "export '%s'\n", strings.ReplaceAll(pair, "'", `'\''`))
