@@ -11,6 +11,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/hame/hame/internal/settings"
@@ -21,6 +22,18 @@ const (
 	maxMessage = 32 << 20
 	leaveHint  = "Press ctrl+c again to leave"
 )
+
+// asTyped restores an Enter that was typed ahead, which the terminal's line
+// mode has turned into Ctrl-J.
+func (m *model) asTyped(k tea.KeyPressMsg) tea.KeyPressMsg {
+	if m.typedAhead <= 0 {
+		return k
+	}
+	if m.typedAhead -= max(1, len(k.Text)); k.Keystroke() == "ctrl+j" {
+		return tea.KeyPressMsg{Code: tea.KeyEnter}
+	}
+	return k
+}
 
 func (m *model) key(k tea.KeyPressMsg) {
 	hint := m.hint
@@ -76,6 +89,7 @@ func (m *model) key(k tea.KeyPressMsg) {
 }
 
 func (m *model) paste(content string) {
+	m.typedAhead -= len(ansi.BracketedPasteStart) + len(content) + len(ansi.BracketedPasteEnd)
 	switch d := m.dialog; {
 	case len(content) > maxMessage:
 		m.hint = "That paste is over 32 MiB: save it to a file, and name that"

@@ -94,6 +94,8 @@ type model struct {
 	dialog     *dialog
 	lastKey    time.Time
 	hint       string
+	// typedAhead counts the bytes left of those typed before the terminal was ours.
+	typedAhead int
 
 	spinning, expanded, blurred, away bool
 }
@@ -117,6 +119,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		cancel()
 		m.close()
 	}()
+	m.typedAhead = m.screen.Unread()
 	input := tea.WithInput(m.In)
 	if m.Plain {
 		input = tea.WithInput(nil)
@@ -259,7 +262,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.measure()
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		m.key(msg)
+		m.key(m.asTyped(msg))
 	case tea.PasteMsg:
 		m.paste(msg.Content)
 	case tea.FocusMsg:

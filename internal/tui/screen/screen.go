@@ -9,10 +9,12 @@ package screen
 import (
 	"cmp"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -71,6 +73,16 @@ func (s *Screen) Resume() error {
 	s.raw = true
 	s.Send(modesOn)
 	return nil
+}
+
+// Unread returns how many bytes have been typed and not yet read.
+func (s *Screen) Unread() int {
+	request := uint(0x4004667f) // FIONREAD, which package unix does not name on both systems
+	if runtime.GOOS == "linux" {
+		request = 0x541b
+	}
+	n, _ := unix.IoctlGetInt(int(s.in.Fd()), request) // none, if it cannot be told
+	return n
 }
 
 // Release removes the live part, and leaves the terminal as it was found.
