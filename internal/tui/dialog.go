@@ -155,7 +155,9 @@ func (m *model) dialogFrame(d *dialog) screen.Frame {
 		f.Lines = append(f.Lines, m.list(choices, d.selected)...)
 	}
 	help := "enter confirms · esc cancels"
-	if len(choices) > 0 {
+	if d.selected < 0 && !d.takesText() {
+		help = "press a letter · esc cancels"
+	} else if len(choices) > 0 {
 		help = "↑↓ · " + help
 	}
 	f.Lines = append(f.Lines, "", m.theme.Dim.On("─ "+help+" "+strings.Repeat("─", m.log.Width)))
@@ -185,6 +187,10 @@ func (m *model) list(choices []choice, selected int) (lines []string) {
 		if c.key != "" {
 			mark += m.theme.Accent.On(c.key) + "  "
 		}
+		if c.key != "" && c.detail == "" { // an answer must be read whole
+			lines = append(lines, style.Wrap(label, m.log.Width, mark, strings.Repeat(" ", style.Width(mark)))...)
+			continue
+		}
 		lines = append(lines, style.Fit(mark+label+m.theme.Dim.On(text.Line(c.detail, 200)), m.log.Width))
 	}
 	if len(choices) > rows {
@@ -198,6 +204,9 @@ func (m *model) printDialog(d *dialog) {
 	lines := []string{d.title}
 	for i, c := range d.choices[:min(len(d.choices), 40)] {
 		lines = append(lines, strings.TrimSuffix(cmp.Or(c.key, strconv.Itoa(i+1))+": "+text.Line(c.label, 200)+", "+c.detail, ", "))
+	}
+	if d.secret {
+		lines = append(lines, "It is not shown as you type.")
 	}
 	m.log.Say("", strings.Join(append(lines, "Type your answer, then Enter."), "\n"))
 }
