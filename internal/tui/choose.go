@@ -20,7 +20,7 @@ func (m *model) chooseModel(name string) {
 	s := m.session
 	set := func(name string) {
 		m.begin("Changing the model", func(ctx context.Context) func() {
-			err := s.SetModel(ctx, name)
+			err := stoppedDownload(s.SetModel(ctx, name))
 			return func() {
 				if m.check(err) {
 					m.Options.Model = name

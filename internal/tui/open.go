@@ -78,6 +78,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 			closeErr = old.Close()
 		}
 		s, err := m.harness.Open(ctx, id, opts)
+		err = stoppedDownload(err)
 		if m.ctx.Err() != nil && err == nil {
 			_ = s.Close() // the terminal has gone, and nothing was written
 			return func() {}
@@ -183,6 +184,14 @@ func (m *model) askKey(vendor string) {
 		m.note("The key is stored.")
 		m.open(m.Session, m.Options, true)
 	}})
+}
+
+// stoppedDownload puts into words what Esc did to the opening of a model.
+func stoppedDownload(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return errors.New("stopped; choose the model again, and a download goes on where it was")
+	}
+	return err
 }
 
 func (m *model) downloading(file string, done, total int64) {
