@@ -53,7 +53,7 @@ func commands() []command {
 		{"init", "have AGENTS.md written", aSession, func(m *model, _ string) { m.send(hame.Input{Text: initPrompt}, true) }},
 		{"export", "write the session to a .md, .html, .json or .jsonl file", aSession, (*model).export},
 		{"theme", "change the colours", nothing, (*model).chooseTheme},
-		{"stop", "interrupt the work", nothing, func(m *model, _ string) { m.interrupt() }},
+		{"stop", "interrupt the work", nothing, (*model).stop},
 		{"quit", "leave", nothing, func(m *model, _ string) { m.quit(nil) }},
 	}
 }
@@ -102,6 +102,13 @@ func (m *model) command(line string) (taken, isCommand bool) {
 	}
 	run()
 	return true, true
+}
+
+func (m *model) stop(string) {
+	if m.job == nil {
+		m.note("Nothing is running.")
+	}
+	m.interrupt()
 }
 
 func (m *model) help(string) {
