@@ -118,7 +118,7 @@ func (m *model) approval(d *dialog, q session.Question, answer func(session.Answ
 	}
 	fact(t.Dim, "Why: ", q.Reason)
 	if q.Rule != "" && !strings.Contains(q.Reason, q.Rule) {
-		fact(t.Dim, "Rule: ", strings.TrimSuffix(q.Rule+", from "+q.Source, ", from "))
+		fact(t.Dim, "Rule: ", strings.TrimSuffix(q.Rule+" ("+q.Source+")", " ()"))
 	}
 	fact(t.Dim, "Always saves: ", strings.Join(q.Save, ", "))
 	m.log.Print(lines...)
