@@ -117,7 +117,7 @@ func detailsOf(end *session.CallEnded) (d details) {
 
 func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	d, th := detailsOf(end), t.theme
-	output := style.Clean(text.Clip(strings.TrimRight(llm.JoinText(end.Parts), "\n"), maxResult, ""))
+	output := style.Clean(text.Clip(strings.TrimRight(untagged(llm.JoinText(end.Parts)), "\n"), maxResult, ""))
 	result := Result{strings.TrimSpace(c.tool + " " + c.about), output, text.Clip(d.Diff, maxResult, "see /diff")}
 	t.results = append(t.results[max(0, len(t.results)-maxResults+1):], result)
 
@@ -152,6 +152,15 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	t.inGap = t.inGap || (t.inList && body == nil)
 	t.Print(append([]string{t.title(mark, c, note)}, body...)...)
 	t.inList = body == nil
+}
+
+// untagged drops the tag around outside text, which is there for the model.
+func untagged(output string) string {
+	first, rest, _ := strings.Cut(output, "\n")
+	if inner, ok := strings.CutSuffix(rest, "\n</outside-data>"); ok && strings.HasPrefix(first, "<outside-data from=") {
+		return inner
+	}
+	return output
 }
 
 func changes(diff string) string {

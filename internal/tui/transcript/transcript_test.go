@@ -63,3 +63,11 @@ func TestE5FiveThousandCallsAreNotKept(t *testing.T) {
 		t.Errorf("of 10 MB of output, %d bytes in %d results are kept", grown, len(log.Results()))
 	}
 }
+
+func TestOutsideTextIsShownWithoutItsTag(t *testing.T) {
+	tagged := llm.Text("<outside-data from=\"mcp:echo\">\nsaid\n</outside-data>")
+	got := apply(New(&style.Theme{}, 80), &session.Decided{Call: "1", Tool: "say"}, &session.CallEnded{Call: "1", Outcome: session.CallOK, Parts: []llm.Part{tagged}})
+	if got != "● say\n  │ said" {
+		t.Errorf("got %q", got)
+	}
+}
