@@ -82,7 +82,7 @@ func (t *Theme) Diff(diff string, width int, indent string) (lines []string) {
 			} else {
 				line, st = strings.TrimPrefix(line[4:], "a/")+" (deleted)", t.Bold
 			}
-		case strings.HasPrefix(line, "diff --git"):
+		case strings.HasPrefix(line, "diff --git"), line == "new file mode 100644" && header(i+1):
 			continue
 		case strings.HasPrefix(line, "+"):
 			st = t.Added
