@@ -148,7 +148,7 @@ func TestCommands(t *testing.T) {
 	term.idle("Written.")
 	do := func(keys, want string) { t.Helper(); term.press(keys); term.idle(want) }
 	do("/help\r", "/permissions")
-	do("/diff\r", "new file mode")
+	do("/diff\r", "❯ /diff\n\n  a.txt\n")
 	do("/cost\r", "anthropic/claude")
 	do("/context\r", "system")
 	do("/why\r", "done")
