@@ -98,7 +98,7 @@ func Failure(status int, body []byte) *llm.Error {
 }
 
 var windowPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`> (\d+) maximum|context limit: \d+ \+ \d+ > (\d+)|"n_ctx":\s*(\d+)|(\d+) maximum context length|` +
+	return regexp.MustCompile(`max_new_tokens. must be (?:<|\\u003c)= (\d+)|must have less than (\d+) tokens|> (\d+) maximum|context limit: \d+ \+ \d+ > (\d+)|"n_ctx":\s*(\d+)|(\d+) maximum context length|` +
 		`(?:context length (?:is|of)(?: only)?|prompt length is|tokens allowed|context (?:size|length|window)(?: of)?|token limit:|input length should be \[1,) \(?(\d[\d,]*)`)
 })
 
@@ -157,7 +157,8 @@ func classify(status int, text string) llm.Class {
 		"prompt is too long", "prompt too long", "context_length_exceeded", "exceeds the context window", "maximum context length",
 		"exceed_context_size", "exceeds the available context size", "than the context length", "exceeds the context length",
 		"maximum prompt length is", "reduce the length of the messages", "too large for model with", "input is too long",
-		"exceeded model token limit", "range of input length", "exceed context limit", "context length of only", "context size has been exceeded") ||
+		"exceeded model token limit", "range of input length", "exceed context limit", "context length of only", "context size has been exceeded",
+		"context length exceeded", "context window exceeded", "exceeds context window", "tokens + `max_new_tokens` must be", "`inputs` must have less than") ||
 		strings.Contains(text, "input token count") && strings.Contains(text, "exceeds the maximum"):
 		return llm.Overflow
 	case containsAny(text,
