@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hame/hame/internal/explain"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
@@ -40,6 +41,21 @@ func TestP5ModeBindsSubagents(t *testing.T) {
 	p.must(p.harness().Answer(t.Context(), "test", q.ID, session.Answer{Allow: true}))
 	p.run("", session.Done)
 	p.equal(p.read("note.txt"), "x")
+}
+
+func TestWhyKnowsASubagentsCallByTheIDThatTheUserWasShown(t *testing.T) {
+	task := func(id string) llm.Call { return llm.ParseCall(id, "task", `{"prompt": "Write."}`, false) }
+	write := llmtest.Calls(llm.ParseCall("call_0", "write", `{"path": "a", "content": "x"}`, false))
+	p := newProject(t, llmtest.Calls(task("call_0"), task("call_1")), write, write)
+	p.options.Mode = "ask"
+	askers := map[string]bool{}
+	for _, q := range p.run("Go.", session.Paused).Pending {
+		answer, err := explain.WhyCall(t.Context(), p.harness().Store(), "test", q.ID)
+		p.must(err)
+		p.contains(answer.String(), q.Session+" asked for: write", "It needed approval")
+		askers[answer.Session] = true
+	}
+	p.equal(len(askers), 2)
 }
 
 // breeding has every agent start five more, and then answer.

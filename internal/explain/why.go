@@ -94,6 +94,14 @@ func WhyCall(ctx context.Context, store session.Store, id, call string) (*Answer
 				below = append(below, e.Origin.Name())
 			}
 		}
+		if q, ok := relayed(s.events, call); ok {
+			// The id gains "_2" for each other call of the tree that had it first.
+			for own, more := call, true; more; own, more = strings.CutSuffix(own, "_2") {
+				if a, err := WhyCall(ctx, store, q.Session, own); err == nil && a.Call.Tool == q.Tool {
+					return a, nil
+				}
+			}
+		}
 		if s.reply != nil {
 			for _, c := range s.reply.Message.Calls() {
 				recent = append(recent[max(len(recent)-4, 0):], c.ID)
@@ -110,6 +118,18 @@ func WhyCall(ctx context.Context, store session.Store, id, call string) (*Answer
 		}
 	}
 	return nil, fmt.Errorf("%w: %q in session %q, whose latest are: %s", ErrNoCall, call, id, cmp.Or(strings.Join(recent, ", "), "none"))
+}
+
+// relayed finds the question of a subagent that was put to the user under an id.
+func relayed(events []session.Event, id string) (session.Question, bool) {
+	for _, e := range events {
+		if asked, ok := e.Data.(*session.Asked); ok {
+			if i := slices.IndexFunc(asked.Questions, func(q session.Question) bool { return q.ID == id && q.Session != "" }); i >= 0 {
+				return asked.Questions[i], true
+			}
+		}
+	}
+	return session.Question{}, false
 }
 
 func makes(e session.Event, call string) bool {
@@ -135,6 +155,7 @@ func explainCall(id string, step int, c Call) *Answer {
 			a.say("It was let outside the sandbox.")
 		}
 	}
+	a.Lines = slices.Compact(a.Lines) // a call that waited was judged again
 	switch c.Outcome {
 	case "":
 		a.say("It has no result yet.")
@@ -166,7 +187,7 @@ func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Ans
 		for _, item := range m.Added() {
 			if !present && holds(item) {
 				present, a.Fate, a.Rule, a.Step = true, session.Kept, "", 0
-				a.say("It entered the context at step %d, in this %s", item.Step, entryOf(item))
+				a.say("It entered the context at step %d (%s).", item.Step, entryOf(item))
 			} else if item.Fate == session.Clipped {
 				clipped = &item
 			}
