@@ -96,6 +96,9 @@ func newServer() *sdk.Server {
 		os.Exit(7)
 		return nil
 	})
+	add("refuse", "Fails.", func(context.Context, *sdk.CallToolRequest) *sdk.CallToolResult {
+		return &sdk.CallToolResult{IsError: true, Content: said("0 rows").Content}
+	})
 	add("grow", "Adds a tool.", func(context.Context, *sdk.CallToolRequest) *sdk.CallToolResult {
 		add("sprout", "Has just grown.", echo)
 		return said("grown")

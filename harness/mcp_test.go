@@ -156,9 +156,9 @@ func TestM6ThreeHundredToolsCostLittleAndRulesAndHooksJudgeTheRealOne(t *testing
 		find("lookup_5"), through("mcp__a__lookup_5", nil), through("mcp__a__lookup_6", nil), through("mcp__a__lookup_7", nil), finished)
 	p.options.Deny = []string{"mcp__a__lookup_5", "mcp__a__lookup_6(n:*)"}
 	p.hook("PreToolUse mcp__a__lookup_7", "echo not seven >&2; exit 2")
-	p.run("Go.", session.Done)
-	p.contains(p.sent(-1), "tool:mcp__a__lookup_277: Looks up", `lookup_277 got {"id":9007199254740993}`, `no tool named "mcp__a__lookup_5"`, "lookup_6 got", "not seven")
-	p.lacks(p.sent(-1), "mcp__a__lookup_5:")
+	p.equal(len(p.run("Go.", session.Done).Denied), 2)
+	p.contains(p.sent(-1), "tool:mcp__a__lookup_277: Looks up", `lookup_277 got {"id":9007199254740993}`, "denied by the rule mcp__a__lookup_5", "lookup_6 got", "not seven")
+	p.lacks(p.sent(-1), "mcp__a__lookup_5: Looks")
 
 	bare := newProject(t, finished)
 	bare.run("Go.", session.Done)
@@ -167,6 +167,12 @@ func TestM6ThreeHundredToolsCostLittleAndRulesAndHooksJudgeTheRealOne(t *testing
 	if t.Logf("300 tools add %d bytes", grown); grown >= 500 {
 		t.Fatal("that may be 500 tokens")
 	}
+}
+
+func TestAFailedResultSaysSoInItsText(t *testing.T) {
+	p := withServer(t, fake(), use("a__refuse"), finished)
+	p.run("Go.", session.Done)
+	p.contains(p.sent(-1), "Error:\n0 rows")
 }
 
 func TestToolChoiceAndAnAgentsListHoldBehindThePair(t *testing.T) {

@@ -60,6 +60,7 @@ func (s *Session) addDeferred(_ context.Context, agent *hame.Agent) error {
 	config := deferred.Config{
 		Closed:   func(r *hame.Run) bool { return chosen && !servers || s.placeOf(r).policy.Hides("tool_call") },
 		Expected: func(r *hame.Run) bool { return r.Session().Parent() == nil && s.serversStarting() },
+		Denied:   func(r *hame.Run, tool string) bool { return s.placeOf(r).policy.Hides(tool) },
 	}
 	if !chosen {
 		config.Rare = []string{"browser"}

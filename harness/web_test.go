@@ -88,9 +88,9 @@ func TestTheBrowserIsBehindThePairUnlessNamedOrTakenAway(t *testing.T) {
 		p.equal(p.toolNames(0), want)
 	}
 
-	p = newProject(t, llmtest.Say("ok"), find("browser"), through("browser", args{"action": "read"}), llmtest.Say("ok"))
+	p = newProject(t, llmtest.Say("ok"), find("browser"), through("browser", args{"action": "open", "url": "http://page.invalid/"}), llmtest.Say("ok"))
 	p.run("Go.", session.Done)
 	p.options.Deny = []string{"browser"}
 	p.run("Again.", session.Done)
-	p.contains(p.sent(-1), "no more tools", `no tool named "browser"`)
+	p.contains(p.sent(-1), "no more tools", "denied by the rule browser")
 }

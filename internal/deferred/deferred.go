@@ -35,6 +35,9 @@ type Config struct {
 	// Expected offers the pair even while nothing is behind it, for tools that
 	// may come late.
 	Expected func(*hame.Run) bool
+	// Denied names the hidden tools that the gates refuse. A call to one is passed
+	// on, so that it is refused and logged by its rule, as a direct call is.
+	Denied func(r *hame.Run, tool string) bool
 }
 
 type shelf struct {
@@ -75,6 +78,9 @@ func (s *shelf) configure(_ context.Context, r *hame.Run, setup *hame.Setup) err
 	var behind, reachable, shown []hame.Tool
 	for i, t := range setup.Tools {
 		if t.Hidden {
+			if s.Denied(r, t.Name) {
+				reachable = append(reachable, t)
+			}
 			continue
 		}
 		reachable = append(reachable, t)

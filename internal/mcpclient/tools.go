@@ -136,6 +136,9 @@ func (s *server) callTool(name string) hame.ToolFunc {
 			structured, _ := json.Marshal(answer.StructuredContent) // it came from JSON
 			got.addText(string(structured))
 		}
+		if got.failed { // OpenAI's wires have no flag for it
+			got.texts = append([]string{"Error:"}, got.texts...)
+		}
 		return nil
 	})
 }
