@@ -198,6 +198,19 @@ func TestSlashCommandsAndMentions(t *testing.T) {
 	p.contains(p.run("/bad", session.Failed).Reason, "/bad", "Denied")
 }
 
+func TestAMentionNeedsNoToolAndGivesTheModelNone(t *testing.T) {
+	p := newProject(t, llmtest.Call("read", args{"path": "other.txt"}), llmtest.Say("ok"))
+	p.write("notes.txt", "NOTES")
+	p.write("other.txt", "OTHER")
+	p.write("closed.txt", "CLOSED")
+	p.options.Tools, p.options.Deny = []string{"bash"}, []string{"Read(closed.txt)"}
+	p.run("Sum up @notes.txt and @closed.txt", session.Done)
+	p.equal(p.toolNames(0), "bash")
+	p.contains(p.sent(1), "NOTES", `no tool named "read"`)
+	p.lacks(p.sent(1), "OTHER")
+	p.lacks(p.sent(1), "CLOSED")
+}
+
 func TestACommandsShellWaitsForApproval(t *testing.T) {
 	p := newProject(t, llmtest.Say("ok"))
 	p.write(".claude/commands/go.md", "It said !`echo once >> log; cat log`")

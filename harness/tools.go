@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/session"
 )
 
 // builtIn names the tools that Options.Tools may ask for, also where a session
@@ -47,11 +48,28 @@ func (s *Session) chooseTools(_ context.Context, r *hame.Run, setup *hame.Setup)
 	}
 	rules := s.placeOf(r).policy
 	setup.Tools = slices.DeleteFunc(setup.Tools, func(t hame.Tool) bool {
-		return !s.offers(t.Name) && !(t.Name == "apply_patch" && s.offers("bash"))
+		return !s.offers(t.Name) && t.Name != "read" && !(t.Name == "apply_patch" && s.offers("bash"))
 	})
 	for i := range setup.Tools {
 		t := &setup.Tools[i]
 		t.Hidden = t.Hidden || t.Name == spare || !s.offers(t.Name) || rules.Hides(t.Name)
+		if t.Name == "read" && !s.offers(t.Name) {
+			keepForMentions(t)
+		}
 	}
 	return nil
+}
+
+// keepForMentions leaves a tool to the user's @file, and refuses the model's calls.
+func keepForMentions(t *hame.Tool) {
+	access := t.Access
+	t.Access = func(c *hame.Call) ([]session.Access, error) {
+		isThis := func(call session.CallState) bool { return call.ID == c.ID }
+		if !slices.ContainsFunc(c.Run.State().Side, isThis) {
+			return nil, fmt.Errorf("there is no tool named %q; use only those that you are offered", c.Tool.Name)
+		} else if access == nil {
+			return nil, nil
+		}
+		return access(c)
+	}
 }

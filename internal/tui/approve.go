@@ -101,7 +101,11 @@ func (m *model) question(d *dialog, q session.Question, answer func(session.Answ
 func (m *model) approval(d *dialog, q session.Question, answer func(session.Answer)) {
 	t, width := &m.theme, m.log.Width
 	bar := t.Warn.On("│ ")
-	lines := style.Wrap(t.Bold.On(asker(q)+" wants to use "+text.Line(q.Tool, 80)), width, bar, bar)
+	wish := "use " + text.Line(q.Tool, 80)
+	if q.Tool == string(session.Network) {
+		wish = "reach a new host"
+	}
+	lines := style.Wrap(t.Bold.On(asker(q)+" wants to "+wish), width, bar, bar)
 	if q.Preview != "" {
 		lines = append(lines, t.Diff(q.Preview, width, bar+"  ")...)
 		m.log.Previewed(q.Preview)

@@ -91,7 +91,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 			switch m.check(closeErr); {
 			case err == nil:
 				if old == nil && opts.Model != m.Options.Model && m.check(settings.Set(m.dirs.UserFile(), "model", opts.Model)) {
-					m.note("It is now the model in " + m.short(m.dirs.UserFile()) + ".")
+					m.note(opts.Model + " is now the model in " + m.short(m.dirs.UserFile()) + ".")
 				}
 				m.Options = opts
 				m.opened(s, earlier)

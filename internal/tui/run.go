@@ -16,12 +16,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-const (
-	// maxMention is the largest text file that @ attaches; the model can read others.
-	maxMention = 100 << 10
-	// A run that took longRun is announced even if the window seems to have focus.
-	longRun = 30 * time.Second
-)
+// A run that took longRun is announced even if the window seems to have focus.
+const longRun = 30 * time.Second
 
 // job is the one piece of work that has the session to itself.
 type job struct {
@@ -84,7 +80,7 @@ func (m *model) submit(line, shown string, followUp bool) bool {
 	if taken, isCommand := m.command(trimmed); isCommand {
 		return taken
 	}
-	attachments, err := m.Attach(m.mentions(shown))
+	attachments, err := m.Attach(m.images(shown))
 	return m.check(err) && m.send(hame.Input{Text: line, Attachments: attachments}, followUp)
 }
 
@@ -120,8 +116,9 @@ func (m *model) remember(line string) {
 	})
 }
 
-// mentions finds the files to attach: those after an @, and any image.
-func (m *model) mentions(line string) (paths []string) {
+// images finds the images that a line names. What follows an @ is left to the
+// harness, which reads it through the gates.
+func (m *model) images(line string) (paths []string) {
 	for _, word := range words(line) {
 		path, marked := strings.CutPrefix(strings.TrimRight(word, ".,;:!?)"), "@")
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
@@ -129,13 +126,11 @@ func (m *model) mentions(line string) (paths []string) {
 		} else if here, _ := os.Getwd(); !filepath.IsAbs(path) && here != m.dir() {
 			path = filepath.Join(m.dir(), path)
 		}
-		ext := strings.ToLower(filepath.Ext(path))
-		image := slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, ext)
-		if !image && !marked {
+		if marked || !slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(path))) {
 			continue
 		}
 		info, err := os.Stat(path)
-		if err == nil && info.Mode().IsRegular() && (image || ext == ".pdf" || info.Size() <= maxMention) && !slices.Contains(paths, path) {
+		if err == nil && info.Mode().IsRegular() && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}

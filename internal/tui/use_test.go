@@ -303,3 +303,17 @@ func TestCompactAndInterruptedShell(t *testing.T) {
 	term.press("/compact the basket\r")
 	term.idle("The context went from")
 }
+
+func TestAMentionedFileIsSentOnceAndUnderTheRules(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("Seen.")))
+	p.write("open.txt", "open words")
+	p.write("shut.txt", "shut words")
+	term := p.start("--deny", "Read(shut.txt)")
+	term.press("see @open.txt and @shut.txt now\r")
+	term.idle("Seen.")
+	sent := p.lastRequest().Last().Text
+	if lacks(t, sent, "shut words"); strings.Count(sent, "open words") != 1 {
+		t.Errorf("sent %q", sent)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/hame/hame/internal/tui/screen"
 	"github.com/hame/hame/internal/tui/style"
 	"github.com/hame/hame/llm"
+	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"
@@ -161,7 +162,11 @@ func (m *model) statusItems(state *session.State) []string {
 		return t.Dim.On(item)
 	}
 	info := state.Facts(s.Model().Info())
-	items := []string{t.Dim.On(text.Line(info.ID+" "+string(s.Effort()), 60)), t.Accent.On(string(s.Mode()))}
+	name := info.ID
+	if info.Name() == provider.LocalDefault {
+		name = info.Name() // "default" alone says nothing
+	}
+	items := []string{t.Dim.On(text.Line(name+" "+string(s.Effort()), 60)), t.Accent.On(string(s.Mode()))}
 	if s.Mode() == policy.Full {
 		items[1] = t.Bad.On("full")
 	}
