@@ -1,8 +1,8 @@
 #!/bin/sh
-# Fails if the exported API breaks that of the commit named in api-base.
+# Fails if the exported API breaks that of the last commit that changed api-base.
 set -eu
 
-base=$(cat api-base)
+base=$(git log -1 --format=%H -- api-base)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
