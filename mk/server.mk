@@ -13,7 +13,7 @@ screenshots: ## Photograph each view of the web page into .tools/screenshots, an
 	go test -count=1 -tags outside -run Views ./internal/web -screenshots "$(CURDIR)/.tools/screenshots"
 	cp .tools/screenshots/inspector-light.png docs/inspector.png
 
-lint-web: ## Run eslint and tsc on the web page (needs npm)
+lint-web: ## Run eslint on all the JavaScript, and tsc on the web page (needs npm)
 	cd internal/web/_lint && npm install --silent --no-audit --no-fund --no-package-lock && npm run --silent lint
 
 bench-server: ## Hold 1,000 sessions at once, then 100 with sandboxes

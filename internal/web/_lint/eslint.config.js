@@ -5,8 +5,8 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc", "setHT
 
 export default [
   js.configs.recommended,
+  { files: ["internal/web/assets/**"], languageOptions: { globals: globals.browser } },
   {
-    languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: "error",
       "no-eval": "error",
