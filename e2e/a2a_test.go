@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -44,4 +45,21 @@ func TestRemoteAgentIsATargetForTaskAndItsApprovalsReachTheUser(t *testing.T) {
 	u.run(0, "--session", "s")
 	u.contains(u.lastRequest().Last().Text, `from="remote:far"`, "It is made.")
 	u.equal([]any{far.read("file"), len(far.api.Requests())}, []any{"made\n", 2})
+}
+
+func TestARepeatedA2AMessageGetsItsOwnTask(t *testing.T) {
+	u := newUserOf(t)
+	u.api = mockapi.Start(t, mockapi.Say("first answer"), mockapi.Say("second answer"))
+	url := u.serve()
+	for _, id := range []string{"first", "second", "first"} {
+		message := `{"messageId":"` + id + `","contextId":"a","role":"ROLE_USER","parts":[{"text":"Go."}]}`
+		request, err := http.NewRequest("POST", url+"/a2a", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":`+message+`}}`))
+		u.must(err)
+		request.Header.Set("Authorization", "Bearer "+token)
+		response, err := http.DefaultClient.Do(request)
+		u.must(err)
+		body, _ := io.ReadAll(response.Body)
+		response.Body.Close()
+		u.contains(string(body), id+" answer")
+	}
 }

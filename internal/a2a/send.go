@@ -46,11 +46,29 @@ func (h *handler) send(ctx context.Context, m *a2a.Message) (a2a.TaskID, error) 
 	if err != nil {
 		return "", a2a.NewError(a2a.ErrServerError, err.Error())
 	}
-	state, err := session.Load(ctx, h.sessions.Store, id)
-	if err != nil {
-		return "", err
+	return h.taskFor(ctx, id, key)
+}
+
+// taskFor names the run that read a message, or else the latest, which is about to.
+// A repeated message thus gets its own task, whatever has been sent since.
+func (h *handler) taskFor(ctx context.Context, id string, key service.Key) (a2a.TaskID, error) {
+	var queued, reader, latest int64
+	for m, err := range session.History(ctx, h.sessions.Store, id) {
+		if err != nil {
+			return "", err
+		}
+		switch latest = m.After.Run.Seq; d := m.Event.Data.(type) {
+		case *session.Queued:
+			if d.Key == string(key) {
+				queued, reader = m.Event.Seq, 0
+			}
+		case *session.Admitted:
+			if d.Seq == queued {
+				reader = latest
+			}
+		}
 	}
-	return taskID(id, state.Run.Seq), nil
+	return taskID(id, cmp.Or(reader, latest)), nil
 }
 
 // reply answers what a task asks, or steers one that works.
