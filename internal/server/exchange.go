@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/checkpoint"
@@ -63,8 +65,10 @@ func (s *Server) admit(x *exchange, route route) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := checker.Check(x.body); err != nil {
-			return invalid("the body does not fit the schema %s: %s", route.body, lastCause(err))
+		if x.body = bytes.TrimPrefix(x.body, []byte("\ufeff")); len(x.body) == 0 {
+			return invalid("the body is missing; send {} if there is nothing to say")
+		} else if err := checker.Check(x.body); err != nil {
+			return invalid("the body does not fit the schema %s: %s", route.body, strings.TrimPrefix(lastCause(err), route.body+": "))
 		}
 		_ = json.Unmarshal(x.body, &value) // it was just checked
 	}

@@ -46,6 +46,9 @@ func TestRequestsAreChecked(t *testing.T) {
 		{"GET", "/v1/sessions/..%2Fx", "", nil, 404},
 		{"PUT", "/v1/sessions", "", nil, 405},
 		{"POST", "/v1/sessions", `{"max_steps":3.0}`, nil, 201},
+		{"POST", "/v1/sessions", "\ufeff{}\r\n", nil, 201},
+		{"POST", "/v1/sessions", `{"deny":["Bash(rm *"]}`, nil, 409},
+		{"POST", "/v1/sessions", `{"ask":["Bsah(rm *)"]}`, nil, 409},
 		{"POST", "/v1/sessions", `{`, nil, 400},
 		{"POST", "/v1/sessions", `{"allow":["Bash"]}`, nil, 400},
 		{"POST", "/v1/sessions", `{"trust":true}`, nil, 400},
@@ -58,6 +61,15 @@ func TestRequestsAreChecked(t *testing.T) {
 	}
 	if log := s.logged(); strings.Contains(log, token) || !strings.Contains(log, `"route":"GET /v1/sessions"`) {
 		t.Errorf("the log is %s", log)
+	}
+}
+
+func TestABadBodyIsToldWhatIsWrong(t *testing.T) {
+	s := newSite(t).start()
+	for body, want := range map[string]string{"": "send {}", `{"mesage":{}}`: "the schema Create: unexpected additional"} {
+		if _, got := s.raw("POST", "/v1/sessions", body); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", body, got, want)
+		}
 	}
 }
 

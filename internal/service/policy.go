@@ -49,10 +49,39 @@ func (p Policy) ForNew(h *harness.Harness, c Create) (harness.Options, error) {
 		dir = filepath.Join(p.Options.Dir, dir)
 	}
 	opts, refused, err := p.narrow(h, dir, c.Narrowing)
-	if err == nil && len(refused) > 0 {
-		err = fmt.Errorf("%w: %s", ErrForbidden, strings.Join(refused, "; "))
+	if err != nil {
+		return opts, err
+	} else if len(refused) > 0 {
+		return opts, fmt.Errorf("%w: %s", ErrForbidden, strings.Join(refused, "; "))
 	}
-	return opts, err
+	return opts, CheckRules(opts.Dir, c.Ask, c.Deny)
+}
+
+// CheckRules refuses ask and deny rules that would hold nothing back. A terminal
+// gets a warning, but whoever is far from the session would never see one.
+func CheckRules(dir string, ask, deny []string) error {
+	if len(ask)+len(deny) == 0 {
+		return nil
+	}
+	local, err := host.NewLocal(dir)
+	if err != nil {
+		return err
+	}
+	judge, err := policy.New(policy.Config{Host: local})
+	if err != nil {
+		return err
+	}
+	var rules []policy.Rule
+	for _, text := range ask {
+		rules = append(rules, policy.Rule{Verdict: session.Ask, Text: text})
+	}
+	for _, text := range deny {
+		rules = append(rules, policy.Rule{Verdict: session.Deny, Text: text})
+	}
+	if warnings := judge.Add(rules...); len(warnings) > 0 {
+		return fmt.Errorf("%w: %s", ErrUnusable, warnings[0])
+	}
+	return nil
 }
 
 // ForStored gives the options with which a stored session goes on. Of its own it
