@@ -99,6 +99,11 @@ func diff(ctx context.Context, objects snapshot.Source, changes []snapshot.Chang
 	if _, err := git(ctx, temp, plain, "init", "-q", "--template="); err != nil {
 		return nil, err
 	}
+	// A .gitattributes among the changes must not convert the other files.
+	info, asItIs := filepath.Join(temp, "git", "info"), []byte("* -text -ident -filter -working-tree-encoding\n")
+	if err := errors.Join(os.Mkdir(info, 0o700), os.WriteFile(filepath.Join(info, "attributes"), asItIs, 0o600)); err != nil {
+		return nil, err
+	}
 	var trees []string
 	for _, side := range []string{"before", "after"} {
 		var files []snapshot.Change

@@ -83,7 +83,12 @@ func readTask(line []byte, dir string) (Task, error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&read); err != nil {
+	err := decoder.Decode(&read)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "" {
+		return Task{}, fmt.Errorf("it is a JSON %s; give one object a line", wrong.Value)
+	} else if ok {
+		return Task{}, fmt.Errorf("%q must be a %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Type)
+	} else if err != nil {
 		return Task{}, fmt.Errorf("it should be one JSON object in UTF-8, with id, prompt, git, ref, dir, shared, model, verify or schema: %w", err)
 	} else if rest := bytes.Trim(line[decoder.InputOffset():], ", \t"); len(rest) > 0 {
 		return Task{}, errors.New("there is more after the task; give each its own line")

@@ -22,6 +22,8 @@ func TestTasksAreReadAsPeopleSaveThem(t *testing.T) {
 func TestBadTasksAreNamedByLine(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"promt":"a"}`:                                     `unknown field "promt"`,
+		`[{"prompt":"a"}]`:                                  "a JSON array",
+		`{"prompt":"a","ref":7}`:                            `"ref" must be a string`,
 		`{"id":"b"}`:                                        `"prompt" is missing`,
 		`{"prompt":"a"} {"prompt":"b"}`:                     "its own line",
 		`{"prompt":"a","id":"../b"}`:                        `"id" must be`,

@@ -31,7 +31,7 @@ func BenchmarkSteps(b *testing.B) {
 			wait, _ := r.submit(tasks)
 			r.until("a request has come", func() bool { return len(r.model.Requests()) > 0 })
 			began := time.Now()
-			wait(patience)
+			wait()
 			took, steps := time.Since(began), float64(size.sessions*size.steps)
 			if r.count()[session.Done] != size.sessions {
 				b.Fatal(r.count())

@@ -73,9 +73,6 @@ func TestChaos(t *testing.T) {
 	after(0, "thawing the frozen worker")
 	must(t, workers[1].Signal(syscall.SIGCONT))
 
-	for done := 0; done < sessions-asking; done += 20 {
-		r.until("more are done", func() bool { return r.count()[session.Done] > done })
-	}
 	r.until("all are done or wait", func() bool { c := r.count(); return c[session.Done] == sessions-asking && c[session.Paused] == asking })
 	after(0, "restarting everything, with no workspace left")
 	for _, p := range append(workers[:], submitter, servers.Temporal) {
@@ -97,7 +94,7 @@ func TestChaos(t *testing.T) {
 		ok(api.Answer(t.Context(), waiting.Session, waiting.Pending[0].ID, session.Answer{Allow: true}))(t)
 	}
 	wait, _ := r.submit(tasks, "--wait")
-	results := wait(patience)
+	results := wait()
 	after(0, "checking")
 
 	moved, unknown := 0, 0

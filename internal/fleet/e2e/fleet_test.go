@@ -165,19 +165,21 @@ func TestFromAGitURLToAPatch(t *testing.T) {
 	origin := fleet.Source{Git: "file://" + r.path("origin")}
 	tasks := []fleet.Task{
 		{ID: "fix", Source: origin, Prompt: do(`echo more >> a.txt; rm b.txt; mkdir d; printf '\0\1' > d/bin; chmod +x d/bin`, r.hang("fix"), "git status --short; git log --oneline")},
+		{ID: "bytes", Prompt: do(`echo '* text=auto' > .gitattributes; printf 'crlf\r\n' > dos.txt`)},
 		{ID: "lost", Source: fleet.Source{Git: "file://" + r.path("nowhere")}, Prompt: do()},
 		{ID: "shared", Source: fleet.Source{Dir: r.path("project"), Shared: true}, Prompt: do("touch here")},
 	}
 	old := r.worker("--drain", "0s")
 	wait, _ := r.submit(tasks)
 	r.hangs("fix")
-	r.until("the others have stopped", func() bool { c := r.count(); return c[session.Done] == 1 && c[session.Failed] == 1 })
+	r.until("the others have stopped", func() bool { c := r.count(); return c[session.Done] == 2 && c[session.Failed] == 1 })
 	r.shell("origin", "echo c > c.txt; "+commit+"second")
 	old.Stop(syscall.SIGTERM)
 	last := r.worker()
-	results := wait(patience)
+	results := wait()
 	has(t, results["lost"].Reason, "git fetch")
 	has(t, r.shell("project", "ls"), "here")
+	has(t, string(ok(os.ReadFile(results["bytes"].Patch))(t)), "+crlf\r\n")
 	fix := results["fix"]
 	if has(t, fix.Text, "M a.txt", "D b.txt", "?? d/", "first"); strings.Contains(fix.Text, "second") {
 		t.Error("the move changed the commit under the agent")
@@ -197,6 +199,18 @@ func TestFromAGitURLToAPatch(t *testing.T) {
 	has(t, r.run(2, "why", "nobody"), "no such session")
 }
 
+func TestAMistakeStartsNoTask(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	must(t, os.WriteFile(r.path("tasks"), []byte(`{"prompt":"a"}`), 0o666))
+	submit := append([]string{"submit", r.path("tasks")}, r.flags()...)
+	has(t, r.run(2, append(submit, "--deny", "Bash(rm *")...), "Tool(specifier)")
+	r.env = []string{"TEMPORAL_NAMESPACE=nonesuch"}
+	if has(t, r.run(2, submit...), "TEMPORAL_NAMESPACE"); len(r.count()) > 0 {
+		t.Errorf("there are sessions: %v", r.count())
+	}
+}
+
 func TestWorkersKeepTheSandboxOn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -210,12 +224,12 @@ func TestWorkersKeepTheSandboxOn(t *testing.T) {
 		t.Error("a command wrote outside its workspace")
 	}
 	wait, _ := r.submit([]fleet.Task{{ID: "full", Prompt: do("true")}}, "--mode", "full")
-	has(t, wait(patience)["full"].Reason, "--allow-unsandboxed")
+	has(t, wait()["full"].Reason, "--allow-unsandboxed")
 }
 
 func TestTheCapOnModelRequestsIsFleetWide(t *testing.T) {
 	t.Parallel()
-	const rate, requests = 2, 24
+	const rate, requests = 1, 24
 	r := newRig(t)
 	var tasks []fleet.Task
 	for i := range requests {
@@ -224,12 +238,11 @@ func TestTheCapOnModelRequestsIsFleetWide(t *testing.T) {
 	for range 3 {
 		r.worker("--model-rate", fmt.Sprint(rate), "--max-sessions", "8")
 	}
+	began := time.Now() // before any permit, so a slow machine can only take longer
 	wait, _ := r.submit(tasks)
-	r.until("a request has come", func() bool { return len(r.model.Requests()) > 0 })
-	first := time.Now()
-	wait(patience)
+	wait()
 	// Temporal allows a burst at first. A cap for each worker would take a third as long.
-	if took, least := time.Since(first), (requests-8)*time.Second/rate; took < least || r.count()[session.Done] != requests {
+	if took, least := time.Since(began), (requests-8)*time.Second/rate; took < least || r.count()[session.Done] != requests {
 		t.Errorf("%v after %v, which should be at least %v", r.count(), took, least)
 	}
 }

@@ -54,7 +54,7 @@ func TestOnlyIDsPassThroughTemporal(t *testing.T) {
 	ok(api.Cancel(t.Context(), "s"))(t)
 	r.reaches("s", session.Cancelled)
 	wait, _ := r.submit([]fleet.Task{{ID: "lost", Source: fleet.Source{Git: r.path("secret-repository")}, Prompt: "secret-prompt"}})
-	has(t, wait(patience)["lost"].Reason, "secret-repository")
+	has(t, wait()["lost"].Reason, "secret-repository")
 
 	conn := r.temporal()
 	histories := map[string]*history.History{"session": r.history(conn, flow.ID(r.name, "s")), "failed": r.history(conn, flow.ID(r.name, "b-lost"))}
@@ -97,7 +97,7 @@ func TestALongRunContinuesAsNew(t *testing.T) {
 		lines = append(lines, r.note("long", fmt.Sprint(i)))
 	}
 	wait, _ := r.submit([]fleet.Task{{ID: "long", Prompt: do(lines...)}})
-	result, ledger := wait(patience)["long"], r.ledger("long")
+	result, ledger := wait()["long"], r.ledger("long")
 	if result.Status != session.Done || len(ledger) != len(lines) || len(slices.Compact(ledger)) != len(lines) {
 		t.Errorf("it is %s (%s), with the ledger %v", result.Status, result.Reason, ledger)
 	}

@@ -33,7 +33,8 @@ import (
 const (
 	apiKey = "dummy-key-4f9a1c77e2"
 	token  = "dummy-token-of-the-tests"
-	// patience is generous, since only a failure waits that long.
+	// patience is how long a wait goes on after the model's last request, so a
+	// slow machine has the time that it needs.
 	patience = 3 * time.Minute
 )
 
@@ -61,6 +62,7 @@ type rig struct {
 	name, dir string
 	store     *pgstore.Store
 	model     *mockapi.Server
+	env       []string // beside the usual
 }
 
 func newDatabase(t testing.TB) (name string, store *pgstore.Store) {
@@ -153,6 +155,7 @@ func (r *rig) command(args ...string) *exec.Cmd {
 	cmd.Dir = r.path("project")
 	cmd.Env = append(servers.Env(), "PATH="+os.Getenv("PATH"), "HOME="+ok(os.MkdirTemp(r.dir, "home"))(r), "OPENAI_API_KEY="+apiKey, "HAME_TOKEN="+token,
 		"HAME_FLEET_DATABASE="+servers.Database(r.name), "HAME_FLEET_QUEUE="+r.name, "HAME_FLEET_WORKSPACES="+r.path("workspaces"))
+	cmd.Env = append(cmd.Env, r.env...)
 	return cmd
 }
 
@@ -190,7 +193,7 @@ func (r *rig) run(code int, args ...string) string {
 }
 
 // submit starts a batch, and returns a function that waits for its results.
-func (r *rig) submit(tasks []fleet.Task, flags ...string) (wait func(time.Duration) map[string]fleet.Outcome, p *dev.Process) {
+func (r *rig) submit(tasks []fleet.Task, flags ...string) (wait func() map[string]fleet.Outcome, p *dev.Process) {
 	var in, out bytes.Buffer
 	for _, t := range tasks {
 		must(r, json.NewEncoder(&in).Encode(t))
@@ -198,13 +201,16 @@ func (r *rig) submit(tasks []fleet.Task, flags ...string) (wait func(time.Durati
 	cmd := r.command(slices.Concat([]string{"submit", "-", "--batch", "b", "--patches", r.path("patches")}, r.flags(), flags)...)
 	cmd.Stdin, cmd.Stdout = &in, &out
 	p = r.start(cmd)
-	return func(most time.Duration) map[string]fleet.Outcome {
+	return func() map[string]fleet.Outcome {
 		r.Helper()
-		select {
-		case <-p.Exited:
-		case <-time.After(most):
-			r.Fatalf("the batch is not finished: %v", r.count())
-		}
+		r.until("the batch is finished", func() bool {
+			select {
+			case <-p.Exited:
+				return true
+			case <-time.After(10 * time.Second):
+				return false
+			}
+		})
 		return outcomes(r, &out, len(tasks))
 	}, p
 }
@@ -235,8 +241,10 @@ func (r *rig) count() map[session.Status]int {
 
 func (r *rig) until(what string, ready func() bool) {
 	r.Helper()
-	for deadline := time.Now().Add(patience); !ready(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for since, asked := time.Now(), 0; !ready(); time.Sleep(200 * time.Millisecond) {
+		if now := len(r.model.Requests()); now > asked {
+			since, asked = time.Now(), now
+		} else if time.Since(since) > patience {
 			r.Fatalf("gave up waiting until %s: %v", what, r.count())
 		}
 	}

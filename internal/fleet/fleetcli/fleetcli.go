@@ -4,6 +4,7 @@ package fleetcli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	temporallog "go.temporal.io/sdk/log"
@@ -102,6 +105,11 @@ func (a *app) openFleet(ctx context.Context, log *slog.Logger) (*fleet.Fleet, er
 	if a.temporal, err = client.DialContext(ctx, options); err != nil {
 		return nil, fmt.Errorf("reaching Temporal (TEMPORAL_ADDRESS): %w", err)
 	}
+	// Any other failure may only mean that this key is not allowed to ask.
+	_, err = a.temporal.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: cmp.Or(options.Namespace, client.DefaultNamespace)})
+	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
+		return nil, cli.Usage("Temporal (TEMPORAL_NAMESPACE): %w", err)
+	}
 	// A command that inherited these could approve its own calls.
 	for _, name := range []string{"HAME_FLEET_DATABASE", "PGPASSWORD", "TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA"} {
 		os.Unsetenv(name)
@@ -122,6 +130,9 @@ func (a *app) openService(ctx context.Context, policy service.Policy, log *slog.
 	h, err := harness.New(harness.Config{})
 	if err == nil {
 		_, err = h.Resolve(policy.Options)
+	}
+	if err == nil {
+		err = service.CheckRules(policy.Options.Dir, policy.Options.Ask, policy.Options.Deny)
 	}
 	if err != nil {
 		return nil, cli.Usage("%w", err)

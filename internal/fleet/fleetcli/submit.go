@@ -51,7 +51,11 @@ file again starts nothing twice: it waits for the same sessions. Exit 0 if all a
 			if err := s.Submit(cmd.Context(), batch); err != nil {
 				fmt.Fprintln(p.log, "The tasks that have started go on. Give the same command to wait for them again.")
 				return err
-			} else if p.done < p.total {
+			}
+			if p.paused > 0 {
+				fmt.Fprintln(p.log, "Answer the paused tasks in the page or the API of `hame-fleet serve`, and give the same command again.")
+			}
+			if p.done < p.total {
 				return fmt.Errorf("%s did not end as done; `hame-fleet why SESSION` says why", text.Count(p.total-p.done, "task"))
 			}
 			return nil
@@ -82,8 +86,8 @@ func readTasks(path string) ([]fleet.Task, string, error) {
 }
 
 type progress struct {
-	results, log          io.Writer
-	total, finished, done int
+	results, log                  io.Writer
+	total, finished, done, paused int
 }
 
 func (p *progress) report(o fleet.Outcome) error {
@@ -92,6 +96,9 @@ func (p *progress) report(o fleet.Outcome) error {
 		p.done++
 	} else {
 		news += ": " + text.Line(o.Reason, 200)
+	}
+	if o.Status == session.Paused {
+		p.paused++
 	}
 	fmt.Fprintf(p.log, "[%d/%d] %s: %s\n", p.finished, p.total, o.ID, text.Safe(news))
 	encoder := json.NewEncoder(p.results)

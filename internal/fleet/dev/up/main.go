@@ -39,7 +39,7 @@ func run(binary, envFile string, flags []string) error {
 		return err
 	}
 	defer os.Remove(envFile)
-	fmt.Printf("Temporal is at %s. In another shell:\n  . %s && %s submit tasks.jsonl\nCtrl-C stops the fleet, and removes its data.\n", servers.Address(), envFile, binary)
+	fmt.Printf("Temporal is at %s. In another shell:\n  . %s && %s submit tasks.jsonl --model MODEL\nCtrl-C stops the fleet, and removes its data.\n", servers.Address(), envFile, binary)
 	exited := make(chan struct{}, 3)
 	worker := []string{"worker", "--drain", "2s"}
 	for _, args := range [][]string{worker, worker, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)} {
