@@ -4,6 +4,7 @@
 set -eu
 
 prefix=$PWD/.tools/fleet
+if [ -L "$prefix" ] && [ -d "$prefix" ]; then prefix=$(readlink "$prefix"); fi # see make_reachable
 PATH=$PATH:$prefix/bin
 add_debian() {
 	for dir in /usr/lib/postgresql/*/bin; do
