@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/hame/hame/client"
 	"github.com/hame/hame/internal/export"
 	"github.com/hame/hame/internal/redact"
 	"github.com/hame/hame/internal/web"
@@ -73,6 +74,18 @@ func TestAConversationByKeyboard(t *testing.T) {
 	p.sees(".remark", "Rewound")
 	if _, err := os.Stat(p.dir + "/a.txt"); err == nil || p.eval(`document.querySelectorAll(".call").length`) != "0" {
 		t.Error("the rewind left the file or its calls")
+	}
+}
+
+func TestAnApprovalNamesItsRuleOnce(t *testing.T) {
+	p := newPage(t, llmtest.New(llmtest.Call("bash", args{"command": "touch a"})))
+	_, err := p.api.Create(p.ctx, client.Create{Name: "a", Ask: []string{"Bash(touch *)"}, Message: &client.Message{Text: "go"}})
+	p.must(err)
+	p.signIn()
+	p.visit("#/s/a")
+	p.sees(".question", "needs approval")
+	if said := p.eval(find(".question p", "needs approval") + ".textContent"); strings.Count(said, "Bash(touch *)") != 1 {
+		t.Errorf("it says %q", said)
 	}
 }
 

@@ -50,5 +50,6 @@ export function subject(args) {
 
 /** @param {Decision} decision */
 export function grounds({ reason, rule, source }) {
+  if (rule && reason?.includes(`rule ${rule}`)) return reason;
   return [reason, rule && `rule: ${rule}${source ? ` (${source})` : ""}`].filter(Boolean).join(" · ");
 }
