@@ -288,7 +288,7 @@ func (f *Files) LoadFold(_ context.Context, id string) ([]byte, error) {
 	if err := CheckID(id); err != nil {
 		return nil, err
 	}
-	fold, err := os.ReadFile(f.path(id, foldFile))
+	fold, err := readWhole(f.path(id, foldFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

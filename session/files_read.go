@@ -85,7 +85,7 @@ type parsed struct {
 // readBatch reads up to n lines, and decodes them on all cores.
 func readBatch(lines *bufio.Reader, n int64) (batch []parsed) {
 	for size := 0; int64(len(batch)) < n && size < 1<<20; {
-		text, err := lines.ReadBytes('\n')
+		text, err := readLine(lines)
 		if batch, size = append(batch, parsed{text: text, err: err}), size+len(text); err != nil {
 			break
 		}
@@ -112,7 +112,7 @@ func (f *Files) finish(id string, line parsed, want int64) (_ Event, err error) 
 	case r.Seq != want:
 		return Event{}, fmt.Errorf("found event %d in its place", r.Seq)
 	case r.Blob != "":
-		if r.Data, err = os.ReadFile(f.path(id, blobDir, filepath.Base(r.Blob))); err != nil {
+		if r.Data, err = readWhole(f.path(id, blobDir, filepath.Base(r.Blob))); err != nil {
 			return Event{}, err
 		} else if blobName(r.Data) != r.Blob {
 			return Event{}, fmt.Errorf("blob %s does not have that hash", r.Blob)
@@ -170,6 +170,8 @@ func lastRecord(file *os.File) (end, seq int64, err error) {
 		}
 		if start == 0 {
 			return 0, 0, nil
+		} else if size >= maxLine {
+			return 0, 0, fmt.Errorf("%s is damaged at its end: %w; cut that off to go on", file.Name(), errLongLine)
 		}
 	}
 }
@@ -197,8 +199,8 @@ func offsetOf(file *os.File, end, seq int64) int64 {
 	for high-low > near {
 		middle := (low + high) / 2
 		lines := bufio.NewReader(io.NewSectionReader(file, middle, end-middle))
-		partial, _ := lines.ReadBytes('\n')
-		line, _ := lines.ReadBytes('\n')
+		partial, _ := readLine(lines)
+		line, _ := readLine(lines)
 		if found := seqOf(line); found > 0 && found <= seq {
 			low = middle + int64(len(partial))
 		} else {
@@ -207,7 +209,7 @@ func offsetOf(file *os.File, end, seq int64) int64 {
 	}
 	lines := bufio.NewReader(io.NewSectionReader(file, low, end-low))
 	for {
-		line, err := lines.ReadBytes('\n')
+		line, err := readLine(lines)
 		if err != nil || seqOf(line) >= seq {
 			return low
 		}

@@ -1,0 +1,36 @@
+package session
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// Both are far above what a store writes, and keep a damaged file from
+// exhausting memory.
+const (
+	maxLine = 16 << 20
+	maxFile = 2 << 30
+)
+
+var errLongLine = errors.New("a line is larger than the limit of 16 MiB")
+
+// readLine reads a line of at most maxLine bytes, with its end.
+func readLine(r *bufio.Reader) (line []byte, err error) {
+	for len(line) <= maxLine {
+		piece, err := r.ReadSlice('\n')
+		if line = append(line, piece...); err != bufio.ErrBufferFull {
+			return line, err
+		}
+	}
+	return nil, errLongLine
+}
+
+// readWhole reads a blob or a saved fold.
+func readWhole(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFile {
+		return nil, fmt.Errorf("%s is larger than the limit of 2 GiB", path)
+	}
+	return os.ReadFile(path)
+}
