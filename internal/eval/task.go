@@ -26,7 +26,10 @@ const (
 	treeDir    = "tree"
 )
 
-const checkTimeout = 5 * time.Minute
+const (
+	checkTimeout = 5 * time.Minute
+	maxCheck     = 100 << 10
+)
 
 // Task is a starting tree, a prompt and a hidden check.
 type Task struct {
@@ -74,7 +77,7 @@ func readTask(dir string) (Task, error) {
 		err = errors.New("the prompt is empty")
 	}
 	if err == nil {
-		_, err = os.Stat(filepath.Join(dir, checkFile))
+		_, err = settings.ReadFile(filepath.Join(dir, checkFile), maxCheck)
 	}
 	return Task{filepath.Base(dir), dir, prompt.Body}, err
 }
@@ -97,7 +100,7 @@ func (t Task) SetUp() (string, error) {
 // Check runs the task's check on the work in dir, with $TASK_DIR naming the
 // task's folder. That runs the agent's code, so it is confined too if it was.
 func (t Task) Check(ctx context.Context, dir string, confined bool) (passed bool, output string, err error) {
-	script, err := settings.ReadFile(filepath.Join(t.Dir, checkFile), 100<<10)
+	script, err := settings.ReadFile(filepath.Join(t.Dir, checkFile), maxCheck)
 	if err != nil {
 		return false, "", err
 	}

@@ -21,8 +21,9 @@ import (
 
 // Limits of a file of settings, and of a schema.
 const (
-	MaxSize  = 8 << 20
-	maxDepth = 200
+	MaxSize   = 8 << 20
+	maxDepth  = 200
+	maxValues = 250_000
 )
 
 const bom = "\xef\xbb\xbf"
@@ -37,6 +38,8 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
+	} else if info.Size() > limit {
+		return nil, tooLarge(path, limit)
 	}
 	return ReadAll(path, file, limit)
 }
@@ -45,9 +48,16 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 func ReadAll(name string, r io.Reader, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err == nil && int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
+		return nil, tooLarge(name, limit)
 	}
 	return data, err
+}
+
+func tooLarge(name string, limit int64) error {
+	if limit < 1<<20 {
+		return fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
+	}
+	return fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
 }
 
 // Missing reports whether err says that a file is not there.
@@ -68,8 +78,10 @@ func ToJSON(path string, data []byte) ([]byte, error) {
 
 func parse(path string, data []byte) (hujson.Value, error) {
 	data = append(toUTF8(data), '\n') // a last comment needs its line end
-	if tooDeep(data) {
+	if depth, values := measure(data); depth > maxDepth {
 		return hujson.Value{}, fmt.Errorf("%s nests more than %d deep", path, maxDepth)
+	} else if values > maxValues {
+		return hujson.Value{}, fmt.Errorf("%s holds more than the limit of %d values", path, maxValues)
 	}
 	value, err := hujson.Parse(data)
 	if err == nil {
@@ -87,20 +99,41 @@ func parse(path string, data []byte) (hujson.Value, error) {
 	return value, fmt.Errorf("%s: %s", path, problem)
 }
 
-// tooDeep is a rough count that protects the parser's stack.
-func tooDeep(data []byte) bool {
-	depth := 0
-	for _, b := range data {
-		switch b {
-		case '{', '[':
-			if depth++; depth > maxDepth {
-				return true
-			}
-		case '}', ']':
-			depth = max(depth-1, 0)
+// measure finds what would exhaust the parser's stack or memory. Strings and
+// comments do not count.
+func measure(data []byte) (deepest, values int) {
+	for depth := 0; len(data) > 0; {
+		first, rest := data[0], data[1:]
+		switch {
+		case first == '"':
+			rest = afterString(rest)
+		case bytes.HasPrefix(data, []byte("//")):
+			_, rest, _ = bytes.Cut(rest, []byte("\n"))
+		case bytes.HasPrefix(data, []byte("/*")):
+			_, rest, _ = bytes.Cut(rest[1:], []byte("*/"))
+		case first == '{' || first == '[':
+			depth, values = depth+1, values+1
+		case first == '}' || first == ']':
+			depth--
+		case first == ',':
+			values++
+		}
+		data, deepest = rest, max(deepest, depth)
+	}
+	return deepest, values
+}
+
+// afterString returns what follows the closing quote.
+func afterString(data []byte) []byte {
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '\\':
+			i++
+		case '"':
+			return data[i+1:]
 		}
 	}
-	return false
+	return nil
 }
 
 // toUTF8 returns a copy without a BOM. Windows tools save UTF-16 with one.
