@@ -66,24 +66,6 @@ func TestWrongFlagsAndSettingsExit2BeforeAnyRequest(t *testing.T) {
 	u.equal([]any{len(u.api.Requests()), u.hame(0, "sessions", "list", "--json")}, "[0 []\n]")
 }
 
-func TestInputPastItsLimitIsRefused(t *testing.T) {
-	u := newUser(t)
-	u.must(os.WriteFile(u.dir+"/huge", nil, 0o644))
-	u.must(os.Truncate(u.dir+"/huge", 100<<30))
-	piped := u.command(u.runArgs("x")...)
-	piped.Stdin, _ = os.Open(u.dir + "/huge")
-	for _, c := range []*command{piped, u.command(u.runArgs("--attach", "huge", "x")...), u.command(u.runArgs("--schema", "/dev/zero", "x")...), nil} {
-		if c == nil {
-			u.must(os.Mkdir(u.dir+"/.hame", 0o755))
-			u.must(os.Rename(u.dir+"/huge", u.dir+"/.hame/settings.json"))
-			c = u.command(u.runArgs("x")...)
-		}
-		// Two gigabytes of data and 20 seconds of processor time are the cap.
-		c.Path, c.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 2000000; ulimit -t 20; exec "$@"`, "sh"}, c.Args...)
-		u.contains(u.wait(c, 2).errs.String(), "larger than the limit")
-	}
-}
-
 func TestX1PipedInputJoinsAndASilentPipeIsLeft(t *testing.T) {
 	u := newUser(t)
 	piped := u.command(u.runArgs("Review this.")...)

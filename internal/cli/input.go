@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// maxInput bounds piped input and each attachment.
-	maxInput = 32 << 20
+	// maxInput bounds piped input and each attachment, and maxAttached all those.
+	maxInput    = 32 << 20
+	maxAttached = 64 << 20
 	// A pipe that is not needed for the prompt may stay silent for firstWait at
 	// its start, and for laterWait once it has given something.
 	firstWait = 2 * time.Second
@@ -62,8 +63,12 @@ func (a *app) input(ctx context.Context, f *runFlags, prompt string) (in hame.In
 }
 
 func attachments(paths []string) (parts []llm.Part, err error) {
+	total := 0
 	for _, path := range paths {
 		data, err := readGiven(path, maxInput)
+		if total += len(data); total > maxAttached {
+			return nil, fmt.Errorf("the attachments together are larger than the limit of %d MiB; name the files in the prompt instead", maxAttached>>20)
+		}
 		var part llm.Part
 		if err == nil {
 			part, err = media.Part(filepath.Base(path), data)
