@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/narrate"
@@ -36,12 +37,17 @@ func (m *model) chooseModel(name string) {
 	known, err := m.harness.Models(m.Options)
 	m.check(err)
 	d := &dialog{title: "Model", search: true, typed: set, placeholder: "search, or type any provider/id"}
+	// Enter alone keeps the model, even one that the table does not know.
+	current := s.Model().Info().Name()
+	if !slices.ContainsFunc(known, func(info llm.Info) bool { return info.Name() == current }) {
+		d.choices = []choice{{label: current, detail: "in use"}}
+	}
 	for _, info := range known {
 		detail := narrate.Tokens(info.Window) + " tokens"
 		if p := info.Price; p != nil {
 			detail += fmt.Sprintf(" · $%g in, $%g out", p.Input, p.Output)
 		}
-		if info.Name() == s.Model().Info().Name() {
+		if info.Name() == current {
 			d.selected = len(d.choices)
 		}
 		d.choices = append(d.choices, choice{label: info.Name(), detail: detail, do: func() { set(info.Name()) }})

@@ -84,10 +84,10 @@ func (m *model) why(about string) {
 
 func (m *model) export(path string) {
 	m.report(func(_ session.Store, id string) (string, error) {
+		path = cmp.Or(path, "hame-"+id+".md")
 		if _, err := os.Lstat(path); err == nil {
 			return "", fmt.Errorf("%s exists already; give another name", path)
 		}
-		path = cmp.Or(path, "hame-"+id+".md")
 		return "Wrote " + path + ", with secrets redacted.", m.Export(m.ctx, m.harness, id, path)
 	})
 }
@@ -117,7 +117,7 @@ func (m *model) showDiff(string) {
 
 func (m *model) showPermissions(string) {
 	s := m.session
-	rows := []choice{{label: "mode", detail: string(s.Mode())}, {label: "sandbox", detail: s.Sandbox().String()}, {label: "workspace", detail: m.short(s.Dirs().Workspace)}}
+	rows := []choice{{label: "mode", detail: string(s.Mode())}, {label: "sandbox", detail: strings.TrimPrefix(s.Sandbox().String(), "sandbox: ")}, {label: "workspace", detail: m.short(s.Dirs().Workspace)}}
 	for _, rule := range s.Rules() {
 		rows = append(rows, choice{label: string(rule.Verdict), detail: rule.Text + ", from " + m.short(rule.Source)})
 	}

@@ -88,7 +88,12 @@ func (m *model) rewind(string) {
 			d.choices = append(d.choices, choice{label: "Before the work on: " + text.Head(item.Message.Text(), 400), do: to(checkpoint.Target{Step: item.Step})})
 		}
 	}
-	d.choices = append(d.choices, choice{label: "Before the last rewind", do: to(checkpoint.Target{Undo: true})})
+	keeper := m.keeper()
+	defer keeper.Close()
+	// A plan for the conversation alone reads no file.
+	if _, err := keeper.Plan(m.ctx, m.session.Log(), checkpoint.Target{Undo: true, Conversation: true}); err == nil {
+		d.choices = append(d.choices, choice{label: "Before the last rewind", do: to(checkpoint.Target{Undo: true})})
+	}
 	m.show(d)
 }
 

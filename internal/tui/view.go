@@ -182,7 +182,7 @@ func (m *model) statusItems(state *session.State) []string {
 	if used := state.Tokens(); info.Window > 0 {
 		items = append(items, alarm(used > info.Window*3/4, fmt.Sprintf("context %d%%", used*100/info.Window)))
 	} else {
-		items = append(items, t.Dim.On("context "+narrate.Tokens(used)))
+		items = append(items, t.Dim.On("context "+narrate.Tokens(used)+" tokens"))
 	}
 	if u := state.Spend.Usage; u.Prompt() > 0 {
 		items = append(items, t.Dim.On(fmt.Sprintf("cache %d%%", u.CacheRead*100/u.Prompt())))

@@ -19,8 +19,8 @@ const (
 // Stream is one text that is being rendered.
 type Stream struct {
 	Theme *style.Theme
-	// Verbatim takes the text as plain lines, in the style for reasoning.
-	Verbatim bool
+	// Thought gives the text the style for reasoning, with no block but paragraphs.
+	Thought bool
 
 	partial      string
 	fence        string
@@ -56,7 +56,7 @@ func (s *Stream) Close(width int) (lines []string) {
 		lines = s.line(style.Clean(s.partial), width)
 	}
 	lines = append(lines, s.endTable(width)...)
-	*s = Stream{Theme: s.Theme, Verbatim: s.Verbatim}
+	*s = Stream{Theme: s.Theme, Thought: s.Thought}
 	return lines
 }
 
@@ -76,7 +76,7 @@ func (s *Stream) line(line string, width int) []string {
 		}
 		return s.spaced(style.Break(s.code.line(s.Theme, line), width, "  ", "  "))
 	}
-	if !s.Verbatim && strings.HasPrefix(trimmed, "|") && len(s.table) < maxRows {
+	if !s.Thought && strings.HasPrefix(trimmed, "|") && len(s.table) < maxRows {
 		s.table = append(s.table, trimmed)
 		return nil
 	}
@@ -85,8 +85,8 @@ func (s *Stream) line(line string, width int) []string {
 	case trimmed == "":
 		s.blank = s.begun
 		return lines
-	case s.Verbatim:
-		return s.spaced(style.Wrap(s.Theme.Thought.On(line), width, "", ""))
+	case s.Thought:
+		return s.spaced(style.Wrap(s.Theme.Thought.On(inline(s.Theme, line)), width, "", ""))
 	case fence != "":
 		s.fence, s.code = fence, highlighterFor(trimmed[len(fence):])
 		return lines

@@ -13,10 +13,45 @@ import (
 func Clean(s string) string {
 	lines := strings.Split(strings.ToValidUTF8(s, "\uFFFD"), "\n")
 	for i, line := range lines {
-		line = strings.TrimRight(ansi.Strip(line), "\r")
-		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+		line = strings.TrimRight(ansi.Strip(unerased(line)), "\r")
+		lines[i] = overstruck(line[strings.LastIndexByte(line, '\r')+1:])
 	}
 	return Exact(strings.Join(lines, "\n"))
+}
+
+// unerased spells each move to the first column as a carriage return, and drops
+// what was there before the line was last erased.
+func unerased(line string) string {
+	if !strings.Contains(line, "\x1b") {
+		return line
+	}
+	for _, move := range []string{"\x1b[G", "\x1b[0G", "\x1b[1G"} {
+		line = strings.ReplaceAll(line, move, "\r")
+	}
+	for _, erase := range []string{"\x1b[2K", "\r\x1b[K", "\r\x1b[0K"} {
+		line = line[max(0, strings.LastIndex(line, erase)):]
+	}
+	return line
+}
+
+// overstruck applies backspaces, with which spinners and manuals write over text.
+func overstruck(line string) string {
+	if !strings.Contains(line, "\b") {
+		return line
+	}
+	var cells []rune
+	at := 0
+	for _, r := range line {
+		switch {
+		case r == '\b':
+			at = max(at-1, 0)
+		case at < len(cells):
+			cells[at], at = r, at+1
+		default:
+			cells, at = append(cells, r), at+1
+		}
+	}
+	return string(cells)
 }
 
 // Exact hides nothing: control codes become visible. It is for what a person approves.

@@ -131,8 +131,9 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 		if note = changes(d.Diff); d.Diff != t.previewed {
 			body = th.Diff(result.Diff, t.Width, margin+margin)
 		}
-		if len(body) > 1 && strings.HasPrefix(c.about, strings.TrimSpace(style.Clean(body[0]))) {
-			body = body[1:] // the title names the file already
+		// A title that shows the file's whole name need not have it repeated.
+		if len(body) > 1 && c.about == strings.TrimSpace(style.Clean(body[0])) && strings.Contains(t.title(mark, c, note), c.about) {
+			body = body[1:]
 		}
 		if len(body) > diffLines {
 			body = append(body[:diffLines], margin+margin+t.more(len(body)-diffLines))
@@ -171,9 +172,6 @@ func changes(diff string) string {
 }
 
 func (t *Transcript) title(mark string, c *call, note string) string {
-	if c.steps > 0 {
-		note = strings.TrimSuffix(text.Count(c.steps, "step")+" · "+note, " · ")
-	}
 	if note != "" {
 		note = style.Fit(" · "+note, t.Width/2)
 	}
@@ -185,7 +183,7 @@ func (t *Transcript) more(n int) string {
 	return t.theme.Dim.On("… " + text.Count(n, "more line") + " (ctrl+o)")
 }
 
-// output shows the last rows of clean text. A lone line is wrapped, not cut.
+// output shows the last rows of clean text. A lone line is wrapped.
 func (t *Transcript) output(s string, rows int) (lines []string) {
 	if s == "" {
 		return nil
@@ -193,7 +191,10 @@ func (t *Transcript) output(s string, rows int) (lines []string) {
 	bar, all := margin+t.theme.Dim.On("│ "), strings.Split(s, "\n")
 	if len(all) == 1 {
 		lines = style.Wrap(t.theme.Dim.On(text.Head(s, 2000)), t.Width, bar, bar)
-		return lines[:min(len(lines), rows)]
+		if len(lines) > rows {
+			lines = append(lines[:rows], bar+t.theme.Dim.On("… more (ctrl+o)"))
+		}
+		return lines
 	}
 	if len(all) > rows+1 {
 		lines, all = []string{bar + t.more(len(all)-rows)}, style.Last(all, rows)
@@ -206,7 +207,11 @@ func (t *Transcript) output(s string, rows int) (lines []string) {
 
 func (t *Transcript) liveCall(c *call, spinner string, rows int) []string {
 	output := style.Clean(strings.TrimRight(c.output, "\n"))
-	return append([]string{t.title(t.theme.Accent.On(spinner), c, "")}, t.output(output, rows)...)
+	note := ""
+	if c.steps > 0 {
+		note = text.Count(c.steps, "step")
+	}
+	return append([]string{t.title(t.theme.Accent.On(spinner), c, note)}, t.output(output, rows)...)
 }
 
 // Open prints a result in full.

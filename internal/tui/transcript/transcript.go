@@ -17,8 +17,8 @@ import (
 
 const (
 	margin = "  "
-	// maxEcho bounds the lines shown of a message from the user.
-	maxEcho = 12
+	// The lines and bytes that are shown of a message from the user.
+	maxEcho, maxEchoBytes = 12, 4000
 )
 
 // Transcript follows one session and its subagents.
@@ -47,7 +47,7 @@ type Transcript struct {
 func New(theme *style.Theme, width int) *Transcript {
 	return &Transcript{
 		Width: width, theme: theme, queued: map[int64][]llm.Part{}, inGap: true,
-		reply: markdown.Stream{Theme: theme}, thought: markdown.Stream{Theme: theme, Verbatim: true},
+		reply: markdown.Stream{Theme: theme}, thought: markdown.Stream{Theme: theme, Thought: true},
 	}
 }
 
@@ -102,7 +102,10 @@ func (t *Transcript) Echo(parts ...llm.Part) {
 			continue
 		}
 		all := strings.Split(style.Exact(strings.TrimSpace(p.Text)), "\n")
-		shown := text.Head(strings.Join(all[:min(len(all), maxEcho)], "\n"), 4000)
+		shown := strings.Join(all[:min(len(all), maxEcho)], "\n")
+		if len(shown) > maxEchoBytes {
+			shown = text.Head(shown, maxEchoBytes) + "…"
+		}
 		lines = style.Wrap(t.theme.Bold.On(shown), t.Width, t.theme.Highlight.On("❯ "), margin)
 		if len(all) > maxEcho {
 			lines = append(lines, margin+t.theme.Dim.On("… "+text.Count(len(all)-maxEcho, "more line")))

@@ -71,3 +71,52 @@ func TestOutsideTextIsShownWithoutItsTag(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// ending shows one call from its decision to its end.
+func ending(width int, args, output, details string) string {
+	return apply(New(&style.Theme{}, width), &session.Decided{Call: "1", Tool: "tool", Args: []byte(args)},
+		&session.CallEnded{Call: "1", Outcome: session.CallOK, Parts: []llm.Part{llm.Text(output)}, Details: []byte(details)})
+}
+
+func TestT4EveryKindOfProgressShowsItsFinalState(t *testing.T) {
+	for output, want := range map[string]string{
+		"build |\b/\b-\bdone":                  "build done",
+		"at 10%\b\b\b99%\b\b\b":                "at 99%",
+		"N\bNA\bAME _\bx":                      "NAME x",
+		"\x1b[1G1/2\x1b[0K\x1b[1G2/2\x1b[0K":   "2/2",
+		"fetching\x1b[2K\x1b[Gadded 3":         "added 3",
+		"ok\n⠙\x1b[1G\x1b[0K":                  "ok\n  │ ",
+		"a \x1b[01;31m\x1b[Kmatch\x1b[m\x1b[K": "a match",
+	} {
+		if got := ending(80, "{}", output, ""); got != "● tool\n  │ "+want {
+			t.Errorf("%q is shown as %q", output, got)
+		}
+	}
+}
+
+func TestADiffNamesItsFileWholeAndOnce(t *testing.T) {
+	const path = "a/rather/deep/tree/of/folders/that/ends/in/file.py"
+	for _, width := range []int{40, 60, 160} {
+		got := ending(width, `{"path":"`+path+`"}`, "", `{"diff":"--- a/`+path+`\n+++ b/`+path+`\n@@ -1 +1 @@\n-a\n+b\n"}`)
+		if strings.Count(strings.ReplaceAll(got, "\n    ", ""), path) != 1 {
+			t.Errorf("at %d columns:\n%s", width, got)
+		}
+	}
+}
+
+func TestNothingIsCutWithoutAMark(t *testing.T) {
+	long := strings.Repeat("word ", 1000)
+	if got := ending(40, "{}", long, ""); !strings.HasSuffix(got, "(ctrl+o)") {
+		t.Errorf("output:\n%s", got)
+	}
+	log := New(&style.Theme{}, 80)
+	if log.Echo(llm.Text(long)); !strings.HasSuffix(apply(log), "…") {
+		t.Error("the message does not end in a mark")
+	}
+}
+
+func TestReasoningHasItsEmphasisRendered(t *testing.T) {
+	if got := apply(New(&style.Theme{}, 80), hame.Delta{Reasoning: "**Planning** it\n"}); got != "  Planning it" {
+		t.Errorf("got %q", got)
+	}
+}
