@@ -45,21 +45,14 @@ func (s *Session) mentioned(ctx context.Context, r *hame.Run, message string) er
 	const most = 20
 	var names []string
 	for _, name := range instructions.Mentions(message) {
-		if len(names) == most || slices.Contains(names, name) {
-			continue
-		}
-		path := filepath.Join(s.dirs.Start, name)
-		if name[0] == '/' || name[0] == '~' {
-			path = s.absolute(name)
-		}
-		if _, err := os.Stat(path); err == nil { // else it is a person's name, or a decorator
+		if len(names) < most && !slices.Contains(names, name) && s.readOf(name) != nil {
 			names = append(names, name)
 		}
 	}
 	outputs := make([]hame.Output, len(names))
 	for i, name := range names { // all first, since one may pause the run
 		var err error
-		if outputs[i], err = r.CallTool(ctx, "read", map[string]string{"path": name}); err != nil {
+		if outputs[i], err = r.CallTool(ctx, "read", s.readOf(name)); err != nil {
 			return err
 		}
 	}
@@ -72,6 +65,25 @@ func (s *Session) mentioned(ctx context.Context, r *hame.Run, message string) er
 		if err := r.Session().Log().Append(ctx, session.FromProject.Named(names[i]), news); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// readOf returns the arguments that read a mention. It returns nil for one that
+// names no file, such as a person's name or a decorator.
+func (s *Session) readOf(mention string) map[string]any {
+	exists := func(name string) bool {
+		path := filepath.Join(s.dirs.Start, name)
+		if name[0] == '/' || name[0] == '~' {
+			path = s.absolute(name)
+		}
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	if exists(mention) {
+		return map[string]any{"path": mention}
+	} else if path, first, count := instructions.Lines(mention); first > 0 && exists(path) {
+		return map[string]any{"path": path, "offset": first, "limit": count}
 	}
 	return nil
 }

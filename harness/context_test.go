@@ -281,3 +281,24 @@ func TestTheWholeHarnessWorksLongInASmallWindowAndCanReadWhatWasMasked(t *testin
 	t.Logf("%d of %d requests extend the one before", extending, len(all))
 	p.equal([]bool{extending*10 > len(all)*9, p.open().State().Learned == nil}, "[true true]")
 }
+
+func TestTextBetweenRulesAndAFoldersOwnRulesAreNotLost(t *testing.T) {
+	p := newProject(t, llmtest.Call("read", args{"path": "pkg/a"}), llmtest.Call("memory", args{"note": "---\nPort: 8443\n---\nmore"}), finished, finished)
+	p.write("AGENTS.md", "---\n# Rules\nImportant: use tabs\n---\nMore.")
+	p.write("pkg/a", "a")
+	p.write("pkg/.claude/rules/x.md", "PKG-RULE")
+	p.run("Go.", session.Done)
+	p.lacks(p.sent(0), "PKG-RULE")
+	p.contains(p.sent(1), "Important: use tabs", "PKG-RULE")
+	p.run("Again.", session.Done)
+	p.contains(p.sent(-1), "Your saved note", "Port: 8443")
+}
+
+func TestAMentionTakesLinesAndAnUnknownCommandIsNamed(t *testing.T) {
+	p := newProject(t, finished)
+	p.write("a.txt", "first\nsecond\nthird\nfourth\nfifth\n")
+	p.run("/nope @a.txt#L2-3 and @a.txt:5", session.Done)
+	p.contains(p.sent(0), "second", "third", "fifth", "/nope")
+	p.lacks(p.sent(0), "fourth")
+	p.contains(p.noticed(), "no command or skill /nope")
+}

@@ -171,6 +171,10 @@ func (s *Session) expandInput(ctx context.Context, r *hame.Run, parts []llm.Part
 				return nil, err
 			}
 			parts, message = append(expanded, parts[1:]...), llm.JoinText(expanded)
+		} else if name != "" && !strings.Contains(name, "/") && s.readOf("/"+name) == nil {
+			if err := r.Notice("there is no command or skill /" + text.Line(name, 80) + ", so the message goes as it is"); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return parts, s.mentioned(ctx, r, message)

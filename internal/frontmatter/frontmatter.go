@@ -21,7 +21,8 @@ const (
 
 // Document is a file's fields and its body.
 type Document struct {
-	Body string
+	// Text is the whole file, and Body what follows the front matter.
+	Text, Body string
 	// fields holds each top-level key, in lower case, with all after its colon.
 	fields map[string]string
 }
@@ -39,30 +40,47 @@ func Read(path string) (Document, error) {
 	return Parse(part.Text), nil
 }
 
-// Parse takes text without front matter for all body.
+// Parse takes text without front matter for all body. So is prose between two
+// rules, which only looks like front matter.
 func Parse(text string) Document {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
-	whole := Document{Body: strings.TrimSpace(text)}
-	first, rest, _ := strings.Cut(whole.Body, "\n")
-	if strings.TrimSpace(first) != "---" {
-		return whole
+	text = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff")))
+	first, rest, _ := strings.Cut(text, "\n")
+	if isRule(strings.TrimSpace(first)) {
+		at := 0
+		for line := range strings.Lines(rest) {
+			if mark := strings.TrimRight(line, " \t\n"); isRule(mark) || mark == "..." {
+				if fields := fieldsOf(rest[:at]); len(fields) > 0 || strings.TrimSpace(rest[:at]) == "" {
+					return Document{Text: text, Body: strings.TrimSpace(rest[at+len(line):]), fields: fields}
+				}
+				break
+			}
+			at += len(line)
+		}
+	}
+	return Document{Text: text, Body: text}
+}
+
+func isRule(line string) bool { return len(line) >= 3 && strings.Trim(line, "-") == "" }
+
+// fieldsOf starts a field at each key that is no further in than the first line.
+func fieldsOf(head string) map[string]string {
+	head = strings.TrimLeft(head, "\n")
+	indent := head[:len(head)-len(strings.TrimLeft(head, " \t"))]
+	lines, key := map[string][]string{}, ""
+	for line := range strings.Lines(head) {
+		line = strings.TrimPrefix(line, indent)
+		if name, value, found := strings.Cut(line, ":"); found && isKey(name) && !strings.HasPrefix(value, "//") {
+			key = strings.ToLower(strings.Trim(name, `"' `))
+			lines[key] = []string{strings.TrimLeft(value, "\u00a0")}
+		} else if key != "" && !strings.HasPrefix(line, "#") {
+			lines[key] = append(lines[key], line)
+		}
 	}
 	fields := map[string]string{}
-	key, start, at := "", 0, 0
-	for line := range strings.Lines(rest) {
-		name, _, found := strings.Cut(line, ":")
-		closing, opening := strings.TrimRight(line, " \t\n") == "---", found && isKey(name)
-		if (closing || opening || line[0] == '#') && key != "" {
-			fields[key], key = rest[start:at], ""
-		}
-		if opening {
-			key, start = strings.ToLower(strings.Trim(name, `"' `)), at+len(name)+1
-		}
-		if at += len(line); closing {
-			return Document{Body: strings.TrimSpace(rest[at:]), fields: fields}
-		}
+	for key := range lines {
+		fields[key] = strings.Join(lines[key], "")
 	}
-	return whole
+	return fields
 }
 
 func isKey(name string) bool {
@@ -93,6 +111,9 @@ func (d Document) String(key string) string {
 	if raw != "" && strings.Contains(`"'|>`, raw[:1]) {
 		if node := d.node(key); node != nil && node.Kind == yaml.ScalarNode {
 			return strings.TrimSpace(node.Value)
+		}
+		if first, block, _ := strings.Cut(raw, "\n"); strings.Trim(first, "|>+- ") == "" { // wrongly indented
+			raw = block
 		}
 	}
 	return strings.Join(strings.Fields(raw), " ")

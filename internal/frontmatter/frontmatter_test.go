@@ -36,3 +36,24 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestG3ADescriptionIsWholeInAnyLayout(t *testing.T) {
+	for _, head := range []string{
+		"---\n  name: x\n  description: See\n    https://a.example\n---", "---\ndescription: See\nhttps://a.example\n...",
+		"---\ndescription: |\nSee https://a.example\n----", "---\ndescription: >-\n  See\n\thttps://a.example\n---",
+		"---\ndescription:\u00a0\"See https://a.example\"\n---",
+	} {
+		if d := Parse(head + "\nBody"); d.String("description") != "See https://a.example" || d.Body != "Body" {
+			t.Errorf("%q gave %q and %q", head, d.String("description"), d.Body)
+		}
+	}
+}
+
+func TestProseBetweenRulesIsBodyAndACommentEndsNoList(t *testing.T) {
+	if text := "---\nUse tabs.\n---\nMore."; Parse(text).Body != text {
+		t.Error(Parse(text))
+	}
+	if got := Parse("---\nlist:\n- a\n# remark\n- b\n---").List("list"); fmt.Sprint(got) != "[a b]" {
+		t.Error(got)
+	}
+}

@@ -117,7 +117,7 @@ func (p Place) load(touched []string) *loading {
 			if !Within(dir, root) {
 				root = dir
 			}
-			l.folder(dir, source{root: root}, names(dir), ".claude/rules", ".hame/rules")
+			l.folder(dir, source{root: root}, names(dir), ruleFolders()...)
 		}
 	}
 	return l
@@ -142,6 +142,8 @@ func names(dir string) []string {
 	}
 	return []string{agents, ".claude/AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
 }
+
+func ruleFolders() []string { return []string{".claude/rules", ".hame/rules"} }
 
 // stamp changes with a file, and is empty where there is none.
 func stamp(path string) string {
@@ -197,6 +199,9 @@ func (l *loading) file(path string, from source, hops int) {
 	if err != nil {
 		l.warnings = append(l.warnings, "instructions are skipped: "+err.Error())
 		return
+	}
+	if !d.Has("paths") { // What else stands between two rules at the top may be orders.
+		d.Body = d.Text
 	}
 	body := withoutComments(d.Body)
 	imports := Mentions(body)

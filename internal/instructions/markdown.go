@@ -1,6 +1,8 @@
 package instructions
 
 import (
+	"cmp"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -51,7 +53,7 @@ func Mentions(text string) (paths []string) {
 		for i, inSpan := 0, false; outside && i < len(line); i++ {
 			if line[i] == '`' {
 				inSpan = !inSpan
-			} else if line[i] == '@' && !inSpan && (i == 0 || strings.IndexByte(" \t(", line[i-1]) >= 0) {
+			} else if line[i] == '@' && !inSpan && (i == 0 || strings.IndexByte(" \t([*", line[i-1]) >= 0) {
 				path, n := pathAt(line[i+1:])
 				if i += n; path != "" {
 					paths = append(paths, path)
@@ -60,6 +62,19 @@ func Mentions(text string) (paths []string) {
 		}
 	})
 	return paths
+}
+
+// Lines splits a mention such as a.go#L3-9 or a.go:3 into its path, its first
+// line and its number of lines. Without a range, first is 0.
+func Lines(mention string) (path string, first, count int) {
+	at := strings.LastIndexAny(mention, "#:")
+	from, to, _ := strings.Cut(strings.ReplaceAll(mention[at+1:], "L", ""), "-")
+	first, _ = strconv.Atoi(from)
+	last, _ := strconv.Atoi(cmp.Or(to, from))
+	if at < 1 || first < 1 || last < first {
+		return mention, 0, 0
+	}
+	return mention[:at], first, last - first + 1
 }
 
 func pathAt(s string) (path string, length int) {
@@ -75,5 +90,6 @@ func pathAt(s string) (path string, length int) {
 			break
 		}
 	}
-	return strings.ReplaceAll(strings.TrimRight(s[:length], ".,;:!?)"), `\ `, " "), length
+	path, _, _ = strings.Cut(s[:length], "](") // the text of a link
+	return strings.ReplaceAll(strings.TrimRight(path, ".,;:!?)*"), `\ `, " "), length
 }

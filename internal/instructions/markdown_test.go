@@ -7,8 +7,8 @@ import (
 )
 
 func TestMentions(t *testing.T) {
-	got := Mentions("@a.go, me@x.org (@b/c.md) @\"d e\" @f\\ g `@no`\n~~~\n@no\n~~~\n@ @z.")
-	if want := `["a.go" "b/c.md" "d e" "f g" "z"]`; fmt.Sprintf("%q", got) != want {
+	got := Mentions("@a.go, me@x.org (@b/c.md) @\"d e\" @f\\ g `@no`\n~~~\n@no\n~~~\n@ @z. **@b.md** [@l.md](l.md)")
+	if want := `["a.go" "b/c.md" "d e" "f g" "z" "b.md" "l.md"]`; fmt.Sprintf("%q", got) != want {
 		t.Errorf("got %q", got)
 	}
 }

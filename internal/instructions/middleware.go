@@ -3,6 +3,7 @@ package instructions
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -63,8 +64,12 @@ func recall(r *hame.Run) (all known) {
 }
 
 func (k *keeper) hasMore(r *hame.Run, path string) bool {
-	all := recall(r)
-	for _, dir := range downTo(k.place(r).Workspace, path) {
+	all, place := recall(r), k.place(r)
+	for _, dir := range downTo(place.Workspace, path) {
+		visited := Within(place.Start, dir) || slices.ContainsFunc(all.Touched, func(touched string) bool { return Within(touched, dir) })
+		if !visited && hasRules(dir) {
+			return true
+		}
 		for _, name := range names(dir) {
 			if file := filepath.Join(dir, name); all.Stamps[file] == "" && stamp(file) != "" {
 				return true
@@ -72,6 +77,13 @@ func (k *keeper) hasMore(r *hame.Run, path string) bool {
 		}
 	}
 	return slices.ContainsFunc(all.Waiting, func(s scope) bool { return s.matches(path) })
+}
+
+func hasRules(dir string) bool {
+	return slices.ContainsFunc(ruleFolders(), func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
 }
 
 func (k *keeper) refresh(r *hame.Run, touched string) error {

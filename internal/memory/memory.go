@@ -53,10 +53,10 @@ func (m Memory) notes() (notes []pinned.Note, problems []string, total int) {
 		d, err := frontmatter.Read(filepath.Join(m.Dir, e.Name()))
 		if err != nil {
 			problems = append(problems, "a note is skipped: "+err.Error())
-		} else if total+len(d.Body) > maxTotal {
+		} else if total+len(d.Text) > maxTotal {
 			problems = append(problems, fmt.Sprintf("the note %s is skipped: the notes in %s take more than %d bytes", name, m.Dir, maxTotal))
-		} else if total += len(d.Body); d.Body != "" {
-			said := fmt.Sprintf("Your saved note %q, which may be out of date:\n%s\n", name, d.Body)
+		} else if total += len(d.Text); d.Text != "" {
+			said := fmt.Sprintf("Your saved note %q, which may be out of date:\n%s\n", name, d.Text)
 			notes = append(notes, pinned.Note{Name: name, Origin: session.FromProject.Named("memory/" + e.Name()), Text: said})
 		}
 	}
@@ -114,7 +114,7 @@ func (m Memory) save(name, note string) (string, error) {
 		return "Deleted the note " + name + ".", nil
 	}
 	old, _ := frontmatter.Read(path) // most notes are new
-	if _, _, total := m.notes(); len(note) > maxNote || total-len(old.Body)+len(note) > maxTotal {
+	if _, _, total := m.notes(); len(note) > maxNote || total-len(old.Text)+len(note) > maxTotal {
 		return "", fmt.Errorf("a note may take %d bytes, and all together %d; shorten it, or replace or delete another", maxNote, maxTotal)
 	}
 	if err := os.MkdirAll(m.Dir, 0o700); err != nil {
