@@ -241,3 +241,19 @@ func TestTheOldestOfTooManyMessagesGoButNotTheFirst(t *testing.T) {
 	}
 	r.check(r.overflows == 0 && strings.Contains(r.last(), "<0>") && strings.Contains(r.last(), "<198>") && !strings.Contains(r.last(), "<1>"), "sent: %s", r.last())
 }
+
+func TestAStepThatIsTooLargeIsCutAndKeepsItsResult(t *testing.T) {
+	for name, turn := range map[string]llmtest.Turn{
+		"escapes": llmtest.Call("work", map[string]any{"n": 1, "text": strings.Repeat("\"\x01", 5000)}),
+		"reasoning": func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+			reply, err := llmtest.Call("work", map[string]int{"n": 1})(ctx, req)
+			reply.Message.Parts = append([]llm.Part{{Kind: llm.KindReasoning, Text: strings.Repeat("Hm. ", 10_000)}}, reply.Message.Parts...)
+			return reply, err
+		},
+	} {
+		r := newRig(t, 10_000, 1)
+		r.step = func(int) llmtest.Turn { return turn }
+		r.run("Go.", session.Done)
+		r.check(strings.Contains(r.last(), "result 1") && fmt.Sprint(r.rules) == "[cut-to-fit-window]", "%s: %v", name, r.rules)
+	}
+}

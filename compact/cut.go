@@ -90,17 +90,32 @@ func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
 		sizes = append(sizes, session.Tokens(parts[i:i+1]))
 	}
 	most := max(level(sizes, budget), leastCut/2)
-	parts = shortCalls(parts, most*bytesPerToken)
+	parts = slices.Clone(parts)
 	for i, p := range parts {
 		switch {
 		case sizes[i] <= most:
+		case p.Call != nil:
+			parts[i] = cutCall(p, most)
 		case p.Kind == llm.KindText:
 			parts[i].Text = j.clip(j.run, p.Text, (most-session.Tokens(nil))*bytesPerToken)
 		case p.Kind == llm.KindImage || p.Kind == llm.KindPDF:
 			parts[i] = llm.Text(fmt.Sprintf("[This %s is too large for the window, and is left out.]", p.Kind))
 		}
 	}
+	// Reasoning cannot be cut, and is better lost than the step that it led to.
+	if rest := slices.DeleteFunc(slices.Clone(parts), func(p llm.Part) bool { return p.Kind == llm.KindReasoning }); len(rest) > 0 && session.Tokens(parts) > budget+leastCut {
+		return rest
+	}
 	return parts
+}
+
+// cutCall tries ever shorter strings, since there may be many, and escapes make each longer.
+func cutCall(call llm.Part, budget int) llm.Part {
+	for most := budget * bytesPerToken; ; most /= 2 {
+		if short := shortCalls([]llm.Part{call}, most); session.Tokens(short) <= budget || most <= leastCut*2 {
+			return short[0]
+		}
+	}
 }
 
 // level returns the highest cap under which sizes add up to no more than budget.
