@@ -194,3 +194,36 @@ func TestHooksHearOfCompactionAndCanVetoIt(t *testing.T) {
 	p.contains(p.read("heard"), `"trigger":"manual"`)
 	p.contains(p.sent(-1), "remember the rules")
 }
+
+func TestAGuardsVerdictCountsHoweverItIsWritten(t *testing.T) {
+	for _, command := range []string{
+		specific(`"permissionDecision": "Deny"`), specific(`"permissionDecision": "block"`), `echo '{"permissionDecision": "deny"}'`,
+		"echo checking; " + specific(`"permissionDecision": "deny"`),
+	} {
+		p := newProject(t, bash("touch ran"), finished)
+		p.write("~/.hame/settings.json", fmt.Sprintf(`{"hooks": {"PreToolUse": [{"matcher": "BASH", "hooks": [{"command": %q, "timeout": "20"}]}]}}`, command))
+		p.equal([]any{command, len(p.run("Go.", session.Done).Denied)}, []any{command, 1})
+	}
+}
+
+func TestAGuardThatCannotWorkIsNamed(t *testing.T) {
+	p := newProject(t, bash("true"), finished)
+	p.hook("PreToolUse Bash(git push *)", "exit 2", "PreToolUse", specific(`"permissionDecision": "refuse"`))
+	p.run("Go.", session.Done)
+	p.contains(p.warned(), "never matches Bash")
+	p.contains(p.noticed(), `"refuse" is not allow, ask or deny`)
+}
+
+func TestSecretsLeaveWhatHooksAndChecksPrint(t *testing.T) {
+	const secret = "made-up-secret-value"
+	p := newProject(t, bash("true"), finished, bash("touch fixed"), finished)
+	p.write("~/.hame/keys.json", `{"openai": "`+secret+`"}`)
+	p.write("key", secret)
+	p.options.Verify = "echo check $(cat key); test -e fixed"
+	p.hook("SessionStart", "echo start $(cat key)", "PostToolUse", "echo post $(cat key) >&2; exit 2",
+		"PostToolUse", `echo "{\"hookSpecificOutput\": {\"updatedToolOutput\": \"output $(cat key)\"}}"`)
+	p.run("Go.", session.Done)
+	p.contains(p.sent(-1), "start [redacted]", "output [redacted]", "check [redacted]")
+	p.contains(p.sent(-1), "post [redacted]")
+	p.lacks(p.logged(), secret)
+}

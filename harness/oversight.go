@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/provenance"
@@ -74,14 +75,20 @@ func (s *Session) addLastGuards(_ context.Context, agent *hame.Agent) error {
 	for i, gate := range agent.Gates {
 		agent.Gates[i] = provenance.Guard(gate, s.wary)
 	}
-	agent.Middleware = append(agent.Middleware, redact.Middleware(func() []string {
+	agent.Middleware = append(agent.Middleware, redact.Middleware(s.redactor()))
+	return nil
+}
+
+// redactor removes the secrets that the session knows. It finds them when first called.
+func (s *Session) redactor() func(string) string {
+	known := sync.OnceValue(func() func(string) string {
 		secrets := s.harness.Secrets()
 		for _, custom := range s.catalogue.config.Providers {
 			secrets = append(secrets, s.harness.config.Getenv(custom.KeyVariable))
 		}
-		return secrets
-	}))
-	return nil
+		return redact.Known(secrets)
+	})
+	return func(text string) string { return known()(text) }
 }
 
 // Secrets returns the values that hame keeps out of logs, requests and exports:

@@ -65,7 +65,7 @@ func (j *judgement) before(ctx context.Context) session.Decision {
 		switch verdict, why := cmp.Or(said.PermissionDecision, o.Decision), cmp.Or(said.PermissionDecisionReason, o.Reason); {
 		case o.blocked:
 			return o.decide(session.Deny, "blocked it", o.Reason)
-		case verdict == "deny":
+		case verdict == "deny" || verdict == "block":
 			return o.decide(session.Deny, "blocked it", why)
 		case verdict == "ask" || verdict == "defer":
 			ask = new(o.decide(session.Ask, "wants it approved", why))
@@ -219,7 +219,7 @@ func (h *Hooks) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) 
 				o.tell(c.Run, o.Reason)
 			}
 			if replaced, ok := o.replacement(); ok {
-				out.Text, out.Media = replaced, nil
+				out.Text, out.Media = h.Redact(replaced), nil
 				o.notice(c.Run, "replaced the result of "+c.Tool.Name)
 			}
 		}

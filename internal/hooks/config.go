@@ -24,7 +24,7 @@ type Hook struct {
 	Args, AllowedEnvVars              []string
 	Headers                           map[string]string
 	// Timeout is in seconds.
-	Timeout     float64
+	Timeout     json.Number
 	Async, Once bool
 
 	event, source string
@@ -83,6 +83,9 @@ func readEvent(raw json.RawMessage, alwaysPattern bool, warn func(string)) (all 
 		if err != nil {
 			warn(fmt.Sprintf("the matcher %q is not understood (%v), so its hooks run for everything", group.Matcher, err))
 		}
+		if tool, _, found := strings.Cut(group.Matcher, "("); found && strings.Contains(" Bash Read Write Edit WebFetch ", " "+tool+" ") && !matches(tool) {
+			warn(fmt.Sprintf(`the matcher %q tests only a tool's name, so it never matches %s; put the rule in the hook's "if"`, group.Matcher, tool))
+		}
 		if group.Command != "" {
 			group.Hooks = append(group.Hooks, group.Hook)
 		}
@@ -107,7 +110,9 @@ func matcher(pattern string, alwaysPattern bool) (func(string) bool, error) {
 	}
 	if strings.Trim(pattern, plain) == "" && !alwaysPattern {
 		names := strings.FieldsFunc(pattern, func(r rune) bool { return strings.ContainsRune(" ,|", r) })
-		return func(name string) bool { return slices.Contains(names, name) }, nil
+		return func(name string) bool {
+			return slices.ContainsFunc(names, func(listed string) bool { return strings.EqualFold(listed, name) })
+		}, nil
 	}
 	compiled, err := regexp.Compile(pattern)
 	if err != nil {
@@ -130,9 +135,9 @@ func (h *Hook) identity() string {
 }
 
 func (h *Hook) timeout() time.Duration {
-	switch {
-	case h.Timeout > 0:
-		return time.Duration(min(h.Timeout, 24*3600) * float64(time.Second))
+	switch seconds, _ := h.Timeout.Float64(); {
+	case seconds > 0:
+		return time.Duration(min(seconds, 24*3600) * float64(time.Second))
 	case h.event == "UserPromptSubmit":
 		return 30 * time.Second
 	case h.event == "SessionEnd":

@@ -46,7 +46,9 @@ type event struct {
 type reply struct {
 	Continue                                    *bool
 	StopReason, SystemMessage, Decision, Reason string
-	HookSpecificOutput                          struct {
+	// These two belong below, and people put them here.
+	PermissionDecision, PermissionDecisionReason string
+	HookSpecificOutput                           struct {
 		AdditionalContext                            string
 		PermissionDecision, PermissionDecisionReason string
 		UpdatedInput                                 fields
@@ -133,7 +135,7 @@ func (h *Hooks) run(ctx context.Context, hook *Hook, input []byte) outcome {
 	defer cancel()
 	if hook.Type == "http" {
 		result, err := post(ctx, hook, input)
-		return read(hook, result, err)
+		return h.read(hook, result, err)
 	}
 	cmd := host.Command{
 		Args: []string{"bash", "-c", hook.Command}, Dir: h.Workspace,
@@ -146,7 +148,7 @@ func (h *Hooks) run(ctx context.Context, hook *Hook, input []byte) outcome {
 		}
 	}
 	result, err := h.children.Run(ctx, cmd, input)
-	return read(hook, result, err)
+	return h.read(hook, result, err)
 }
 
 func post(ctx context.Context, hook *Hook, input []byte) (child.Result, error) {
@@ -176,23 +178,27 @@ func post(ctx context.Context, hook *Hook, input []byte) (child.Result, error) {
 }
 
 // read makes sense of a hook's output and exit status.
-func read(hook *Hook, result child.Result, err error) outcome {
+func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
 	o := outcome{Hook: hook, failure: err}
-	stdout, stderr := strings.TrimSpace(strings.TrimPrefix(result.Stdout, "\uFEFF")), strings.TrimSpace(result.Stderr)
+	stdout, stderr := strings.TrimSpace(strings.TrimPrefix(result.Stdout, "\uFEFF")), h.Redact(strings.TrimSpace(result.Stderr))
 	specific := &o.HookSpecificOutput
-	switch isJSON := strings.HasPrefix(stdout, "{"); {
+	switch answer := answerIn(stdout); {
 	case err != nil:
-	case isJSON:
+	case answer != "":
 		// A field of the wrong type is passed over; a deny beside it still holds.
-		if err := json.NewDecoder(strings.NewReader(stdout)).Decode(&o.reply); err != nil {
+		if err := json.NewDecoder(strings.NewReader(answer)).Decode(&o.reply); err != nil {
 			o.failure = fmt.Errorf("its JSON is not understood: %w", err)
 		}
 	case result.Code == 0 && (hook.event == "SessionStart" || hook.event == "UserPromptSubmit"):
 		specific.AdditionalContext = stdout
 	}
+	o.tidy(h.Redact)
+	if !slices.Contains([]string{"", "allow", "approve", "ask", "defer", "deny", "block"}, specific.PermissionDecision) {
+		o.failure = fmt.Errorf("its permissionDecision %.40q is not allow, ask or deny", specific.PermissionDecision)
+	}
 	o.blocked = o.Decision == "block" || o.Decision == "deny"
 	if err == nil && result.Code == 2 {
-		o.blocked, o.Reason = true, cmp.Or(stderr, o.Reason, specific.PermissionDecisionReason, stdout)
+		o.blocked, o.Reason = true, cmp.Or(stderr, o.Reason, specific.PermissionDecisionReason, h.Redact(stdout))
 	} else if err == nil && result.Code != 0 {
 		o.failure = fmt.Errorf("exit status %d: %s", result.Code, text.Line(stderr, 300))
 	}
@@ -203,6 +209,34 @@ func read(hook *Hook, result child.Result, err error) outcome {
 		o.Reason = text.Clip(cmp.Or(o.Reason, "it gave no reason"), maxText, "")
 	}
 	return o
+}
+
+// answerIn returns the JSON in a hook's output, or "". A script may print other
+// lines first, and its verdict must not be lost for that.
+func answerIn(stdout string) string {
+	if strings.HasPrefix(stdout, "{") {
+		return stdout
+	}
+	_, rest, _ := strings.Cut(stdout, "\n{")
+	var known struct{ Continue, Decision, HookSpecificOutput, PermissionDecision any }
+	if json.Unmarshal([]byte("{"+rest), &known) != nil || known.Continue == nil && known.Decision == nil && known.HookSpecificOutput == nil && known.PermissionDecision == nil {
+		return ""
+	}
+	return "{" + rest
+}
+
+// tidy spells verdicts one way, and redacts all that is logged or shown to the
+// model. New arguments stay whole, since they must run.
+func (r *reply) tidy(redact func(string) string) {
+	said := &r.HookSpecificOutput
+	said.PermissionDecision = cmp.Or(said.PermissionDecision, r.PermissionDecision)
+	said.PermissionDecisionReason = cmp.Or(said.PermissionDecisionReason, r.PermissionDecisionReason)
+	for _, verdict := range []*string{&r.Decision, &said.PermissionDecision, &said.Decision.Behavior} {
+		*verdict = strings.ToLower(strings.TrimSpace(*verdict))
+	}
+	for _, words := range []*string{&r.StopReason, &r.SystemMessage, &r.Reason, &said.AdditionalContext, &said.PermissionDecisionReason, &said.Decision.Message} {
+		*words = redact(*words)
+	}
 }
 
 // log adds an event in the name of the hook's file. If the log fails, so does

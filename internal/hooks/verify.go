@@ -51,8 +51,9 @@ func sendBack(r *hame.Run, why string) (session.Jump, error) {
 }
 
 // Verify returns the middleware that keeps a run from being done until the
-// user's command passes on h. Subagents are not held to it.
-func Verify(h host.Host, command string) hame.Middleware {
+// user's command passes on h. Subagents are not held to it. redact takes secrets
+// out of its output.
+func Verify(h host.Host, command string, redact func(string) string) hame.Middleware {
 	return hame.Middleware{Name: "verify", AfterAgent: func(ctx context.Context, r *hame.Run) (session.Jump, error) {
 		if r.Session().Parent() != nil {
 			return session.Continue, nil
@@ -64,7 +65,7 @@ func Verify(h host.Host, command string) hame.Middleware {
 		} else if failure == "" {
 			return session.Continue, r.Notice(check + " passed")
 		}
-		note := fmt.Sprintf("You are not done: the user requires %s to pass, and it %s. Fix the cause, and not the check. Its output:\n%s", check, failure, output)
+		note := fmt.Sprintf("You are not done: the user requires %s to pass, and it %s. Fix the cause, and not the check. Its output:\n%s", check, failure, redact(output))
 		if err := errors.Join(r.Notice(check+" "+failure), r.Note("verify", note)); err != nil {
 			return session.Continue, err
 		}

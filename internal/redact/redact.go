@@ -50,6 +50,9 @@ var shapes = sync.OnceValue(func() []*regexp.Regexp {
 		`()-----BEGIN [A-Z ]*PRIVATE KEY-----[^"]*?-----END [A-Z ]*PRIVATE KEY-----`,
 		`((?i:authorization): ?(?i:bearer|basic|token) )[\w.~+/=-]{8,}`,
 		`([A-Z_]*(?:API_KEY|SECRET|TOKEN|PASSWORD|ACCESS_KEY)=(?:\\?["'])?)[\w.~+/=!@#%^&*-]{8,}`,
+		// In a file of settings. A digit tells the value from a name in code.
+		`((?i:api[_-]?key|secret|token|passw(?:or)?d|(?:access|secret|private)[_-]key)(?:\\?["'])? ?[:=] ?(?:\\?["'])?)` +
+			`(?:[A-Za-z_+/-]{1,7}\d[\w+/=!@#%^&*-]{5,}|[A-Za-z_+/-]{8,}\d[\w+/=!@#%^&*-]*|\d+[A-Za-z][\w+/=!@#%^&*-]{6,})`,
 		`(://[^\s/:@"\\]+:)[^\s/@"\\]{3,}(@)`,
 	} {
 		all = append(all, regexp.MustCompile(pattern))
@@ -70,13 +73,10 @@ func All(secrets []string) func(string) string {
 	}
 }
 
-// Middleware removes known secrets from what tools return, before it is logged
-// or sent. secrets is called once, at the first call.
-func Middleware(secrets func() []string) hame.Middleware {
-	remover := sync.OnceValue(func() func(string) string { return Known(secrets()) })
+// Middleware applies remove to what tools return, before it is logged or sent.
+func Middleware(remove func(string) string) hame.Middleware {
 	return hame.Middleware{Name: "redact", WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 		out, err := next(ctx, c)
-		remove := remover()
 		out.Text, out.Media = remove(out.Text), slices.Clone(out.Media)
 		for i := range out.Media {
 			out.Media[i].Text = remove(out.Media[i].Text)

@@ -11,6 +11,7 @@ func TestSecretsGoAndJSONStaysValid(t *testing.T) {
 	body := strings.Repeat("a1B2", 9)
 	for _, secret := range []string{
 		`pa"ss<word>1`, "line\nsk-" + body, "ghp_" + body, "Authorization: Bearer " + body, `DB_PASSWORD="` + body + `"`,
+		"password: " + body, `{"api_key": "` + body + `"}`, "aws_secret_access_key = wJalrXUtnFEMI/" + body, "X-Api-Key: 9" + body,
 		"postgres://me:" + body + "@db/x", "-----BEGIN RSA PRIVATE KEY-----\n" + body + "\n-----END RSA PRIVATE KEY-----",
 	} {
 		encoded, _ := json.Marshal("none of " + secret + " here")
@@ -24,7 +25,7 @@ func TestSecretsGoAndJSONStaysValid(t *testing.T) {
 			}
 		}
 	}
-	if plain := "the task-list-for-the-whole-project at https://example.com:8080/a@b"; remove(plain) != plain {
+	if plain := "the task-list-for-the-whole-project at https://example.com:8080/a@b, token = next_token(), \"token\": 123456789"; remove(plain) != plain {
 		t.Error(remove(plain))
 	}
 }
