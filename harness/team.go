@@ -57,7 +57,7 @@ func (s *Session) addTeam(ctx context.Context, agent *hame.Agent) error {
 		agent.Tools = append(agent.Tools, handoff)
 	}
 	agent.Gates = append(agent.Gates, s.team)
-	agent.Middleware = append(agent.Middleware, s.team.Roles())
+	agent.Middleware = append(agent.Middleware, s.team.Roles(), s.team.Steady())
 	return nil
 }
 

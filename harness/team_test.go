@@ -132,3 +132,22 @@ func TestSubagentInAWorktreeReturnsABranch(t *testing.T) {
 	p.contains(p.sent(-1), "Added.", "git merge "+branch)
 	p.equal([]string{p.read("note.txt"), p.shell("git show " + branch + ":copy.txt; git worktree list | wc -l | tr -d ' '")}, []string{"", "x1\n"})
 }
+
+func TestL5AgentsThatComeAndGoAreNewsAtTheEnd(t *testing.T) {
+	const file = "---\ndescription: Audits the books\n---\nYou audit."
+	p := newProject(t, finished, llmtest.Call("task", args{"prompt": "Look.", "agent": "auditor"}), finished, finished)
+	p.run("One.", session.Done)
+	p.write(".claude/agents/auditor.md", file)
+	p.run("Two.", session.Done)
+	p.equal(p.request(-1).Tools, p.request(0).Tools)
+	p.contains(p.sent(1), p.sent(0), "auditor: Audits the books", "Two.")
+	p.contains(p.sent(2), "You audit.")
+
+	p = newProject(t, finished, finished)
+	p.write(".claude/agents/auditor.md", file)
+	p.run("One.", session.Done)
+	p.shell("rm -r .claude")
+	p.run("Two.", session.Done)
+	p.equal(p.request(1).Tools, p.request(0).Tools)
+	p.contains(p.sent(1), p.sent(0), "can name are now:\nexplorer")
+}

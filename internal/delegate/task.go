@@ -15,6 +15,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
+const agentsHeading = "Agents:\n"
+
 const subagentNote = "\nYou are a subagent. Your last message is all that the agent who started you will see."
 
 type taskInput struct {
@@ -23,8 +25,8 @@ type taskInput struct {
 	Worktree bool   `json:"worktree,omitempty" jsonschema:"Work in a git worktree, and return a branch."`
 }
 
-// Task returns the tool that starts a subagent.
-func (t *Team) Task() hame.Tool {
+// listing names each agent that task can start, on a line of its own.
+func (t *Team) listing() string {
 	var names []string
 	for _, a := range t.Agents {
 		names = append(names, a.Name+": "+text.Line(a.Description, 300))
@@ -32,8 +34,13 @@ func (t *Team) Task() hame.Tool {
 	for _, r := range t.Remotes {
 		names = append(names, r.Name+": "+text.Line(r.Description, 300))
 	}
+	return strings.Join(names, "\n")
+}
+
+// Task returns the tool that starts a subagent.
+func (t *Team) Task() hame.Tool {
 	tool := hame.NewTool("task", "Have a subagent with a fresh context do a task, and get its answer. Calls in one turn run in parallel. "+
-		"By default it has your tools. Agents:\n"+strings.Join(names, "\n"), t.task)
+		"By default it has your tools. "+agentsHeading+t.listing(), t.task)
 	tool.Parallel, tool.Repeatable = true, true
 	tool.Access = func(c *hame.Call) ([]session.Access, error) {
 		in, err := hame.Args[taskInput](c)
