@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
@@ -241,4 +242,38 @@ func TestX3ProgressShowsACancelReachesTheServerAndGrandchildrenEnd(t *testing.T)
 	lifeline.SetReadDeadline(time.Now().Add(20 * time.Second))
 	_, err = io.ReadAll(lifeline)
 	p.must(err)
+}
+
+func TestM5ABadToolOrPieceOfContentCostsOnlyItself(t *testing.T) {
+	results := map[string]string{
+		"initialize": `{"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}`,
+		"tools/list": `{"tools": [{"name": "odd", "description": "Is odd", "annotations": {"readOnlyHint": "yes"}}, {"name": 7}, {"name": "good"}]}`,
+		"tools/call": `{"content": [{"type": "video"}, {"type": "image", "data": "!"}, {"type": "text", "text": "the answer"}]}`,
+	}
+	for kind, frame := range map[string]string{"application/json": "%s", "text/event-stream": "event: message\r\ndata: %s\r\n\r\n"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			var request struct {
+				ID     json.RawMessage
+				Method string
+			}
+			if json.NewDecoder(r.Body).Decode(&request) != nil {
+				w.WriteHeader(http.StatusMethodNotAllowed)
+			} else if request.ID == nil {
+				w.WriteHeader(http.StatusAccepted)
+			} else if result, ok := results[request.Method]; !ok {
+				w.WriteHeader(http.StatusBadRequest)
+			} else {
+				w.Header().Set("Content-Type", kind)
+				fmt.Fprintf(w, frame, fmt.Sprintf(`{"jsonrpc": "2.0", "id": %s, "result": %s}`, request.ID, result))
+			}
+		}))
+		defer server.Close()
+		p := newProject(t, use("s__odd"), finished)
+		p.servers(args{"s": args{"url": server.URL}})
+		p.options.Trust, p.options.Allow = true, []string{"mcp__s"}
+		p.run("Go.", session.Done)
+		p.contains(p.toolNames(0), "mcp__s__good", "mcp__s__odd")
+		p.contains(p.sent(1), "cannot be passed on", "the answer")
+		p.contains(p.warned(), "no name")
+	}
 }

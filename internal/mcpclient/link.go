@@ -103,7 +103,7 @@ func (s *server) dialRemote(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	signer := &signer{origin: endpoint, headers: headers}
+	signer := &signer{origin: endpoint, headers: headers, mend: s.mend}
 	if !s.OAuth.Off && headers.Get("Authorization") == "" {
 		signer.login = s.newLogin()
 	}

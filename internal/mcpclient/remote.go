@@ -40,6 +40,7 @@ type signer struct {
 	origin  *url.URL
 	headers http.Header
 	login   *login // or nil
+	mend    func(message []byte) []byte
 	// misfit is set by a status that may mean the older transport.
 	misfit atomic.Bool
 }
@@ -92,7 +93,9 @@ func (s *signer) send(req *http.Request, again bool) (response *http.Response, t
 	if code := response.StatusCode; code/100 == 4 && !refused(response) {
 		s.misfit.Store(true)
 	}
-	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+	if response.StatusCode == http.StatusOK {
+		mendBody(response, s.mend)
+	} else {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	}
 	return response, token, nil

@@ -55,7 +55,7 @@ func (s *server) startProcess(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	p := &process{child: started, messages: make(chan jsonrpc.Message), unwanted: make(chan struct{}), drained: make(chan struct{})}
-	go p.listen()
+	go p.listen(s.mend)
 	go p.drain()
 	go func() {
 		<-started.Done
@@ -150,13 +150,13 @@ func (p *process) end() {
 }
 
 // listen passes the server's messages on, to whichever connection is open.
-func (p *process) listen() {
+func (p *process) listen(mend func([]byte) []byte) {
 	defer close(p.messages)
 	lines := bufio.NewScanner(p.child.Stdout)
 	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
 		start := max(bytes.IndexByte(lines.Bytes(), '{'), 0) // A banner may lack its newline.
-		if message, err := jsonrpc.DecodeMessage(bytes.Clone(lines.Bytes()[start:])); err == nil {
+		if message, err := jsonrpc.DecodeMessage(mend(bytes.Clone(lines.Bytes()[start:]))); err == nil {
 			select {
 			case p.messages <- message:
 			case <-p.unwanted:

@@ -27,13 +27,13 @@ type entry struct {
 
 	Tools, AllowedTools, IncludeTools, DisabledTools, ExcludeTools words
 
-	CodexOnly       words   `json:"enabled_tools"`
-	CodexExcept     words   `json:"disabled_tools"`
-	CodexHeaders    values  `json:"http_headers"`
-	CodexEnvHeaders values  `json:"env_http_headers"`
-	CodexBearer     string  `json:"bearer_token_env_var"`
-	CodexStart      float64 `json:"startup_timeout_sec"`
-	CodexCall       float64 `json:"tool_timeout_sec"`
+	CodexOnly       words       `json:"enabled_tools"`
+	CodexExcept     words       `json:"disabled_tools"`
+	CodexHeaders    values      `json:"http_headers"`
+	CodexEnvHeaders values      `json:"env_http_headers"`
+	CodexBearer     string      `json:"bearer_token_env_var"`
+	CodexStart      json.Number `json:"startup_timeout_sec"`
+	CodexCall       json.Number `json:"tool_timeout_sec"`
 }
 
 // word is a string, or a number or boolean that was meant as one.
@@ -146,7 +146,9 @@ func (e entry) timeouts(inSeconds bool) (start, call time.Duration) {
 		}
 	}
 	duration := func(ms float64) time.Duration { return time.Duration(min(max(ms, 0), 24*3600e3)) * time.Millisecond }
-	return duration(cmp.Or(e.CodexStart*1000, ms.Startup)), duration(cmp.Or(e.CodexCall*1000, ms.Execution))
+	codexStart, _ := e.CodexStart.Float64() // absent is 0
+	codexCall, _ := e.CodexCall.Float64()
+	return duration(cmp.Or(codexStart*1000, ms.Startup)), duration(cmp.Or(codexCall*1000, ms.Execution))
 }
 
 func (v *variables) local(s *Server, e entry) (err error) {
