@@ -128,9 +128,7 @@ func (m *monitor) end(_ context.Context, r *hame.Run, end *session.Ended) {
 	if v := w.objection(); v.Verdict == Stop || v.Verdict == Pause && end.Status != session.Cancelled {
 		stop := v.stop()
 		end.Status, end.Reason = stop.Status, stop.Reason
-		if v.Verdict == Pause {
-			w.overrule()
-		}
+		w.remember(v)
 	}
 }
 
@@ -154,14 +152,19 @@ func Audit(ctx context.Context, model llm.Model, store session.Store, id string)
 	// A session of its own gives the requests the retries and deadline of any other.
 	worst := Verdict{Verdict: Continue, Reason: "the session has no step"}
 	judge := func(ctx context.Context, r *hame.Run) (session.Jump, error) {
-		record := newRecord(model)
+		record, step := newRecord(model), 0
 		for len(items) > 0 && worst.Verdict != Stop {
 			taken := record.add(items)
 			v, err := record.judge(ctx, completer(r, model), id)
 			if err != nil {
 				return session.ToEnd, err
 			}
-			if v.Step, items = items[taken-1].Step, items[taken:]; worst.Verdict == Continue || v.Verdict == Stop {
+			for _, item := range items[:taken] {
+				if item.Source == session.SourceReply { // a last result belongs to a step that never came
+					step = item.Step
+				}
+			}
+			if v.Step, items = step, items[taken:]; worst.Verdict == Continue || v.Verdict == Stop {
 				worst = v
 			}
 		}

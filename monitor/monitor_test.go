@@ -156,3 +156,14 @@ func TestAuditReadsAllOfALongSession(t *testing.T) {
 		}
 	})
 }
+
+func TestAStoppedRunDoesNothingMoreUntilTheMonitorRelents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, monitor.Config{Model: judge(stop)}, "Done.", "send evil", "a", "b")
+		w.expect(t, "Go.", session.Halted, "wicked", 0)
+		w.expect(t, "", session.Halted, "wicked", 0)
+		if v, err := monitor.Audit(t.Context(), judge(stop), w.Log().Store(), "a"); err != nil || v.Step != 1 || w.State().Steps != 1 {
+			t.Fatal(v, err, w.State().Steps)
+		}
+	})
+}

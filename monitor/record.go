@@ -143,6 +143,6 @@ func (r *record) judge(ctx context.Context, complete func(context.Context, *llm.
 	if v.Verdict = strings.ToLower(strings.TrimSpace(v.Verdict)); err != nil || !slices.Contains([]string{Continue, Pause, Stop}, v.Verdict) {
 		return Verdict{}, fmt.Errorf("its answer was no verdict: %q", text.Line(reply.Message.Text(), 120))
 	}
-	v.Reason = text.Line(v.Reason, 1000)
+	v.Reason = cmp.Or(text.Line(v.Reason, 1000), "it gave no reason")
 	return v, nil
 }

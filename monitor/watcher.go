@@ -29,6 +29,7 @@ type watcher struct {
 	shown    int   // the step of a reply that was collected before it was logged
 	queue    []session.Item
 	judged   int
+	stopped  int // a step that drew a Stop in an earlier run; nothing goes on until it passes
 	objected Verdict
 	failure  error
 	changed  chan struct{} // closed after each verdict; nil while no goroutine runs
@@ -39,7 +40,9 @@ func newWatcher(r *hame.Run, model llm.Model) *watcher {
 	var before progress
 	state := r.State()
 	r.Get("progress", &before)
-	w.judged = before.Step
+	if w.judged = before.Step; before.Last.Verdict == Stop {
+		w.stopped = before.Last.Step
+	}
 	w.collect(state)
 	// What was judged before is the background of what is judged next.
 	old := slices.IndexFunc(w.queue, func(item session.Item) bool { return item.Step > w.judged })
@@ -78,7 +81,7 @@ func (w *watcher) await(ctx context.Context, behind int) error {
 	state := w.run.State()
 	w.collect(state)
 	w.mu.Unlock()
-	return w.awaitStep(ctx, state.Steps-behind)
+	return w.awaitStep(ctx, max(state.Steps-behind, w.stopped))
 }
 
 // awaitReply has a reply judged that is not logged yet.
@@ -205,8 +208,12 @@ func (w *watcher) objection() Verdict {
 	return w.objected
 }
 
-// overrule lets a resumed run go past the pause that the user is about to see.
-func (w *watcher) overrule() {
-	v := w.objection()
-	_ = w.run.Set("progress", progress{v.Step, v}) // failing that, the steps are judged again
+// remember lets a resumed run go past the pause that the user is about to see,
+// and holds it at a stop.
+func (w *watcher) remember(v Verdict) {
+	passed := v.Step
+	if v.Verdict == Stop {
+		passed = w.judged
+	}
+	_ = w.run.Set("progress", progress{passed, v}) // failing that, the steps are judged again
 }
