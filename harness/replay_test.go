@@ -14,6 +14,7 @@ import (
 	"github.com/hame/hame/internal/explain"
 	"github.com/hame/hame/internal/mockapi"
 	"github.com/hame/hame/internal/replay"
+	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
 )
 
@@ -125,4 +126,20 @@ func TestRandomSessionsRebuildAndReplayExactly(t *testing.T) {
 			t.Errorf("only %d events of the kind %s", seen[kind], kind)
 		}
 	}
+}
+
+func TestReplayListsACallThatWaitedOnce(t *testing.T) {
+	p := newProject(t, llmtest.Call("task", args{"prompt": "Work."}), bash("touch a"), finished, finished)
+	p.options.Mode = "ask"
+	pending := p.run("Go.", session.Paused).Pending
+	s := p.open()
+	p.must(s.Answer(t.Context(), pending[0].ID, session.Answer{Allow: true}))
+	p.must(s.Close())
+	p.run("", session.Done)
+	h := p.harness()
+	report, err := replay.Run(t.Context(), h.Store(), "test", replay.Rules{Gate: func(s *session.State) (hame.Gate, error) {
+		return h.Judge(s, harness.Options{Deny: []string{"Agent"}})
+	}})
+	p.must(err)
+	p.equal(len(report.Differences), 1)
 }

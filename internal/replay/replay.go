@@ -14,6 +14,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/explain"
 	"github.com/hame/hame/internal/narrate"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -80,7 +81,7 @@ type replayer struct {
 
 // session replays one log. top is the top session's state, for a subagent.
 func (r *replayer) session(ctx context.Context, id string, top *session.State) error {
-	diverged, allowed := false, map[string]bool{}
+	diverged, allowed, listed := false, map[string]bool{}, map[string]bool{}
 	for m, err := range session.History(ctx, r.store, id) {
 		if err != nil {
 			return err
@@ -115,8 +116,11 @@ func (r *replayer) session(ctx context.Context, id string, top *session.State) e
 			}
 		case *session.CallEnded:
 			delete(allowed, d.Call)
+			delete(listed, d.Call)
 		}
-		if found.Kind != "" {
+		// A call that waited was judged more than once.
+		if found.Kind != "" && (found.Call == "" || !listed[found.Call]) {
+			listed[found.Call] = true
 			r.report.Differences = append(r.report.Differences, found)
 		}
 		if child := m.Origin.Name(); err == nil && m.Origin.Kind() == session.FromSubagent && !slices.Contains(r.seen, child) {
@@ -184,7 +188,7 @@ func past(v session.Verdict) string {
 // Write prints the report for people.
 func (r *Report) Write(w io.Writer) {
 	if r.Same {
-		fmt.Fprintf(w, "All is the same: %d requests rebuilt, %d calls judged again.\n", r.Requests, r.Decisions)
+		fmt.Fprintf(w, "All is the same: %s rebuilt, %s judged again.\n", text.Count(r.Requests, "request"), text.Count(r.Decisions, "call"))
 		return
 	}
 	fmt.Fprintf(w, "The first difference is at step %d.\n", r.Step)
