@@ -57,10 +57,11 @@ func (s *Session) addRouting(_ context.Context, agent *hame.Agent) error {
 	}
 	given := len(s.options.Fallback) > 0
 	if given {
-		names = s.options.Fallback
+		names = strings.Split(strings.Join(s.options.Fallback, ","), ",")
 	}
 	var chain []route.Opener
 	for _, name := range names {
+		name = strings.TrimSpace(name)
 		if err := s.checkName(name); err != nil {
 			return fmt.Errorf("the fallback: %w", err)
 		}

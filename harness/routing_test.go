@@ -21,7 +21,7 @@ func TestFallbackTakesOverOnAnotherWireForTheRestOfTheRun(t *testing.T) {
 	spare := mockapi.Start(t, mockapi.Use("bash", `{"command":"echo 2"}`), mockapi.Say("ok"))
 	p := newProject(t)
 	p.env["ANTHROPIC_BASE_URL"], p.env["OPENAI_BASE_URL"] = main.BaseURL("anthropic"), spare.BaseURL("openai")
-	p.options.Model, p.options.Fallback = "anthropic/a", []string{"gemini/has-no-key", "openai/b"}
+	p.options.Model, p.options.Fallback = "anthropic/a", []string{"gemini/has-no-key", "gemini/nor-this, openai/b"}
 	p.run("Go.", session.Done)
 	p.equal([]any{askedModels(main), askedModels(spare)}, "[[a a] [b b]]")
 	moved := p.open().State().Model
