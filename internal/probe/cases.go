@@ -3,12 +3,14 @@
 package probe
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -81,7 +83,7 @@ func Load(own string, more, only []string) ([]Case, error) {
 func loadFolder(folder string, byName map[string]Case) error {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext != ".yaml" && ext != ".yml" {
+		if ext := strings.ToLower(filepath.Ext(entry.Name())); ext != ".yaml" && ext != ".yml" {
 			continue
 		}
 		file := filepath.Join(folder, entry.Name())
@@ -100,8 +102,10 @@ func loadFolder(folder string, byName map[string]Case) error {
 
 func parse(file string, data []byte) (Case, error) {
 	c := Case{Name: strings.TrimSuffix(path.Base(file), path.Ext(file))}
-	err := yaml.Unmarshal(data, &c)
-	if err == nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true) // a misspelled key would leave a hole in the history
+	err := decoder.Decode(&c)
+	if err == nil || errors.Is(err, io.EOF) {
 		err = c.check()
 	}
 	if err != nil {
