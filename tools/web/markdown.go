@@ -32,7 +32,7 @@ func readable(ctx context.Context, body []byte, contentType string, from *url.UR
 	content := strings.TrimPrefix(string(body), "\uFEFF")
 	if encoding, name, certain := charset.DetermineEncoding(body, contentType); name != "utf-8" && (certain || !utf8.Valid(body[:len(body)-len(body)/100])) {
 		if decoded, err := encoding.NewDecoder().Bytes(body); err == nil {
-			content = string(decoded)
+			content = strings.TrimPrefix(string(decoded), "\uFEFF")
 		}
 	}
 	kind, _, _ := mime.ParseMediaType(cmp.Or(contentType, http.DetectContentType(body)))
@@ -63,7 +63,9 @@ func markdown(ctx context.Context, page string, from *url.URL) (string, error) {
 			}
 			node.Attr[i].Val = "" // Embedded data would fill the window.
 			if link, err := from.Parse(strings.TrimSpace(attribute.Val)); err == nil && link.Scheme != "data" {
-				node.Attr[i].Val = link.String()
+				if node.Attr[i].Val = link.String(); node.Data == "base" {
+					from = link
+				}
 			}
 		}
 	}

@@ -138,3 +138,10 @@ func TestSearch(t *testing.T) {
 		expect(t, try(t, search, args{"query": "other"}), true, "403")
 	}
 }
+
+func TestLinksStartFromThePagesBase(t *testing.T) {
+	url, hosts := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		io.WriteString(w, `<html><base href="/docs/v2/"><a href="next">on</a>`)
+	})
+	expect(t, try(t, web.Fetch(hosts), args{"url": url + "/page"}), false, "[on]("+url+"/docs/v2/next)")
+}
