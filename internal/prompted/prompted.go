@@ -131,7 +131,7 @@ func convert(req *llm.Request, constrained bool) *llm.Request {
 	case req.NoCalls:
 		out.Messages = append(out.Messages, llm.User("Answer in plain text now, without calling a tool."))
 	case constrained:
-		out.Schema = stepSchema(req.Tools)
+		out.Schema = stepSchema(callable(req))
 	default:
 		out.Schema = nil // It would leave no way to write a call.
 	}

@@ -109,3 +109,29 @@ func TestWrapRunsTheLoopInText(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolRestsAfterTheSameCallTwiceGaveTheSame(t *testing.T) {
+	for steps, offered := range map[string]bool{
+		"ls:a": true, "ls:a ls:a": false, "ls:a ls:b": true, "ls:a pwd:a": true, "ls:a ls:a user": true, "pwd:b ls:a ls:a": false,
+	} {
+		inner := llmtest.New(llmtest.Say(`{"thought": "", "answer": "Done."}`))
+		inner.Facts.Dialect = "llamacpp"
+		req := &llm.Request{Tools: append(tools(), llm.Tool{Name: "read"}), Messages: []*llm.Message{llm.User("go")}}
+		for step := range strings.FieldsSeq(steps) {
+			command, result, isCall := strings.Cut(step, ":")
+			if !isCall {
+				req.Messages = append(req.Messages, llm.User("again"))
+				continue
+			}
+			call := llm.ParseCall("", "bash", `{"command":"`+command+`"}`, false)
+			req.Messages = append(req.Messages, &llm.Message{Role: llm.RoleAssistant, Parts: []llm.Part{{Kind: llm.KindCall, Call: &call}}},
+				&llm.Message{Role: llm.RoleTool, Parts: []llm.Part{llm.Text(result)}})
+		}
+		if _, err := llm.Complete(t.Context(), Wrap(inner), req); err != nil {
+			t.Fatal(err)
+		}
+		if schema := string(inner.Requests()[0].Schema); strings.Contains(schema, `"bash"`) != offered || !strings.Contains(schema, `"read"`) {
+			t.Errorf("after %s the schema is %s", steps, schema)
+		}
+	}
+}

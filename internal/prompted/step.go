@@ -1,6 +1,7 @@
 package prompted
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -20,6 +21,24 @@ Each reply is one JSON object: a short thought, and then a tool with its argumen
 The result comes back in <tool_response> tags. Words change nothing, only tools do. Do not guess, and do not repeat a call.
 Only when the results show that the work is done, give an answer in place of a tool:
 {"thought": "The test passes now.", "answer": "I fixed the bug."}`
+
+// callable returns the tools that the next step may call. A small model that has made
+// one call twice, to the same result, copies it for ever, whatever it is told. So
+// that tool rests for a step.
+func callable(req *llm.Request) []llm.Tool {
+	var last []*llm.Message // Newest first: a result, its call, a result, its call.
+	for i := len(req.Messages) - 1; i >= 0 && len(last) < 4 && req.Messages[i].Role != llm.RoleUser; i-- {
+		last = append(last, req.Messages[i])
+	}
+	if len(last) < 4 || len(req.Tools) == 1 || last[0].Text() != last[2].Text() {
+		return req.Tools
+	}
+	a, b := last[1].Calls(), last[3].Calls()
+	if len(a) != 1 || len(b) != 1 || a[0].Name != b[0].Name || !bytes.Equal(a[0].Args, b[0].Args) {
+		return req.Tools
+	}
+	return slices.DeleteFunc(slices.Clone(req.Tools), func(t llm.Tool) bool { return t.Name == a[0].Name })
+}
 
 // stepSchema is written by hand because the server makes the model write keys
 // in the schema's order.
