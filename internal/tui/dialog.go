@@ -187,11 +187,13 @@ func (m *model) list(choices []choice, selected int) (lines []string) {
 		if c.key != "" {
 			mark += m.theme.Accent.On(c.key) + "  "
 		}
-		if c.key != "" && c.detail == "" { // an answer must be read whole
-			lines = append(lines, style.Wrap(label, m.log.Width, mark, strings.Repeat(" ", style.Width(mark)))...)
-			continue
+		line := label + m.theme.Dim.On(text.Line(c.detail, 200))
+		// An answer must be read whole.
+		if c.key != "" {
+			lines = append(lines, style.Wrap(line, m.log.Width, mark, strings.Repeat(" ", style.Width(mark)))...)
+		} else {
+			lines = append(lines, style.Fit(mark+line, m.log.Width))
 		}
-		lines = append(lines, style.Fit(mark+label+m.theme.Dim.On(text.Line(c.detail, 200)), m.log.Width))
 	}
 	if len(choices) > rows {
 		lines = append(lines, m.theme.Dim.On(fmt.Sprintf("  %d of %d", selected+1, len(choices))))

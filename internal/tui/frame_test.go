@@ -9,6 +9,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 
 	"github.com/hame/hame"
@@ -74,6 +75,22 @@ func TestTheLivePartFitsTheWindow(t *testing.T) {
 	}
 	if f := m.frame(); len(f.Lines) >= m.height || f.Row >= len(f.Lines) {
 		t.Errorf("%d lines in a window of %d, with the cursor on %d", len(f.Lines), m.height, f.Row)
+	}
+}
+
+func TestAnAnswerIsShownWholeInANarrowWindow(t *testing.T) {
+	m := after(t, 1)
+	m.log.Width = 40
+	for _, guarded := range []bool{true, false} {
+		m.dialog = &dialog{title: "A question that is longer than the window is wide?", guarded: guarded,
+			choices: []choice{{key: "a", label: "Always", detail: "Bash(go test *), Bash(go vet *), Bash(make *)"}}}
+		lines := m.frame().Lines
+		for i, line := range lines {
+			lines[i] = ansi.Strip(ansi.Truncate(line, m.log.Width, ""))
+		}
+		if shown := strings.Join(lines, "\n"); !strings.Contains(shown, "wide?") || (!guarded && !strings.Contains(shown, "Bash(make")) {
+			t.Errorf("something is cut:\n%s", shown)
+		}
 	}
 }
 

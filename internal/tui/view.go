@@ -83,7 +83,7 @@ func (m *model) work() []string {
 	var foot []string
 	switch j := m.job; {
 	case m.dialog != nil && m.dialog.guarded:
-		foot = []string{m.theme.Warn.On("? " + m.dialog.title)}
+		foot = style.Wrap(m.theme.Warn.On("? "+m.dialog.title), m.log.Width, "", "")
 	case m.dialog != nil:
 		return nil
 	case j != nil:
