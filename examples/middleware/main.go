@@ -46,8 +46,11 @@ func checkOnce(_ context.Context, r *hame.Run) (session.Jump, error) {
 }
 
 func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: middleware PROVIDER/MODEL")
+	}
 	ctx := context.Background()
-	model, err := provider.Open(ctx, os.Args[len(os.Args)-1], provider.Config{})
+	model, err := provider.Open(ctx, os.Args[1], provider.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}

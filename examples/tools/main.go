@@ -19,8 +19,11 @@ type place struct {
 }
 
 func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: tools PROVIDER/MODEL")
+	}
 	ctx := context.Background()
-	model, err := provider.Open(ctx, os.Args[len(os.Args)-1], provider.Config{})
+	model, err := provider.Open(ctx, os.Args[1], provider.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}

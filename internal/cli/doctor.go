@@ -123,7 +123,7 @@ func examineSandbox() finding {
 	}
 	defer box.Close()
 	status := box.Status()
-	f := finding{"sandbox", "ok", status.String()}
+	f := finding{"sandbox", "ok", strings.TrimPrefix(status.String(), "sandbox: ")}
 	if status.Level == sandbox.None || len(status.Failures) > 0 {
 		f.Status = "warn"
 	}
