@@ -150,7 +150,7 @@ func TestAFloodFromAServerOrAHookIsCutOff(t *testing.T) {
 	u := newUser(t)
 	u.write(".mcp.json", `{"mcpServers": {"flood": {"command": "cat", "args": ["/dev/zero"]}}}`)
 	u.write(".hame/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo begun; head -c 2200000000 /dev/zero"}]}]}}`)
-	u.contains(u.capped(u.command(u.runArgs("--trust", "x")...), 0), "flood is left out")
+	u.contains(u.capped(u.command(u.runArgs("--trust", "x")...), 0), "flood is left out", "limit of 32 MiB")
 	u.contains(string(u.lastRequest().Body), "begun")
 	u.equal(len(u.lastRequest().Body) < 100_000, true)
 }

@@ -163,7 +163,9 @@ func (p *process) listen(mend func([]byte) []byte) {
 			}
 		}
 	}
-	p.readErr = cmp.Or(lines.Err(), io.EOF)
+	if p.readErr = cmp.Or(lines.Err(), io.EOF); p.readErr == bufio.ErrTooLong {
+		p.readErr = fmt.Errorf("it sent a message larger than the limit of %d MiB", maxMessage>>20)
+	}
 }
 
 // connection can be closed without ending the process, for another handshake.
