@@ -271,3 +271,14 @@ func BenchmarkStep(b *testing.B) {
 		})
 	}
 }
+
+func TestCallsPastTheLimitOfOneReplyAreDroppedAndTheModelIsTold(t *testing.T) {
+	var words []string
+	for i := range 2000 {
+		words = append(words, fmt.Sprint("w", i))
+	}
+	f := setUp(t, say(words...), llmtest.Say("Done."))
+	f.run("Go.", session.Done)
+	f.equal(f.ran.String(), strings.Join(words[:500], " "))
+	f.inOrder(f.sent(), "said w499", "may hold 500 calls", "1499 after it")
+}

@@ -53,6 +53,30 @@ func withoutMedia(items []session.Item) (replace []session.Replacement) {
 	return replace
 }
 
+// maxCalls bounds the calls in one reply, since each costs time for all the others.
+const maxCalls = 500
+
+// withFewCalls drops the calls past maxCalls, but for the first, whose result says so.
+func withFewCalls(m *llm.Message) *llm.Message {
+	total, seen := len(m.Calls()), 0
+	if total <= maxCalls {
+		return m
+	}
+	m = m.Clone()
+	for i, p := range m.Parts {
+		if p.Call == nil {
+			continue
+		}
+		if seen++; seen > maxCalls {
+			call := *p.Call
+			call.Problem = fmt.Sprintf("a reply may hold %d calls, so this one and the %d after it were dropped", maxCalls, total-seen)
+			m.Parts[i].Call, m.Parts = &call, m.Parts[:i+1]
+			break
+		}
+	}
+	return m
+}
+
 // tidy returns a reply that is safe to send back: each call has an id of its
 // own, and arguments that are a valid JSON object.
 func tidy(state *session.State, m *llm.Message) *llm.Message {

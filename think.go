@@ -178,7 +178,7 @@ func (t *thought) record(ctx context.Context, reply llm.Reply, took time.Duratio
 	if err := t.chargeAll(ctx); err != nil {
 		return err
 	}
-	reply.Usage, reply.Cost, reply.Message = last.Usage, last.Cost, tidy(t.State(), reply.Message)
+	reply.Usage, reply.Cost, reply.Message = last.Usage, last.Cost, tidy(t.State(), withFewCalls(reply.Message))
 	if err := t.log.Append(ctx, session.FromModel, &session.Replied{Reply: reply, Took: took}); err != nil {
 		return err
 	}
