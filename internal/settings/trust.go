@@ -242,5 +242,5 @@ func (s *Settings) Allow(rules ...string) (string, error) {
 
 // Skipped tells the user what goes unused while the file is not trusted.
 func (r Request) Skipped() string {
-	return fmt.Sprintf("%s is not trusted, or it or its scripts have changed, so these are skipped: %s. Read it, then run `hame trust`, or give --trust once.", r.Path, strings.Join(r.Names(), ", "))
+	return fmt.Sprintf("%s is not trusted, or it or its scripts have changed, so these are skipped: %s. Read it, then run `hame trust` (/trust in the terminal), or give --trust once.", r.Path, strings.Join(r.Names(), ", "))
 }
