@@ -57,9 +57,17 @@ func (s server) ask(ctx context.Context, wait time.Duration, path string, body, 
 }
 
 // discover asks a local server for the loaded window, never the trained one,
-// and for tool support. An unknown server gets every kind's question at once.
+// and for tool support. An unknown server gets every kind's question at once,
+// unless its list of models rules them all out.
 func discover(ctx context.Context, info llm.Info, at llm.Endpoint, cfg Config) llm.Info {
 	s := server{at}
+	list := sync.OnceValue(func() (list modelList) {
+		s.ask(ctx, probeTime, "/v1/models", nil, &list)
+		return list
+	})
+	if info.Dialect == "" && list().foreign() {
+		return info
+	}
 	probes := []struct {
 		dialects   []string
 		windowOnly bool
@@ -68,7 +76,7 @@ func discover(ctx context.Context, info llm.Info, at llm.Endpoint, cfg Config) l
 		{[]string{"llamacpp"}, false, func(i *llm.Info) bool { return s.llamaCpp(ctx, i) }},
 		{[]string{"ollama"}, false, func(i *llm.Info) bool { return s.ollama(ctx, i, cfg) }},
 		{[]string{"lmstudio"}, true, func(i *llm.Info) bool { return s.lmStudio(ctx, i) }},
-		{[]string{"vllm", "llamacpp"}, true, func(i *llm.Info) bool { return s.listed(ctx, i) }},
+		{[]string{"vllm", "llamacpp"}, true, func(i *llm.Info) bool { return list().window(i) }},
 	}
 	found := make([]*llm.Info, len(probes))
 	var running sync.WaitGroup
@@ -138,17 +146,29 @@ func quantisation(file string) string {
 type modelList struct {
 	Data []struct {
 		ID     string
-		Window int `json:"max_model_len"`
+		Owner  string `json:"owned_by"`
+		Window int    `json:"max_model_len"`
 		Meta   struct {
 			Window int `json:"n_ctx"`
 		}
 	}
 }
 
-// listed reads the window from the list of models, where vLLM and llama.cpp put it.
-func (s server) listed(ctx context.Context, info *llm.Info) bool {
-	var list modelList
-	s.ask(ctx, probeTime, "/v1/models", nil, &list)
+// foreign reports whether the list surely comes from a server that hame has no
+// questions for. Ollama's names have a tag; the others show in the owner.
+func (list modelList) foreign() bool {
+	for _, model := range list.Data {
+		owner := strings.ToLower(model.Owner)
+		known := slices.ContainsFunc([]string{"llama", "cpp", "library", "organization", "studio"}, func(mark string) bool { return strings.Contains(owner, mark) })
+		if known || owner == "" || strings.Contains(model.ID, ":") || model.Window > 0 || model.Meta.Window > 0 {
+			return false
+		}
+	}
+	return len(list.Data) > 0
+}
+
+// window reads the window from the list, where vLLM and llama.cpp put it.
+func (list modelList) window(info *llm.Info) bool {
 	for _, model := range list.Data {
 		if window := cmp.Or(model.Window, model.Meta.Window); window > 0 && (model.ID == info.ID || len(list.Data) == 1) {
 			if info.Window, info.Dialect = window, "vllm"; model.Window == 0 {

@@ -91,6 +91,18 @@ func TestN4LocalWindowsAreDiscovered(t *testing.T) {
 	}
 }
 
+func TestOnlyAListFromAnotherKindOfServerEndsDiscovery(t *testing.T) {
+	for entry, window := range map[string]int{
+		`"id":"m","owned_by":"gateway"`: 0, `"id":"m"`: 8000, `"id":"m","owned_by":"llamacpp"`: 8000,
+		`"id":"a/m:latest","owned_by":"a"`: 8000, `"id":"m","owned_by":"organization_owner"`: 8000,
+	} {
+		url := serve(t, map[string][]string{"/v1/models": {`{"data":[{` + entry + `}]}`}, "/props": {`{"default_generation_settings":{"n_ctx":8000}}`}})
+		if got := open(t, "openai-chat/m", provider.Config{BaseURL: url + "/v1"}).Info().Window; got != window {
+			t.Errorf("with %s the window is %d", entry, got)
+		}
+	}
+}
+
 func TestDefaultPrefersAKeyThenAServer(t *testing.T) {
 	cfg := provider.Config{Getenv: environment(), Providers: map[string]provider.Custom{}}
 	for _, name := range []string{"ollama", "llamacpp", "lmstudio", "vllm"} {
