@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/hame/hame/internal/lean"
 	"github.com/hame/hame/internal/nolink"
 )
 
@@ -93,7 +94,7 @@ func (l *Local) StartPiped(ctx context.Context, cmd Command, stdin, stderr *os.F
 	if cmd.Dir == "" {
 		cmd.Dir = l.dirs.Start
 	}
-	pid, err := syscall.ForkExec(program, cmd.Args, &syscall.ProcAttr{
+	pid, err := lean.ForkExec(program, cmd.Args, &syscall.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   environment(append([]string{"PWD=" + cmd.Dir}, cmd.Env...)),
 		Files: []uintptr{cmp.Or(stdin, null).Fd(), cmd.Output.Fd(), cmp.Or(stderr, cmd.Output).Fd()},

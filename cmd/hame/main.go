@@ -15,6 +15,9 @@ const startUp = 50 * time.Millisecond
 
 func main() {
 	sandbox.Main()
-	time.AfterFunc(startUp, lean.DropCode)
+	time.AfterFunc(startUp, func() {
+		lean.LazyTimers()
+		lean.DropCode()
+	})
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -1,4 +1,4 @@
-// Package lean gives back memory that only starting up needed.
+// Package lean spares a process the memory and CPU that it does not need.
 package lean
 
 import (
