@@ -73,18 +73,27 @@ type job struct {
 }
 
 func (c *client) start(cmd host.Command, readOnly bool, _, fresh []string) (host.Process, error) {
-	c.lastJob++
-	j := &job{c, c.lastJob, make(chan int, 1)}
-	c.jobs.Store(j.number, j)
-	_, err := c.conn.Call(executor.Message{
-		Op: executor.OpStart, Job: j.number, Args: executor.Bytes(cmd.Args), Env: executor.Bytes(cmd.Env),
-		Path: cmd.Dir, Covers: c.sandbox.denied.mounts(fresh, c.sandbox.layout().writable), ReadOnly: readOnly, File: cmd.Output,
-	})
-	if err != nil {
+	j, m := c.newJob(executor.OpStart, cmd, readOnly, fresh)
+	if _, err := c.conn.Call(m); err != nil {
 		c.jobs.Delete(j.number)
 		return nil, err
 	}
 	return j, nil
+}
+
+// newJob returns a job, and the message that starts it.
+func (c *client) newJob(op string, cmd host.Command, readOnly bool, fresh []string) (*job, executor.Message) {
+	c.lastJob++
+	j := &job{c, c.lastJob, make(chan int, 1)}
+	c.jobs.Store(j.number, j)
+	return j, executor.Message{
+		Op: op, Job: j.number, Args: executor.Bytes(cmd.Args), Env: executor.Bytes(cmd.Env),
+		Path: cmd.Dir, Covers: c.covers(fresh), ReadOnly: readOnly, File: cmd.Output,
+	}
+}
+
+func (c *client) covers(denied []string) []executor.Mount {
+	return c.sandbox.denied.mounts(denied, c.sandbox.layout().writable)
 }
 
 func (j *job) Wait() (host.Exit, error) {

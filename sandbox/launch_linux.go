@@ -119,7 +119,7 @@ func (c *client) spawn(setup *executor.Setup) (reply executor.Message, err error
 	args := []string{executor.Name}
 	attr := &syscall.ProcAttr{
 		// Spare processors keep threads that wait in the kernel from delaying the rest.
-		Dir: "/", Env: []string{"GOMAXPROCS=2", "GOGC=25"}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: "/", Env: []string{"GOMAXPROCS=2", "GOGC=50"}, Sys: &syscall.SysProcAttr{Setsid: true},
 		Files: []uintptr{null.Fd(), stderr.Fd(), stderr.Fd(), theirs.Fd(), self.Fd()},
 	}
 	switch c.level {

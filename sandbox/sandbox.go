@@ -111,6 +111,8 @@ type runner interface {
 	close()
 }
 
+type starter func(r runner, cmd host.Command, readOnly bool, denied, fresh []string) (host.Process, error)
+
 var _ host.Host = (*Sandbox)(nil)
 
 // New returns a sandbox. It creates and starts nothing: see Warm.
@@ -217,6 +219,14 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 	if cmd.Outside {
 		return s.local.Start(ctx, cmd)
 	}
+	p, err := s.start(ctx, cmd, runner.start)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (s *Sandbox) start(ctx context.Context, cmd host.Command, how starter) (*process, error) {
 	if len(cmd.Args) == 0 || cmd.Output == nil {
 		return nil, errors.New("a command needs a program and a file for its output")
 	}
@@ -238,11 +248,11 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 	}
 	cmd.Env = append(cmd.Env, s.gitExcludes(denied)...)
 	since := s.blocks.mark()
-	p, err := s.runner.start(cmd, readOnly, denied, fresh)
+	p, err := how(s.runner, cmd, readOnly, denied, fresh)
 	if err != nil {
 		return nil, err
 	}
-	return &process{Process: p, sandbox: s, args: cmd.Args, dir: cmd.Dir, since: since, readOnly: readOnly}, nil
+	return &process{Process: p, sandbox: s, runner: s.runner, denied: len(denied), args: cmd.Args, dir: cmd.Dir, since: since, readOnly: readOnly}, nil
 }
 
 // Close implements host.Host.

@@ -46,6 +46,7 @@ type shell struct {
 	mu      sync.Mutex
 	jobs    map[int]*job
 	lastJob int
+	spare   chan *job // Gives nil if it could not be started.
 }
 
 // Bash returns the tool that runs commands. Its background jobs belong to the
@@ -116,6 +117,7 @@ func (s *shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 		out.Failed = true
 		return out, nil
 	}
+	s.startSpare(c)
 	if !isClosed(j.silent) && s.roomForJob() {
 		notes = append(notes, fmt.Sprintf("Its background processes go on as job %d.", s.adopt(j)))
 	} else {
@@ -124,9 +126,9 @@ func (s *shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 	return j.report(c, true, notes...), nil
 }
 
-func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string, err error) {
-	dirs := s.host.Dirs()
-	cmd := host.Command{Args: []string{"bash", "-c", "--", c.Access[0].Target}, Dir: dirs.Start, Outside: c.Outside, Env: []string{
+// command returns bash with a script.
+func (s *shell) command(script string) host.Command {
+	cmd := host.Command{Args: []string{"bash", "-c", "--", script}, Dir: s.host.Dirs().Start, Env: []string{
 		// Nobody is there to use an editor, a pager or a password prompt.
 		"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 		"PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "AWS_PAGER=",
@@ -135,6 +137,15 @@ func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string
 	if os.Getenv("SHELL") == "" { // bash would look the user's up, at every start.
 		cmd.Env = append(cmd.Env, "SHELL=/bin/bash")
 	}
+	return cmd
+}
+
+func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string, err error) {
+	if j, err = s.useSpare(ctx, c); j != nil || err != nil {
+		return j, nil, err
+	}
+	dirs, cmd := s.host.Dirs(), s.command(c.Access[0].Target)
+	cmd.Outside = c.Outside
 	if len(c.Access[0].Target) > maxArgument {
 		if cmd.Args, err = s.script(c); err != nil {
 			return nil, nil, err

@@ -8,7 +8,11 @@ import (
 )
 
 // settled is how old a folder's change must be for the next to get a later time.
-const settled = 50 * time.Millisecond
+// It is longer on a file system that counts whole seconds.
+const (
+	settled          = 50 * time.Millisecond
+	settledInSeconds = 3 * time.Second
+)
 
 // folders tells which folders have gained, lost or replaced an entry since the
 // last round. Most covered paths share a few folders, which seldom change, so this
@@ -55,8 +59,8 @@ func (f *folders) look(dir string) *folder {
 	err := unix.Statx(unix.AT_FDCWD, dir, 0, unix.STATX_MNT_ID|unix.STATX_INO|unix.STATX_CTIME, &st)
 	now, missing := stamp{st.Mnt_id, st.Ino, st.Ctime}, err == unix.ENOENT && dir != "/"
 	*seen = folder{round: f.round, missing: missing, changed: !missing && (err != nil || now != seen.stamp)}
-	// A file system that counts whole seconds could hide a change for longer.
-	if err == nil && st.Ctime.Nsec != 0 && time.Since(time.Unix(st.Ctime.Sec, int64(st.Ctime.Nsec))) > settled {
+	age := time.Since(time.Unix(st.Ctime.Sec, int64(st.Ctime.Nsec)))
+	if err == nil && age > settled && (st.Ctime.Nsec != 0 || age > settledInSeconds) {
 		seen.stamp = now
 	}
 	return seen

@@ -25,7 +25,7 @@ type executor struct {
 	ports   ports
 	env     []string
 	forkers map[bool]*forker // By whether they are read-only.
-	born    chan struct{}
+	held    map[int]held     // By job.
 
 	mu      sync.Mutex
 	running map[int]int // Process id to job.
@@ -42,9 +42,11 @@ func Run() {
 		fmt.Fprintln(os.Stderr, Name+" is started by hame, not by hand:", err)
 		os.Exit(2)
 	}
-	e := &executor{conn: conn, forkers: map[bool]*forker{}, born: make(chan struct{}, 1), running: map[int]int{}, groups: map[int]int{}}
+	e := &executor{conn: conn, forkers: map[bool]*forker{}, held: map[int]held{}, running: map[int]int{}, groups: map[int]int{}}
 	e.ports.conn = conn
-	go e.reap()
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, unix.SIGCHLD)
+	go e.reap(ended)
 	conn.Serve(e.handle)
 	if e.setup.Shared {
 		e.killDescendants()
@@ -59,12 +61,20 @@ func (e *executor) handle(m Message) {
 		e.conn.Reply(m, reply, err)
 		// A command's careless kill must not end the sandbox.
 		signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
+		lean.LazyTimers()
 		lean.DropCode()
 	case OpEnv:
 		e.env = words(m.Env)
+	case OpHold:
+		if e.start(m) != nil {
+			e.conn.Send(Message{Op: OpExit, Job: m.Job, Code: 127})
+		}
+		m.File.Close()
 	case OpStart:
 		e.conn.Reply(m, Message{}, e.start(m))
 		m.File.Close()
+	case OpFeed:
+		e.conn.Reply(m, e.feed(m), nil)
 	case OpKill:
 		e.kill(m.Job)
 		e.conn.Reply(m, Message{}, nil)
@@ -141,7 +151,8 @@ func (e *executor) forker(readOnly bool) (*forker, error) {
 	return f, err
 }
 
-func (e *executor) start(m Message) error {
+// current brings the mounts up to date, and returns the forker for m's command.
+func (e *executor) current(m Message) (*forker, error) {
 	if e.setup.Mount {
 		changed, err := e.view.refresh(m.Covers)
 		if f := e.forkers[true]; changed && f != nil { // It has a copy of the old mounts.
@@ -149,10 +160,14 @@ func (e *executor) start(m Message) error {
 			delete(e.forkers, true)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	f, err := e.forker(m.ReadOnly)
+	return e.forker(m.ReadOnly)
+}
+
+func (e *executor) start(m Message) error {
+	f, err := e.current(m)
 	if err != nil {
 		return err
 	}
@@ -163,11 +178,20 @@ func (e *executor) start(m Message) error {
 	}
 	output := m.File.Fd()
 	attr := &syscall.ProcAttr{Dir: m.Path, Env: env, Files: []uintptr{0, output, output}, Sys: &syscall.SysProcAttr{Setsid: true}}
+	if m.Op == OpHold {
+		input, err := e.hold(m, f)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(input)
+		attr.Files[0] = uintptr(input)
+	}
 	e.mu.Lock() // The reaper must know the job before it sees the process end.
 	defer e.mu.Unlock()
 	var pid int
-	f.do(func() { pid, err = syscall.ForkExec(program, args, attr) })
+	f.do(func() { pid, err = lean.ForkExec(program, args, attr) })
 	if err != nil {
+		e.letGo(m.Job)
 		return fmt.Errorf("starting %s in %s: %w", program, m.Path, err)
 	}
 	e.running[pid], e.groups[pid] = m.Job, m.Job
@@ -177,10 +201,6 @@ func (e *executor) start(m Message) error {
 				delete(e.groups, group)
 			}
 		}
-	}
-	select {
-	case e.born <- struct{}{}:
-	default:
 	}
 	return nil
 }
@@ -201,15 +221,16 @@ func lookPath(name string, env []string) (string, error) {
 	return "", fmt.Errorf("%s was not found on PATH", name)
 }
 
-// reap collects every child, orphans too, and reports the ends of jobs.
-func (e *executor) reap() {
+// reap collects every child, orphans too, and reports the ends of jobs. It
+// waits for a signal, since Go's runtime polls a thread that is in a system call.
+func (e *executor) reap(ended <-chan os.Signal) {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
-		if err == syscall.ECHILD {
-			<-e.born
-		}
-		if err != nil {
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			if err != syscall.EINTR {
+				<-ended
+			}
 			continue
 		}
 		e.mu.Lock()
@@ -229,6 +250,7 @@ func (e *executor) reap() {
 // kill ends a job's session, which also holds children with process groups of
 // their own, and their descendants.
 func (e *executor) kill(job int) {
+	e.letGo(job)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for leader, j := range e.groups {
