@@ -44,7 +44,7 @@ func TestShippedArchive(t *testing.T) {
 
 func TestShippedByGoInstallFromAGitURL(t *testing.T) {
 	u := newUser(t, bash("echo $((6 * 7)) > made"))
-	u.shell(`GOBIN="$PWD/bin" GIT_CONFIG_KEY_0="url.file://$CHECKOUT.insteadOf" go install -trimpath `+module+`/cmd/hame@$(git -C "$CHECKOUT" rev-parse HEAD)`,
+	u.shell(`export GIT_CONFIG_KEY_0="url.file://$CHECKOUT.insteadOf"; GOBIN="$PWD/bin" go install -trimpath `+module+`/cmd/hame@$(git -C "$CHECKOUT" rev-parse HEAD)`,
 		"GOPRIVATE="+module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_VALUE_0=https://"+module, "GIT_ALLOW_PROTOCOL=file")
 	u.doesTheMainJob()
 }
