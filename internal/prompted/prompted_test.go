@@ -110,6 +110,12 @@ func TestWrapRunsTheLoopInText(t *testing.T) {
 	}
 }
 
+func TestAStepWithABlankAnswerGivesItsThought(t *testing.T) {
+	if got := readStep(llm.User(`{"thought": "It is renamed.", "answer": " "}`), tools()).Text(); got != "It is renamed." {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAToolRestsAfterTheSameCallTwiceGaveTheSame(t *testing.T) {
 	for steps, offered := range map[string]bool{
 		"ls:a": true, "ls:a ls:a": false, "ls:a ls:b": true, "ls:a pwd:a": true, "ls:a ls:a user": true, "pwd:b ls:a ls:a": false,

@@ -2,6 +2,7 @@ package prompted
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -16,11 +17,12 @@ import (
 const stepManual = `
 # Replies
 
-Each reply is one JSON object: a short thought, and then a tool with its arguments. For example, with a tool named bash:
-{"thought": "I need to see the files.", "tool": "bash", "arguments": {"command": "ls"}}
+Each reply is one JSON object: a short thought, and then a tool with its arguments. For example, with tools named read and bash:
+{"thought": "I must see the file before I change it.", "tool": "read", "arguments": {"path": "main.c"}}
+{"thought": "A command can do this.", "tool": "bash", "arguments": {"command": "cp a.c b.c"}}
 The result comes back in <tool_response> tags. Words change nothing, only tools do. Do not guess, and do not repeat a call.
 Only when the results show that the work is done, give an answer in place of a tool:
-{"thought": "The test passes now.", "answer": "I fixed the bug."}`
+{"thought": "The test passes now.", "answer": "It is done."}`
 
 // callable returns the tools that the next step may call. A small model that has made
 // one call twice, to the same result, copies it for ever, whatever it is told. So
@@ -86,7 +88,7 @@ func readStep(msg *llm.Message, tools []llm.Tool) *llm.Message {
 			out.Parts = append(out.Parts, llm.Text(step.Thought))
 		}
 	case err == nil && step.Answer != nil:
-		out.Parts = append(out.Parts, llm.Text(*step.Answer))
+		out.Parts = append(out.Parts, llm.Text(cmp.Or(strings.TrimSpace(*step.Answer), step.Thought)))
 		return out
 	case err != nil && strings.HasPrefix(text, "{") && strings.Contains(text, `"tool"`):
 		_, name, _ := strings.Cut(text, `"tool"`)
