@@ -68,7 +68,7 @@ func (w *workplace) facts() []string {
 		folder += " (in the git repository " + dirs.Workspace + ")"
 	}
 	return []string{
-		folder,
+		folder + ". Give paths relative to it.",
 		fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)),
 		map[policy.Mode]string{
 			policy.Plan: "Mode: plan. You may only read: study the task, then answer with a plan.",
