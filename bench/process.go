@@ -15,6 +15,9 @@ type usage struct {
 
 func usageOf(pid int) (u usage) {
 	dir := fmt.Sprintf("/proc/%d/", pid)
+	if borrowsMemory(dir) {
+		return u
+	}
 	rollup, _ := os.ReadFile(dir + "smaps_rollup")
 	if _, rest, ok := strings.Cut(string(rollup), "\nPss:"); ok {
 		_, _ = fmt.Sscan(rest, &u.megabytes)
@@ -33,4 +36,16 @@ func usageOf(pid int) (u usage) {
 		}
 	}
 	return u
+}
+
+// borrowsMemory reports whether a process is between vfork and exec, when it shows
+// its parent's memory as its own.
+func borrowsMemory(dir string) bool {
+	const forkedNoExec = 0x40
+	stat, _ := os.ReadFile(dir + "stat")
+	_, rest, _ := strings.Cut(string(stat), ") ")
+	var skip string
+	var flags uint
+	_, _ = fmt.Sscan(rest, &skip, &skip, &skip, &skip, &skip, &skip, &flags)
+	return flags&forkedNoExec != 0
 }

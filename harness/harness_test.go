@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -175,3 +177,24 @@ func (p *project) equal(got, want any) {
 }
 
 func bash(command string) llmtest.Turn { return llmtest.Call("bash", args{"command": command}) }
+
+func TestGoroutinesAndDescriptorsLevelOff(t *testing.T) {
+	const steps = 300
+	var goroutines, descriptors []int
+	p := newProject(t)
+	p.model = llmtest.Func(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+		open, _ := os.ReadDir("/dev/fd")
+		goroutines, descriptors = append(goroutines, runtime.NumGoroutine()), append(descriptors, len(open))
+		if len(goroutines) == steps {
+			return llmtest.Say("Done.")(ctx, req)
+		}
+		// Every other command is too long for the shell that waits.
+		return llmtest.Call("bash", args{"command": fmt.Sprint("echo ", len(goroutines), strings.Repeat(" ", len(goroutines)%2*600))})(ctx, req)
+	})
+	p.run("Go.", session.Done)
+	for name, counts := range map[string][]int{"goroutines": goroutines, "descriptors": descriptors} {
+		if early, late := slices.Max(counts[:50]), slices.Min(counts[steps-50:]); late > early {
+			t.Errorf("%s grew from %d to %d", name, early, late)
+		}
+	}
+}
