@@ -73,7 +73,7 @@ func (w *workplace) facts() []string {
 		map[policy.Mode]string{
 			policy.Plan: "Mode: plan. You may only read: study the task, then answer with a plan.",
 			policy.Ask:  "Mode: ask. The user approves each change.",
-			policy.Auto: "Mode: auto. Commands run in a sandbox: the workspace and /tmp are writable, and other hosts need the user's consent.",
+			policy.Auto: "Mode: auto. Commands run in a sandbox: the workspace and $TMPDIR are writable, and other hosts need the user's consent.",
 			policy.Full: "Mode: full. There is no sandbox, so take care.",
 		}[w.policy.Mode()],
 	}
