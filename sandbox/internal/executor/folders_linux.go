@@ -10,8 +10,8 @@ import (
 // settled is how old a folder's change must be for the next to get a later time.
 // It is longer on a file system that counts whole seconds.
 const (
-	settled          = 50 * time.Millisecond
-	settledInSeconds = 3 * time.Second
+	settled       = 50 * time.Millisecond
+	settledCoarse = 3 * time.Second
 )
 
 // folders tells which folders have gained, lost or replaced an entry since the
@@ -60,7 +60,7 @@ func (f *folders) look(dir string) *folder {
 	now, missing := stamp{st.Mnt_id, st.Ino, st.Ctime}, err == unix.ENOENT && dir != "/"
 	*seen = folder{round: f.round, missing: missing, changed: !missing && (err != nil || now != seen.stamp)}
 	age := time.Since(time.Unix(st.Ctime.Sec, int64(st.Ctime.Nsec)))
-	if err == nil && age > settled && (st.Ctime.Nsec != 0 || age > settledInSeconds) {
+	if err == nil && age > settled && (st.Ctime.Nsec != 0 || age > settledCoarse) {
 		seen.stamp = now
 	}
 	return seen
