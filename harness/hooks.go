@@ -16,7 +16,7 @@ import (
 // addVerify comes early, so that its check is the last before a run is done.
 func (s *Session) addVerify(_ context.Context, agent *hame.Agent) error {
 	if s.options.Verify != "" {
-		agent.Middleware = append(agent.Middleware, hooks.Verify(s.place.host, s.options.Verify, s.redactor()))
+		agent.Middleware = append(agent.Middleware, hooks.Verify(s.place.host, s.options.Verify, s.redact))
 	}
 	return nil
 }
@@ -31,7 +31,7 @@ func (s *Session) addHooks(_ context.Context, agent *hame.Agent) error {
 		return err
 	}
 	s.hooks = &hooks.Hooks{
-		List: list, Workspace: s.dirs.Workspace, Covers: s.ruleCovers, Transcript: s.transcript, Redact: s.redactor(),
+		List: list, Workspace: s.dirs.Workspace, Covers: s.ruleCovers, Transcript: s.transcript, Redact: s.redact,
 		Dir:      func(r *hame.Run) string { return s.placeOf(r).host.Dirs().Start },
 		Protects: func(r *hame.Run, a session.Access) bool { return s.placeOf(r).policy.Protects(a) },
 		Mode: func() string {

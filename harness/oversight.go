@@ -75,7 +75,7 @@ func (s *Session) addLastGuards(_ context.Context, agent *hame.Agent) error {
 	for i, gate := range agent.Gates {
 		agent.Gates[i] = provenance.Guard(gate, s.wary)
 	}
-	agent.Middleware = append(agent.Middleware, redact.Middleware(s.redactor()))
+	agent.Middleware = append(agent.Middleware, redact.Middleware(s.redact))
 	return nil
 }
 

@@ -40,6 +40,7 @@ type Session struct {
 	worktrees       sync.Map // a worktree's folder to its *workplace
 	worktreeMu      sync.Mutex
 	askAfterOutside bool
+	redact          func(string) string
 	closers         []func() error
 
 	// beforeCompact may veto a compaction with an error. The trigger is "auto" or
@@ -92,6 +93,7 @@ func (h *Harness) Open(ctx context.Context, id string, opts Options) (*Session, 
 		return nil, err
 	}
 	s := &Session{harness: h}
+	s.redact = s.redactor()
 	if err := s.assemble(ctx, log.State(), opts); err != nil {
 		return nil, errors.Join(err, s.release(), log.Close())
 	}
