@@ -61,21 +61,6 @@ type Process interface {
 	Kill() error
 }
 
-// Preparer is a Host that can start a program before its input is known.
-type Preparer interface {
-	// Prepare is Start for a program that waits for its standard input.
-	Prepare(ctx context.Context, cmd Command) (Prepared, error)
-}
-
-// Prepared is a process that waits for its input.
-type Prepared interface {
-	Process
-	// Feed writes all the input, which is at most 512 bytes. It writes nothing
-	// and reports false if the process has ended, or if one started now would
-	// have another folder or confinement. After an error it may have been fed.
-	Feed(input string) (bool, error)
-}
-
 // Exit says how a command ended.
 type Exit struct {
 	// Code is the exit status, or 128 plus the signal that ended it.

@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/sandbox/internal/executor"
@@ -12,22 +10,18 @@ import (
 // maxInput is the least that any system writes to a pipe in one piece.
 const maxInput = 512
 
-// Prepare implements host.Preparer, for confined commands on Linux.
-func (s *Sandbox) Prepare(ctx context.Context, cmd host.Command) (host.Prepared, error) {
-	if cmd.Outside {
-		return nil, fmt.Errorf("preparing a command outside the sandbox: %w", errors.ErrUnsupported)
-	}
-	p, err := s.start(ctx, cmd, func(r runner, cmd host.Command, readOnly bool, _, fresh []string) (host.Process, error) {
+// Prepare starts another confined program, which waits for Feed. The two serve the
+// bash tool alone, and hang on a process to stay out of the exported API.
+func (p *process) Prepare(ctx context.Context, cmd host.Command) (host.Process, error) {
+	return p.sandbox.start(ctx, cmd, func(r runner, cmd host.Command, readOnly bool, _, fresh []string) (host.Process, error) {
 		j, m := r.(*client).newJob(executor.OpHold, cmd, readOnly, fresh)
 		return j, j.client.conn.Send(m)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
 }
 
-// Feed implements host.Prepared. It makes every check that Start makes.
+// Feed makes every check that Start makes, and writes all the input. It writes
+// nothing and reports false if the process has ended, or if one started now would
+// have another folder or confinement. After an error it may have been fed.
 func (p *process) Feed(input string) (bool, error) {
 	s := p.sandbox
 	s.mu.Lock()

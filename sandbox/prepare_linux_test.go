@@ -104,14 +104,14 @@ func TestAPreparedShellThatNoLongerFitsIsReplaced(t *testing.T) {
 	}
 }
 
-func (w *world) prepared() host.Prepared {
+func (w *world) prepared() *process {
 	w.Helper()
 	null, _ := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	defer null.Close()
-	p, err := w.Prepare(w.Context(), host.Command{Args: []string{"bash", "-c", `eval "$(cat)"`}, Output: null})
+	p, err := (&process{sandbox: w.Sandbox}).Prepare(w.Context(), host.Command{Args: []string{"bash", "-c", `eval "$(cat)"`}, Output: null})
 	if err != nil {
 		w.Fatal(err)
 	}
 	w.works("true") // Commands start in order, so p has started.
-	return p
+	return p.(*process)
 }

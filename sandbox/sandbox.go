@@ -219,14 +219,10 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 	if cmd.Outside {
 		return s.local.Start(ctx, cmd)
 	}
-	p, err := s.start(ctx, cmd, runner.start)
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+	return s.start(ctx, cmd, runner.start)
 }
 
-func (s *Sandbox) start(ctx context.Context, cmd host.Command, how starter) (*process, error) {
+func (s *Sandbox) start(ctx context.Context, cmd host.Command, how starter) (host.Process, error) {
 	if len(cmd.Args) == 0 || cmd.Output == nil {
 		return nil, errors.New("a command needs a program and a file for its output")
 	}

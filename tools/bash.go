@@ -117,7 +117,7 @@ func (s *shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 		out.Failed = true
 		return out, nil
 	}
-	s.startSpare(c)
+	s.startSpare(c, j.process)
 	if !isClosed(j.silent) && s.roomForJob() {
 		notes = append(notes, fmt.Sprintf("Its background processes go on as job %d.", s.adopt(j)))
 	} else {

@@ -15,9 +15,15 @@ import (
 // awaitCommand runs the command on its input, if that arrives whole.
 const awaitCommand = `IFS= read -rd '' BASH_EXECUTION_STRING || exit; exec </dev/null; SECONDS=0; eval -- "$BASH_EXECUTION_STRING"`
 
-func (s *shell) startSpare(c *hame.Call) {
-	preparer, ok := s.host.(host.Preparer)
-	if !ok || c.Outside || os.Getenv("BASH_ENV") != "" { // That file would run too early.
+// preparer is a process of the Linux sandbox. Prepare starts another, which waits for Feed.
+type preparer interface {
+	Prepare(context.Context, host.Command) (host.Process, error)
+	Feed(input string) (fed bool, err error)
+}
+
+func (s *shell) startSpare(c *hame.Call, ended host.Process) {
+	last, ok := ended.(preparer)
+	if !ok || os.Getenv("BASH_ENV") != "" { // That file would run too early.
 		return
 	}
 	s.mu.Lock()
@@ -25,12 +31,12 @@ func (s *shell) startSpare(c *hame.Call) {
 	if s.spare == nil {
 		spare, output := make(chan *job, 1), &capture{spills: &s.spills, room: room(c)}
 		s.spare = spare
-		go func() { spare <- s.prepare(preparer, output) }()
+		go func() { spare <- s.prepare(last, output) }()
 	}
 }
 
 // prepare returns nil if it fails; the next command's own start will say why.
-func (s *shell) prepare(preparer host.Preparer, output *capture) *job {
+func (s *shell) prepare(last preparer, output *capture) *job {
 	pipe, write, err := os.Pipe()
 	if err != nil {
 		return nil
@@ -38,7 +44,7 @@ func (s *shell) prepare(preparer host.Preparer, output *capture) *job {
 	defer write.Close()
 	cmd := s.command(awaitCommand)
 	cmd.Output = write
-	process, err := preparer.Prepare(context.Background(), cmd)
+	process, err := last.Prepare(context.Background(), cmd)
 	if err != nil {
 		pipe.Close()
 		return nil
@@ -60,7 +66,7 @@ func (s *shell) useSpare(ctx context.Context, c *hame.Call) (*job, error) {
 		return nil, nil
 	}
 	if !c.Outside && ctx.Err() == nil && j.output.room == room(c) {
-		if fed, err := j.process.(host.Prepared).Feed(c.Access[0].Target + "\x00"); err != nil {
+		if fed, err := j.process.(preparer).Feed(c.Access[0].Target + "\x00"); err != nil {
 			return nil, fmt.Errorf("the command's outcome is unknown: %w", err)
 		} else if fed {
 			return j, nil
