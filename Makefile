@@ -4,7 +4,7 @@
 export CGO_ENABLED := 0
 TAGS = shared,outside,stress,dist,reference
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-BUILD_FLAGS = -ldflags '-s -w -X github.com/hame/hame/internal/cli.version=$(VERSION)'
+BUILD_FLAGS = -ldflags '-s -w -X github.com/hame/hame/internal/frontend/cli.version=$(VERSION)'
 
 # TASK reaches the script as it was typed: make must not expand a $ in it.
 override TASK := $(value TASK)
@@ -14,7 +14,7 @@ build: ## Build bin/hame
 	go build $(BUILD_FLAGS) -o bin/hame ./cmd/hame
 
 run: build ## Run TASK="…" (in DIR, with FLAGS), or open the terminal; sets up a local model if there is no other
-	@sh scripts/run.sh "$(or $(DIR),.)" $(FLAGS)
+	@sh dev/scripts/run.sh "$(or $(DIR),.)" $(FLAGS)
 
 test: ## Run the tests that need nothing but Go, bash and git
 	go test ./...
@@ -31,7 +31,7 @@ race: ## Run the tests under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./...
 
 fuzz: ## Run every fuzz target for FUZZTIME (default 10s)
-	@sh scripts/fuzz.sh $(or $(FUZZTIME),10s)
+	@sh dev/scripts/fuzz.sh $(or $(FUZZTIME),10s)
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 18
@@ -39,4 +39,4 @@ help: ## List the targets
 # The packages that have tests behind a build tag, apart from those of other modules.
 tagged = $(shell git grep -lE '^//go:build .*\b$(1)\b' -- '*.go' ':!llm/sdkcheck' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
-include $(wildcard mk/*.mk)
+include $(wildcard dev/mk/*.mk)

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"

@@ -12,7 +12,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )

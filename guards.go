@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

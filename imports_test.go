@@ -1,32 +1,43 @@
 package hame_test
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 // Imports point down the layers only; see docs/architecture.md.
-func TestImportRules(t *testing.T) {
-	const module = "github.com/hame/hame"
-	const frontEnds = `internal/(cli|tui|server|service|web|acp|a2a|fleet|eval)`
+func TestImportsPointDownTheLayers(t *testing.T) {
+	const (
+		module    = "github.com/hame/hame"
+		parts     = `tools|sandbox|policy|host|mcp|skills|compact|route|monitor|hametest|otelhame|internal/feature`
+		shared    = `internal/(inspect|config|model)`
+		plumbing  = `internal/(files|process|text)`
+		frontEnds = `internal/(frontend|fleet|eval)`
+	)
 	rules := []struct{ from, never string }{
-		{`^llm`, `^(\.|session.*|host|tools.*|sandbox.*|policy|harness)$`},
-		{`^session`, `^(\.|host|tools.*|sandbox.*|policy|harness|llm/.*)$`},
-		{`^(\.|llm)$`, `^(host|tools.*|sandbox.*|policy|harness|mcp.*|skills|compact|route|monitor|llm/.*)$`},
-		{`^(tools|sandbox|policy|host|mcp|skills|compact|route|monitor|hametest|otelhame)`, `^harness$`},
-		{`^(\.$|llm|session|tools|sandbox|policy|host|mcp|skills|compact|route|monitor|hametest|otelhame|harness)`, `^` + frontEnds},
+		{`^` + plumbing, `^(\.$|session|harness|tools|sandbox|policy|internal/(feature|inspect|config|service)|` + frontEnds + `)`},
+		{`^llm`, `^(\.$|session|harness|` + parts + `)`},
+		{`^session`, `^(\.$|llm/|harness|` + parts + `)`},
+		{`^(\.|llm)$`, `^(llm/|harness|` + parts + `)`},
+		{`^(` + parts + `|` + shared + `)`, `^harness$`},
+		{`^(\.$|llm|session|harness|` + parts + `|` + shared + `)`, `^(internal/service|` + frontEnds + `)`},
+		{`^internal/service`, `^` + frontEnds},
 		{`^cmd/hame$`, `temporal|jackc/pgx|^testing$|opentelemetry.io/otel/sdk`},
 	}
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	short := strings.NewReplacer(module+"/", "", module, ".")
+	listing := strings.NewReplacer(module+"/", "", module, ".").Replace(string(out))
 	for _, rule := range rules {
-		from, never, matched := regexp.MustCompile(rule.from), regexp.MustCompile(rule.never), false
-		for line := range strings.Lines(short.Replace(string(out))) {
+		from := regexp.MustCompile(rule.from)
+		never := regexp.MustCompile(rule.never)
+		matched := false
+		for line := range strings.Lines(listing) {
 			names := strings.Fields(line)
 			if !from.MatchString(names[0]) {
 				continue
@@ -40,6 +51,19 @@ func TestImportRules(t *testing.T) {
 		}
 		if !matched {
 			t.Errorf("no package matches %s", rule.from)
+		}
+	}
+}
+
+func TestInternalHoldsOnlyTheLayers(t *testing.T) {
+	layers := []string{"config", "eval", "feature", "files", "fleet", "frontend", "inspect", "model", "process", "service", "text"}
+	entries, err := os.ReadDir("internal")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && !slices.Contains(layers, entry.Name()) {
+			t.Errorf("internal/%s belongs in one of %v", entry.Name(), layers)
 		}
 	}
 }

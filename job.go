@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )

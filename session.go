@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hame/hame/internal/media"
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/model/media"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

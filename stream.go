@@ -12,7 +12,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/hame/hame/internal/pace"
+	"github.com/hame/hame/internal/model/pace"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

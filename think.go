@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hame/hame/internal/prompted"
+	"github.com/hame/hame/internal/model/texttools"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -144,7 +144,7 @@ func (t *thought) send(ctx context.Context, c ModelCall) (*llm.Reply, error) {
 	defer t.mu.Unlock()
 	t.paid = append(t.paid, spentOn("unused reply", model, reply))
 	if len(req.Tools) > 0 && !req.NoCalls && len(reply.Message.Calls()) == 0 {
-		reply.Message = prompted.Recover(reply.Message, req.Tools)
+		reply.Message = texttools.Recover(reply.Message, req.Tools)
 	}
 	return reply, nil
 }
@@ -152,7 +152,7 @@ func (t *thought) send(ctx context.Context, c ModelCall) (*llm.Reply, error) {
 // usable gives a model without tool calling the prompted loop in its place.
 func (s *Session) usable(model llm.Model) (_ llm.Model, isPrompted bool) {
 	if s.State().Facts(model.Info()).NoTools {
-		return prompted.Wrap(model), true
+		return texttools.Wrap(model), true
 	}
 	return model, false
 }

@@ -19,9 +19,9 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/export"
-	"github.com/hame/hame/internal/narrate"
-	"github.com/hame/hame/internal/redact"
+	"github.com/hame/hame/internal/feature/secrets"
+	"github.com/hame/hame/internal/inspect/export"
+	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -29,7 +29,7 @@ import (
 // Record saves a stored session for Replay, less what looks like a secret.
 func Record(ctx context.Context, store session.Store, id, path string) error {
 	var out bytes.Buffer
-	if err := (export.Source{Store: store, ID: id, Redact: redact.All(nil)}).JSONL(ctx, &out); err != nil {
+	if err := (export.Source{Store: store, ID: id, Redact: secrets.All(nil)}).JSONL(ctx, &out); err != nil {
 		return err
 	}
 	return os.WriteFile(path, out.Bytes(), 0o644)

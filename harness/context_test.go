@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/prompt"
+	"github.com/hame/hame/internal/feature/prompt"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/replay"
+	"github.com/hame/hame/internal/inspect/replay"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
 )

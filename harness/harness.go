@@ -17,8 +17,8 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/otlp"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/otlp"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

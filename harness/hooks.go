@@ -7,8 +7,8 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/hooks"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/hooks"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"

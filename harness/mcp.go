@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/deferred"
-	"github.com/hame/hame/internal/mcpclient"
-	"github.com/hame/hame/internal/mcpconfig"
+	"github.com/hame/hame/internal/config/mcpconfig"
+	"github.com/hame/hame/internal/feature/mcpclient"
+	"github.com/hame/hame/internal/feature/toolsearch"
 )
 
 // How long the first step waits for servers. HAME_MCP_WAIT overrides both.
@@ -68,7 +68,7 @@ func (s *Session) addServers(_ context.Context, agent *hame.Agent) (err error) {
 		setup.Tools = append(setup.Tools, s.servers.Tools()...)
 		// What the model has been offered stays, so that the request keeps its bytes.
 		for _, old := range r.State().Config.Tools {
-			if deferred.Server(old.Name) != "" && !slices.ContainsFunc(setup.Tools, func(t hame.Tool) bool { return t.Name == old.Name }) {
+			if toolsearch.Server(old.Name) != "" && !slices.ContainsFunc(setup.Tools, func(t hame.Tool) bool { return t.Name == old.Name }) {
 				standIn := s.servers.StandIn(old.Name)
 				standIn.Description, standIn.Schema = old.Description, old.Schema
 				setup.Tools = append(setup.Tools, standIn)
@@ -98,7 +98,7 @@ func (s *Session) serverConfigs() []mcpconfig.Server {
 
 func (s *Session) wantsServer(prefix string) bool {
 	return s.options.Tools == nil || slices.ContainsFunc(s.options.Tools, func(name string) bool {
-		return deferred.Server(strings.TrimSpace(name)) == prefix
+		return toolsearch.Server(strings.TrimSpace(name)) == prefix
 	})
 }
 

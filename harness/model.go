@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
 )

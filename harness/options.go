@@ -12,7 +12,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/mcp"
 	"github.com/hame/hame/policy"

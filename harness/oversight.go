@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/provenance"
-	"github.com/hame/hame/internal/redact"
+	"github.com/hame/hame/internal/feature/provenance"
+	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/monitor"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
@@ -75,18 +75,18 @@ func (s *Session) addLastGuards(_ context.Context, agent *hame.Agent) error {
 	for i, gate := range agent.Gates {
 		agent.Gates[i] = provenance.Guard(gate, s.wary)
 	}
-	agent.Middleware = append(agent.Middleware, redact.Middleware(s.redact))
+	agent.Middleware = append(agent.Middleware, secrets.Middleware(s.redact))
 	return nil
 }
 
 // redactor removes the secrets that the session knows. It finds them when first called.
 func (s *Session) redactor() func(string) string {
 	known := sync.OnceValue(func() func(string) string {
-		secrets := s.harness.Secrets()
+		values := s.harness.Secrets()
 		for _, custom := range s.catalogue.config.Providers {
-			secrets = append(secrets, s.harness.config.Getenv(custom.KeyVariable))
+			values = append(values, s.harness.config.Getenv(custom.KeyVariable))
 		}
-		return redact.Known(secrets)
+		return secrets.Known(values)
 	})
 	return func(text string) string { return known()(text) }
 }

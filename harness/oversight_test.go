@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/explain"
+	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
 )

@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/hame/hame/internal/delegate"
-	"github.com/hame/hame/internal/remote"
+	"github.com/hame/hame/internal/feature/subagents"
+	"github.com/hame/hame/internal/feature/subagents/remote"
 	"github.com/hame/hame/session"
 )
 
 // remoteAgents reads the A2A agents that the settings name.
-func (s *Session) remoteAgents() (all []delegate.Remote, err error) {
+func (s *Session) remoteAgents() (all []subagents.Remote, err error) {
 	var named map[string]struct{ URL, Description, TokenEnv string }
 	if err := s.settings.Decode("remoteAgents", &named); err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func (s *Session) remoteAgents() (all []delegate.Remote, err error) {
 			return nil, fmt.Errorf(`the remote agent %q needs a "url" that starts with https:// or http://`, name)
 		}
 		agent := remote.Agent{Name: name, URL: at, Token: s.harness.config.Getenv(set.TokenEnv)}
-		all = append(all, delegate.Remote{
+		all = append(all, subagents.Remote{
 			Name: name, Description: cmp.Or(set.Description, "a remote agent"),
 			Access: session.Access{Kind: session.Network, Target: set.URL}, Run: agent.Run,
 		})

@@ -11,9 +11,9 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/explain"
-	"github.com/hame/hame/internal/mockapi"
-	"github.com/hame/hame/internal/replay"
+	"github.com/hame/hame/internal/inspect/explain"
+	"github.com/hame/hame/internal/inspect/replay"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"

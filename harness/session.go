@@ -10,10 +10,10 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/delegate"
-	"github.com/hame/hame/internal/hooks"
-	"github.com/hame/hame/internal/mcpclient"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/hooks"
+	"github.com/hame/hame/internal/feature/mcpclient"
+	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
@@ -34,7 +34,7 @@ type Session struct {
 	options         Options
 	agent           *hame.Agent
 	place           *workplace
-	team            *delegate.Team
+	team            *subagents.Team
 	hooks           *hooks.Hooks // nil if there are none
 	servers         *mcpclient.Pool
 	worktrees       sync.Map // a worktree's folder to its *workplace

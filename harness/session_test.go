@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/instructions"
-	"github.com/hame/hame/internal/pinned"
-	"github.com/hame/hame/internal/slash"
+	"github.com/hame/hame/internal/feature/instructions"
+	"github.com/hame/hame/internal/feature/pinned"
+	"github.com/hame/hame/internal/feature/slash"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"

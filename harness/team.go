@@ -11,7 +11,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/delegate"
+	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/llm"
 )
 
@@ -39,7 +39,7 @@ func (s *Session) folders(kind string, under ...string) (all []string) {
 
 // addTeam adds task, handoff and ask_user.
 func (s *Session) addTeam(ctx context.Context, agent *hame.Agent) error {
-	s.team = &delegate.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree, Delegate: delegate.RunnerOf(ctx)}
+	s.team = &subagents.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree, Delegate: subagents.RunnerOf(ctx)}
 	if err := s.settings.Decode("agents", &s.team.Limits); err != nil {
 		return err
 	}
@@ -48,11 +48,11 @@ func (s *Session) addTeam(ctx context.Context, agent *hame.Agent) error {
 		return err
 	}
 	var warnings []string
-	s.team.Agents, warnings = delegate.Load(s.folders("agents", ".hame", ".claude"))
+	s.team.Agents, warnings = subagents.Load(s.folders("agents", ".hame", ".claude"))
 	for _, warning := range warnings {
 		s.notice(warning)
 	}
-	agent.Tools = append(agent.Tools, s.team.Task(), delegate.AskUser())
+	agent.Tools = append(agent.Tools, s.team.Task(), subagents.AskUser())
 	if handoff, ok := s.team.Handoff(); ok {
 		agent.Tools = append(agent.Tools, handoff)
 	}
@@ -86,10 +86,10 @@ func (s *Session) agentModel(ctx context.Context, name string) (llm.Model, error
 }
 
 // openWorktree gives the worktree a sandbox and rules like the session's own.
-func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*delegate.Worktree, error) {
+func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*subagents.Worktree, error) {
 	name := fmt.Sprintf("%.5x", sha256.Sum256([]byte(hame.SubagentID(c.Run.Session().ID(), c.ID)+c.Run.State().Created.Key)))
 	s.worktreeMu.Lock() // git locks its own files, and does not wait for them
-	tree, err := delegate.AddWorktree(ctx, c.Run.State().Created.Workspace, filepath.Join(s.harness.dirs.Cache, "worktrees", name))
+	tree, err := subagents.AddWorktree(ctx, c.Run.State().Created.Workspace, filepath.Join(s.harness.dirs.Cache, "worktrees", name))
 	s.worktreeMu.Unlock()
 	if err != nil {
 		return nil, err

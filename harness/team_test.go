@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hame/hame/internal/explain"
+	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"

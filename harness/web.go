@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/deferred"
+	"github.com/hame/hame/internal/feature/toolsearch"
 	"github.com/hame/hame/session"
 	"github.com/hame/hame/tools/web"
 )
@@ -57,7 +57,7 @@ func (s *Session) isOwn(tool string) bool {
 func (s *Session) addDeferred(_ context.Context, agent *hame.Agent) error {
 	chosen := s.options.Tools != nil
 	servers := slices.ContainsFunc(s.options.Tools, func(name string) bool { return strings.Contains(name, "mcp__") })
-	config := deferred.Config{
+	config := toolsearch.Config{
 		Closed:   func(r *hame.Run) bool { return chosen && !servers || s.placeOf(r).policy.Hides("tool_call") },
 		Expected: func(r *hame.Run) bool { return r.Session().Parent() == nil && s.serversStarting() },
 		Denied:   func(r *hame.Run, tool string) bool { return s.placeOf(r).policy.Hides(tool) },
@@ -65,6 +65,6 @@ func (s *Session) addDeferred(_ context.Context, agent *hame.Agent) error {
 	if !chosen {
 		config.Rare = []string{"browser"}
 	}
-	agent.Middleware = append(agent.Middleware, deferred.Middleware(config))
+	agent.Middleware = append(agent.Middleware, toolsearch.Middleware(config))
 	return nil
 }

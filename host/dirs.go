@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 )
 
 // FindDirs gives the folders of a host that starts in dir; "" is the current
@@ -33,7 +33,7 @@ func realPath(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("finding the current folder: %w", err)
 	}
-	return nolink.Resolve("", path)
+	return nofollow.Resolve("", path)
 }
 
 // gitRoot returns the nearest folder with a repository, or the file that

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/hame/hame/internal/lean"
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/process/lean"
 )
 
 // Local is the plain machine: nothing is confined. A command that detaches
@@ -47,7 +47,7 @@ func (l *Local) Dirs() Dirs { return l.dirs }
 
 // Resolve implements Host.
 func (l *Local) Resolve(path string) (string, error) {
-	return nolink.Resolve("", nolink.Absolute(path, l.dirs.Start, os.Getenv("HOME")))
+	return nofollow.Resolve("", nofollow.Absolute(path, l.dirs.Start, os.Getenv("HOME")))
 }
 
 // OpenDir implements Host.
@@ -62,7 +62,7 @@ func (l *Local) OpenDir(dir string, create bool) (*os.Root, error) {
 			return nil, err
 		}
 	}
-	return nolink.OpenDir("", dir, create)
+	return nofollow.OpenDir("", dir, create)
 }
 
 // Start implements Host.

@@ -14,8 +14,8 @@ import (
 	"fmt"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/mcpclient"
-	"github.com/hame/hame/internal/mcpconfig"
+	"github.com/hame/hame/internal/config/mcpconfig"
+	"github.com/hame/hame/internal/feature/mcpclient"
 )
 
 // Server is a program to start, outside any sandbox, or a URL to reach.

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/provenance"
+	"github.com/hame/hame/internal/feature/provenance"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/narrate"
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
-	"github.com/hame/hame/internal/shell"
+	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/process/shellparse"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -15,21 +15,21 @@ import (
 // command is a shell command that is being judged.
 type command struct {
 	judge
-	*shell.Script
+	*shellparse.Script
 	confined bool
 	asked    *gitConfig // Filled when first needed.
 }
 
 func quoted(words string) string {
-	return "`" + text.Line(strings.ReplaceAll(words, shell.Unknown, "…"), 120) + "`"
+	return "`" + text.Line(strings.ReplaceAll(words, shellparse.Unknown, "…"), 120) + "`"
 }
 
 func (j judge) command(a session.Access) session.Decision {
-	script, err := shell.Parse(a.Target)
+	script, err := shellparse.Parse(a.Target)
 	c := command{j, script, j.mode != Full && j.sandbox != nil && j.sandbox.Available() == nil, &gitConfig{}}
 	if err != nil { // Any part of it could be anything.
 		script.Dynamic = true
-		script.Parts = append(script.Parts, shell.Part{Words: []shell.Word{{Text: shell.Unknown}}, Forms: []string{shell.Unknown}})
+		script.Parts = append(script.Parts, shellparse.Part{Words: []shellparse.Word{{Text: shellparse.Unknown}}, Forms: []string{shellparse.Unknown}})
 	}
 	all := c.restrictions(strings.TrimSpace(a.Target))
 	switch {
@@ -64,23 +64,23 @@ func (c command) restrictions(whole string) (all []session.Decision) {
 			all = append(all, d)
 		}
 	}
-	matching := func(forms []string, match func(shell.Pattern, string) bool) func(*rule) bool {
+	matching := func(forms []string, match func(shellparse.Pattern, string) bool) func(*rule) bool {
 		return func(r *rule) bool {
-			return r.kind == session.Exec && r.spec != "" && slices.ContainsFunc(forms, func(f string) bool { return match(shell.Pattern(r.spec), f) })
+			return r.kind == session.Exec && r.spec != "" && slices.ContainsFunc(forms, func(f string) bool { return match(shellparse.Pattern(r.spec), f) })
 		}
 	}
 	for _, part := range c.Parts {
-		if d, ok := c.restricted(quoted(shell.Join(part.Words)), matching(part.Forms, shell.Pattern.Matches)); ok {
+		if d, ok := c.restricted(quoted(shellparse.Join(part.Words)), matching(part.Forms, shellparse.Pattern.Matches)); ok {
 			all = append(all, d)
-		} else if d, ok := c.restricted("", matching(part.Forms, shell.Pattern.MayMatch)); ok {
-			d.Reason = "what " + quoted(shell.Join(part.Words)) + " runs cannot be known beforehand, and the rule " + d.Rule + " could apply"
+		} else if d, ok := c.restricted("", matching(part.Forms, shellparse.Pattern.MayMatch)); ok {
+			d.Reason = "what " + quoted(shellparse.Join(part.Words)) + " runs cannot be known beforehand, and the rule " + d.Rule + " could apply"
 			if c.mode != Full { // Where nobody is asked, a deny stays one.
 				d.Verdict = session.Ask
 			}
 			all = append(all, d)
 		}
 	}
-	note(c.restricted(quoted(whole), matching([]string{whole}, shell.Pattern.Matches)))
+	note(c.restricted(quoted(whole), matching([]string{whole}, shellparse.Pattern.Matches)))
 	if slices.ContainsFunc(c.rules, func(r rule) bool { return r.Verdict != session.Allow && r.globs != nil }) {
 		for _, a := range c.files(c.reads(), !c.confined) {
 			if _, err := os.Lstat(a.Target); err == nil {
@@ -94,7 +94,7 @@ func (c command) restrictions(whole string) (all []session.Decision) {
 	return all
 }
 
-func (c command) redirected(write bool) (words []shell.Word) {
+func (c command) redirected(write bool) (words []shellparse.Word) {
 	for _, r := range c.Redirects {
 		if r.Write == write {
 			words = append(words, r.Path)
@@ -103,7 +103,7 @@ func (c command) redirected(write bool) (words []shell.Word) {
 	return words
 }
 
-func (c command) reads() []shell.Word {
+func (c command) reads() []shellparse.Word {
 	words := c.redirected(false)
 	for _, part := range c.Parts {
 		words = append(words, part.Reads()...)
@@ -111,7 +111,7 @@ func (c command) reads() []shell.Word {
 	return words
 }
 
-func (c command) writes() []shell.Word {
+func (c command) writes() []shellparse.Word {
 	words := c.redirected(true)
 	for _, part := range c.Parts {
 		words = append(words, part.Writes()...)
@@ -131,12 +131,12 @@ func (c command) changed() (paths []string) {
 
 // files returns each path that the known words may name, in any of the folders
 // that the command may work in.
-func (c command) files(words []shell.Word, globs bool) (all []session.Access) {
+func (c command) files(words []shellparse.Word, globs bool) (all []session.Access) {
 	const maxPath = 4096
 	for _, w := range words {
 		for _, dir := range c.Dirs {
-			path := nolink.Absolute(w.Text, nolink.Absolute(dir, c.dirs.Start, c.home), c.home)
-			if w.Text == "" || len(path) > maxPath || strings.Contains(path, shell.Unknown) {
+			path := nofollow.Absolute(w.Text, nofollow.Absolute(dir, c.dirs.Start, c.home), c.home)
+			if w.Text == "" || len(path) > maxPath || strings.Contains(path, shellparse.Unknown) {
 				continue
 			}
 			paths := []string{path}
@@ -159,16 +159,16 @@ func (c command) files(words []shell.Word, globs bool) (all []session.Access) {
 }
 
 // allowing finds the allow rule for a part.
-func (c command) allowing(part shell.Part, fits func(*rule) bool) *rule {
-	words := strings.Join(append(slices.Clip(part.Env), shell.Join(part.Words)), " ")
+func (c command) allowing(part shellparse.Part, fits func(*rule) bool) *rule {
+	words := strings.Join(append(slices.Clip(part.Env), shellparse.Join(part.Words)), " ")
 	return c.find(session.Allow, func(r *rule) bool {
-		pattern := shell.Pattern(r.spec)
+		pattern := shellparse.Pattern(r.spec)
 		switch {
 		case r.kind != session.Exec || !fits(r):
 			return false
 		case r.spec == "":
 			return true
-		case part.Runs || part.Program() == shell.Unknown:
+		case part.Runs || part.Program() == shellparse.Unknown:
 			return r.spec == words || r.spec == part.Source
 		}
 		return pattern.Matches(words) || part.Source != "" && pattern.Matches(part.Source)
@@ -176,10 +176,10 @@ func (c command) allowing(part shell.Part, fits func(*rule) bool) *rule {
 }
 
 // narrowRule returns the rule that "always" saves for a part, if one can say it.
-func narrowRule(part shell.Part) []string {
+func narrowRule(part shellparse.Part) []string {
 	prefix, whole := part.Prefix()
 	prefix = strings.Join(append(slices.Clip(part.Env), prefix), " ")
-	if strings.ContainsAny(prefix, "*\n"+shell.Unknown) || strings.TrimSpace(prefix) == "" {
+	if strings.ContainsAny(prefix, "*\n"+shellparse.Unknown) || strings.TrimSpace(prefix) == "" {
 		return nil
 	} else if whole {
 		return []string{"Bash(" + prefix + ")"}
@@ -205,7 +205,7 @@ func (c command) partByPart(why string) []session.Decision {
 		if part.ReadOnly() && (c.confined || c.harmless(part)) {
 			continue
 		}
-		what := quoted(shell.Join(part.Words))
+		what := quoted(shellparse.Join(part.Words))
 		if r := c.allowing(part, func(*rule) bool { return c.mode != Plan }); r != nil {
 			all = append(all, r.decide(what))
 		} else {
@@ -215,7 +215,7 @@ func (c command) partByPart(why string) []session.Decision {
 	if c.Dynamic {
 		ask("a command that sets variables or computes what it runs")
 	}
-	unknownDir := strings.Contains(strings.Join(c.Dirs, ""), shell.Unknown)
+	unknownDir := strings.Contains(strings.Join(c.Dirs, ""), shellparse.Unknown)
 	for _, r := range c.Redirects {
 		if (r.Write || !c.confined) && (!r.Path.Known() || r.Path.Glob || unknownDir) {
 			ask("a redirection to " + quoted(r.Path.Text))
@@ -234,7 +234,7 @@ func (c command) foreign(a session.Access) bool { return !c.inside(a.Target) || 
 
 // harmless reports whether a read-only part is safe with no sandbox: it stays
 // in the workspace, and cannot come upon a file that it may not read.
-func (c command) harmless(part shell.Part) bool {
+func (c command) harmless(part shellparse.Part) bool {
 	searches := slices.Contains([]string{"grep", "egrep", "fgrep", "rg", "diff", "git"}, part.Program())
 	guarded := c.find(session.Deny, func(r *rule) bool { return r.kind == session.Read }) != nil || slices.ContainsFunc(c.places().hidden, c.inside)
 	return part.Literal() && !(searches && guarded) && c.trustedProgram(part.Program()) != "" && c.staysInRepository() &&

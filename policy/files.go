@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"
 )
@@ -20,7 +20,7 @@ func real(path string) string {
 	if !filepath.IsAbs(path) {
 		path, _ = filepath.Abs(path)
 	}
-	if resolved, err := nolink.Resolve("", path); err == nil {
+	if resolved, err := nofollow.Resolve("", path); err == nil {
 		return resolved
 	}
 	return path

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hame/hame/internal/nolink"
-	"github.com/hame/hame/internal/shell"
+	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/process/shellparse"
 )
 
 // git asks git about the workspace. A failure gives no answer.
@@ -52,7 +52,7 @@ func (c command) gitConfig() gitConfig {
 		const naming = "hookspath sshcommand fsmonitor askpass editor pager helper program command receivepack uploadpack vcs insteadof pushinsteadof gitproxy clean smudge process textconv"
 		if oneOf("local worktree", fields[0]) && oneOf(naming, key[strings.LastIndexByte(key, '.')+1:]) {
 			g.active = append(g.active, fields[2])
-			g.files = append(g.files, nolink.Absolute(strings.TrimPrefix(fields[1], "file:"), c.dirs.Workspace, ""))
+			g.files = append(g.files, nofollow.Absolute(strings.TrimPrefix(fields[1], "file:"), c.dirs.Workspace, ""))
 		}
 	}
 	*c.asked = g
@@ -67,7 +67,7 @@ func (g gitConfig) on(key string) bool {
 // hooks returns a rule that vouches for git's hooks and config as they are now,
 // or "" if they run nothing, and whether they changed after the agent began.
 func (c command) hooks() (rule string, changed bool) {
-	if !slices.ContainsFunc(c.Parts, func(p shell.Part) bool { return oneOf("git gh glab", p.Program()) }) {
+	if !slices.ContainsFunc(c.Parts, func(p shellparse.Part) bool { return oneOf("git gh glab", p.Program()) }) {
 		return "", false
 	}
 	const maxFiles, maxSize = 1000, 16 << 20
@@ -98,7 +98,7 @@ func (c command) hooks() (rule string, changed bool) {
 		return nil
 	}
 	if dir := strings.TrimSpace(c.git("rev-parse", "--git-path", "hooks")); dir != "" {
-		dir = nolink.Absolute(dir, c.dirs.Workspace, c.home)
+		dir = nofollow.Absolute(dir, c.dirs.Workspace, c.home)
 		if filepath.Base(dir) == "_" { // Husky's stubs run the scripts above them.
 			filepath.WalkDir(real(filepath.Dir(dir)), add)
 		}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hame/hame/internal/proxy"
-	"github.com/hame/hame/internal/shell"
+	"github.com/hame/hame/internal/process/proxy"
+	"github.com/hame/hame/internal/process/shellparse"
 	"github.com/hame/hame/session"
 )
 
@@ -43,7 +43,7 @@ func (r *rule) hasHost(host string, port int) bool {
 		return false
 	}
 	for i := range want {
-		if !shell.Wildcard(want[i], "*", got[i]) {
+		if !shellparse.Wildcard(want[i], "*", got[i]) {
 			return false
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
-	"github.com/hame/hame/internal/shell"
+	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/process/shellparse"
 	"github.com/hame/hame/session"
 )
 
@@ -15,7 +15,7 @@ func oneOf(list, word string) bool { return slices.Contains(strings.Fields(list)
 
 // needsCredentials reports whether a part cannot work without the user's keys
 // or services.
-func (c command) needsCredentials(part shell.Part) bool {
+func (c command) needsCredentials(part shellparse.Part) bool {
 	if oneOf("gh glab docker docker-compose podman", part.Program()) {
 		return true
 	}
@@ -25,7 +25,7 @@ func (c command) needsCredentials(part shell.Part) bool {
 	}
 	sub, args := rest[0].Text, rest[1:]
 	has := func(prefixes ...string) bool {
-		return slices.ContainsFunc(args, func(w shell.Word) bool {
+		return slices.ContainsFunc(args, func(w shellparse.Word) bool {
 			return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(w.Text, p) })
 		})
 	}
@@ -35,7 +35,7 @@ func (c command) needsCredentials(part shell.Part) bool {
 	case sub == "tag":
 		return has("-s", "--sign", "-u") || has("-a", "-m") && !has("--no-sign") && c.gitConfig().on("tag.gpgsign")
 	case !oneOf("commit merge cherry-pick revert rebase", sub) || has("--no-gpg-sign", "--abort", "--ff-only") ||
-		strings.Contains(strings.ToLower(shell.Join(options)), "commit.gpgsign=false"):
+		strings.Contains(strings.ToLower(shellparse.Join(options)), "commit.gpgsign=false"):
 		return false
 	}
 	return has("-S", "--gpg-sign") || c.gitConfig().on("commit.gpgsign")
@@ -51,7 +51,7 @@ func (c command) outside() session.Decision {
 	doubt, needed, ruled := c.doubt(), false, true
 	var unruled []string
 	for _, part := range c.Parts {
-		what := quoted(shell.Join(part.Words))
+		what := quoted(shellparse.Join(part.Words))
 		if !c.needsCredentials(part) {
 			if doubt == "" && !c.companion(part) {
 				doubt = what + " would run there too"
@@ -105,16 +105,16 @@ func (c command) doubt() string {
 
 // companion reports whether a part may go along outside: it moves between
 // folders, prints words, or trims what is piped to it.
-func (c command) companion(part shell.Part) bool {
-	number := func(w shell.Word) bool {
+func (c command) companion(part shellparse.Part) bool {
+	number := func(w shellparse.Word) bool {
 		return strings.Trim(w.Text, "0123456789+-nc") == "" && strings.ContainsAny(w.Text, "0123456789-")
 	}
-	trims := oneOf("head tail cat", part.Program()) && !slices.ContainsFunc(part.Words[1:], func(w shell.Word) bool { return !number(w) }) &&
+	trims := oneOf("head tail cat", part.Program()) && !slices.ContainsFunc(part.Words[1:], func(w shellparse.Word) bool { return !number(w) }) &&
 		!slices.ContainsFunc(c.files(part.Words[1:], false), func(a session.Access) bool { return exists(a.Given) })
 	return part.Literal() && (oneOf("cd echo true", part.Program()) || trims && c.trustedProgram(part.Program()) != "")
 }
 
-func (c command) doubtAbout(part shell.Part) string {
+func (c command) doubtAbout(part shellparse.Part) string {
 	_, rest := part.Git()
 	switch {
 	case !part.Literal() || !part.PlainGit():
@@ -133,7 +133,7 @@ func (c command) doubtAbout(part shell.Part) string {
 	return ""
 }
 
-func (c command) doubtAboutPush(args []shell.Word) string {
+func (c command) doubtAboutPush(args []shellparse.Word) string {
 	const plain = "-u --set-upstream -f --force --force-with-lease --force-if-includes --tags --follow-tags --all --atomic -d --delete -n --dry-run -q --quiet -v --verbose --porcelain --no-verify"
 	remote := ""
 	for _, w := range args {
@@ -161,7 +161,7 @@ func (c command) doubtAboutPush(args []shell.Word) string {
 		if scheme, _, ok := strings.Cut(path, ":"); ok && !strings.Contains(scheme, "/") {
 			continue
 		}
-		if c.inside(real(nolink.Absolute(path, c.dirs.Workspace, c.home))) {
+		if c.inside(real(nofollow.Absolute(path, c.dirs.Workspace, c.home))) {
 			return "the agent can write the remote's hooks"
 		}
 	}
@@ -177,10 +177,10 @@ func exists(path string) bool {
 // repository, and no other, from every folder that the command may work in.
 func (c command) staysInRepository() bool {
 	for _, dir := range c.Dirs {
-		if strings.Contains(dir, shell.Unknown) {
+		if strings.Contains(dir, shellparse.Unknown) {
 			return false
 		}
-		path := nolink.Absolute(dir, c.dirs.Start, c.home)
+		path := nofollow.Absolute(dir, c.dirs.Start, c.home)
 		// The shell and the kernel disagree on where ".." leads after a link.
 		if dir = real(path); nearest(dir, c.dirs.Workspace) == "" || strings.Contains(path, "..") && real(filepath.Clean(path)) != dir {
 			return false
@@ -200,7 +200,7 @@ func (p *Policy) trustedProgram(name string) string {
 		return name
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		path := nolink.Absolute(filepath.Join(dir, name), p.dirs.Start, "")
+		path := nofollow.Absolute(filepath.Join(dir, name), p.dirs.Start, "")
 		if !exists(path) {
 			continue
 		} else if !filepath.IsAbs(dir) || p.inside(real(filepath.Dir(path))) || p.inside(real(path)) {

@@ -12,7 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/shell"
+	"github.com/hame/hame/internal/process/shellparse"
 	"github.com/hame/hame/session"
 )
 
@@ -93,7 +93,7 @@ func (p *Policy) compile(given Rule) (rule, error) {
 	switch tool := strings.ToLower(name); {
 	case !slices.Contains([]session.Verdict{session.Allow, session.Ask, session.Deny}, given.Verdict):
 		return r, errors.New("is ignored: it is not allow, ask or deny")
-	case tool == "" || strings.Trim(tool, letters) != "" || hasSpec != closed || hasSpec && spec == "" || strings.Contains(spec, shell.Unknown):
+	case tool == "" || strings.Trim(tool, letters) != "" || hasSpec != closed || hasSpec && spec == "" || strings.Contains(spec, shellparse.Unknown):
 		return r, errors.New("is ignored: write Tool or Tool(specifier), such as Bash(git *)")
 	case given.Verdict == session.Allow && strings.Contains(tool, "*") && !strings.Contains(strings.TrimPrefix(tool[:strings.IndexByte(tool, '*')], mcpPrefix), "__"):
 		return r, errors.New("is ignored: an allow rule may use * only after a server's name, as in mcp__server__*")
@@ -178,12 +178,12 @@ func (r *rule) names(tool string) bool {
 	tool = strings.ToLower(tool)
 	tools, _ := meaning(r.tool)
 	server, isMCP := strings.CutPrefix(r.tool, mcpPrefix)
-	return slices.Contains(strings.Fields(tools), tool) || shell.Wildcard(r.tool, "*", tool) ||
+	return slices.Contains(strings.Fields(tools), tool) || shellparse.Wildcard(r.tool, "*", tool) ||
 		isMCP && !strings.Contains(server, "__") && strings.HasPrefix(tool, r.tool+"__")
 }
 
 func (r *rule) fits(name string) bool {
-	return r.spec != "" && shell.Pattern(strings.ToLower(r.spec)).Matches(strings.ToLower(name))
+	return r.spec != "" && shellparse.Pattern(strings.ToLower(r.spec)).Matches(strings.ToLower(name))
 }
 
 // covers reports whether the rule takes in a call as a whole: by the tool's
@@ -202,7 +202,7 @@ func (r *rule) covers(c *hame.Call) bool {
 		return r.fits(skill)
 	}
 	value, ok := args[name]
-	return ok && shell.Wildcard(want, "*", fmt.Sprint(value))
+	return ok && shellparse.Wildcard(want, "*", fmt.Sprint(value))
 }
 
 func (r *rule) decide(what string) session.Decision {

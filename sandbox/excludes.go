@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -69,9 +69,9 @@ func (s *Sandbox) ownExcludes(denied []string) string {
 	read = func(config string, depth int) {
 		for _, e := range readConfig(real(config)) {
 			if value := strings.Trim(e.value, `"`); e.key == "core.excludesfile" {
-				path = nolink.Absolute(value, s.dirs.Workspace, s.home)
+				path = nofollow.Absolute(value, s.dirs.Workspace, s.home)
 			} else if e.key == "include.path" && depth > 0 {
-				read(nolink.Absolute(value, filepath.Dir(config), s.home), depth-1)
+				read(nofollow.Absolute(value, filepath.Dir(config), s.home), depth-1)
 			}
 		}
 	}

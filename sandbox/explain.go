@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -100,7 +100,7 @@ func pathWords(text string) []string {
 }
 
 func (p *process) locate(word string) string {
-	return real(nolink.Absolute(strings.Replace(word, "$HOME", "~", 1), p.dir, p.sandbox.home))
+	return real(nofollow.Absolute(strings.Replace(word, "$HOME", "~", 1), p.dir, p.sandbox.home))
 }
 
 // explainLine finds the path that an error is about. The last word that fits

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 )
 
 const maxConfig = 4 << 20
@@ -30,7 +30,7 @@ func findRepository(tree string) repository {
 		if common != "" && pointer(own, "gitdir", "") == r.link && filepath.Dir(own) == common+"/worktrees" {
 			r.common = common
 		} else if slices.ContainsFunc(readConfig(own+"/config"), func(e entry) bool {
-			return e.key == "core.worktree" && real(nolink.Absolute(e.value, own, "")) == tree
+			return e.key == "core.worktree" && real(nofollow.Absolute(e.value, own, "")) == tree
 		}) {
 			r.common = own
 		} else {
@@ -45,7 +45,7 @@ func findRepository(tree string) repository {
 func pointer(dir, name, prefix string) string {
 	text, _ := readSmall(dir, name)
 	if path, ok := strings.CutPrefix(strings.TrimSpace(text), prefix); ok && path != "" {
-		return real(nolink.Absolute(path, dir, ""))
+		return real(nofollow.Absolute(path, dir, ""))
 	}
 	return ""
 }
@@ -75,7 +75,7 @@ func (r repository) protected() (paths []string) {
 		}
 		for _, e := range readConfig(dir + "/config") {
 			if strings.HasPrefix(e.key, "include") && strings.HasSuffix(e.key, ".path") {
-				paths = append(paths, filepath.Clean(nolink.Absolute(e.value, dir, os.Getenv("HOME"))))
+				paths = append(paths, filepath.Clean(nofollow.Absolute(e.value, dir, os.Getenv("HOME"))))
 			}
 		}
 	}
@@ -84,12 +84,12 @@ func (r repository) protected() (paths []string) {
 
 // readSmall reads a regular file, following no link.
 func readSmall(dir, name string) (string, error) {
-	root, err := nolink.OpenDir("", dir, false)
+	root, err := nofollow.OpenDir("", dir, false)
 	if err != nil {
 		return "", err
 	}
 	defer root.Close()
-	f, err := nolink.Open(root, name)
+	f, err := nofollow.Open(root, name)
 	if err != nil {
 		return "", err
 	}
@@ -205,7 +205,7 @@ func replaceConfig(path string) error {
 	if key := harmfulChange(before, after); key != "" {
 		return fmt.Errorf("changing %.80q in %s was blocked, since git's config can run programs outside the sandbox", key, path)
 	}
-	root, err := nolink.OpenDir("", dir, false)
+	root, err := nofollow.OpenDir("", dir, false)
 	if err != nil {
 		return err
 	}

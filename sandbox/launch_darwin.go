@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/proxy"
+	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 

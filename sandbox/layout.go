@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -115,7 +115,7 @@ func (s *Sandbox) Resolve(path string) (string, error) {
 		}
 		return p
 	}
-	done, rest := "/", nolink.Absolute(path, s.dirs.Start, s.home)
+	done, rest := "/", nofollow.Absolute(path, s.dirs.Start, s.home)
 	for links := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
@@ -156,7 +156,7 @@ func (s *Sandbox) OpenDir(dir string, create bool) (*os.Root, error) {
 	} else if process, _ := filepath.Match("/proc/[0-9]", dir[:min(len(dir), len("/proc/1"))]); !s.lifted.Load() && (process || s.hides(dir)) {
 		return nil, fmt.Errorf("%s is hidden by the sandbox: %w", dir, fs.ErrPermission)
 	}
-	return nolink.OpenDir("", dir, create)
+	return nofollow.OpenDir("", dir, create)
 }
 
 // plan is what a level must set up.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hame/hame/internal/proxy"
+	"github.com/hame/hame/internal/process/proxy"
 )
 
 // questionTimeout is how long a connection waits for a person.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -52,7 +52,7 @@ func real(path string) string {
 		return ""
 	}
 	path, _ = filepath.Abs(path)
-	if resolved, err := nolink.Resolve("", path); err == nil {
+	if resolved, err := nofollow.Resolve("", path); err == nil {
 		return resolved
 	}
 	return path

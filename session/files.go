@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hame/hame/internal/atomicfile"
+	"github.com/hame/hame/internal/files/atomicfile"
 )
 
 // The files in a session's folder. Only the log, the blobs and a fork's bases

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hame/hame/internal/atomicfile"
+	"github.com/hame/hame/internal/files/atomicfile"
 )
 
 // A fork holds hard links to the logs and blobs that it shares, so that forking

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/hame/hame/internal/atomicfile"
+	"github.com/hame/hame/internal/files/atomicfile"
 )
 
 // saveSummary may fail unseen: a listing falls back on the log.

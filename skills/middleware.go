@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/pinned"
+	"github.com/hame/hame/internal/feature/pinned"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/frontmatter"
+	"github.com/hame/hame/internal/config/frontmatter"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/edit"
-	"github.com/hame/hame/internal/media"
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/edit"
+	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 )
@@ -164,12 +164,12 @@ func store(h host.Host, ch *change) error {
 	case ch.new == nil:
 		return dir.Remove(name)
 	case ch.old == nil:
-		return nolink.Replace(dir, name, bytes.NewReader(ch.new), ch.mode)
+		return nofollow.Replace(dir, name, bytes.NewReader(ch.new), ch.mode)
 	}
 	// Opening it proves the right to write, which a rename would not ask for.
-	file, err := nolink.OpenForWriting(dir, name)
+	file, err := nofollow.OpenForWriting(dir, name)
 	if errors.Is(err, syscall.ETXTBSY) {
-		return nolink.Replace(dir, name, bytes.NewReader(ch.new), nil)
+		return nofollow.Replace(dir, name, bytes.NewReader(ch.new), nil)
 	}
 	if err != nil {
 		return err
@@ -177,7 +177,7 @@ func store(h host.Host, ch *change) error {
 	defer file.Close()
 	// A new file would lose hard links and, unless root makes it, its owner.
 	if stat := ch.info.Sys().(*syscall.Stat_t); stat.Nlink == 1 && (os.Geteuid() == 0 || os.Geteuid() == int(stat.Uid)) {
-		err := nolink.Replace(dir, name, bytes.NewReader(ch.new), nil)
+		err := nofollow.Replace(dir, name, bytes.NewReader(ch.new), nil)
 		if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EBUSY) && !errors.Is(err, syscall.EROFS) {
 			return err
 		}

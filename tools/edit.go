@@ -5,7 +5,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/edit"
+	"github.com/hame/hame/internal/files/edit"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/patch"
+	"github.com/hame/hame/internal/files/patch"
 	"github.com/hame/hame/session"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/edit"
-	"github.com/hame/hame/internal/media"
+	"github.com/hame/hame/internal/files/edit"
+	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"

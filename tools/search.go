@@ -14,8 +14,8 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/grep"
-	"github.com/hame/hame/internal/ignore"
+	"github.com/hame/hame/internal/files/gitignore"
+	"github.com/hame/hame/internal/files/grep"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -79,12 +79,12 @@ func startOfSearch(h host.Host, path string) (q grep.Query, top string, err erro
 		return q, path, nil
 	}
 	if root, err := h.OpenDir(top, false); err == nil {
-		q.Rules = ignore.Top(root)
+		q.Rules = gitignore.Top(root)
 		root.Close()
 	}
 	for name := range strings.FieldsFuncSeq(path[len(top):], func(r rune) bool { return r == '/' }) {
 		if dir, _, err := open(h, filepath.Join(top, q.Prefix)); err == nil {
-			q.Rules = q.Rules.With(q.Prefix, ignore.Read(int(dir.Fd())))
+			q.Rules = q.Rules.With(q.Prefix, gitignore.Read(int(dir.Fd())))
 			dir.Close()
 		}
 		// Whoever names an ignored folder wants to see inside it.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/edit"
+	"github.com/hame/hame/internal/files/edit"
 )
 
 // seenPrefix and a path name the session's value that holds the digest of a

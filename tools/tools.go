@@ -15,7 +15,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/session"
 )
 
@@ -93,7 +93,7 @@ func access(h host.Host, path string, follow bool, kinds ...session.AccessKind) 
 	if strings.HasPrefix(path, "~") {
 		home, _ = h.Resolve("~")
 	}
-	given := filepath.Clean(nolink.Absolute(path, h.Dirs().Start, home))
+	given := filepath.Clean(nofollow.Absolute(path, h.Dirs().Start, home))
 	if given == target {
 		given = ""
 	}
@@ -137,7 +137,7 @@ func open(h host.Host, path string) (*os.File, fs.FileInfo, error) {
 	if !info.Mode().IsRegular() && !info.IsDir() {
 		return nil, nil, fmt.Errorf("%s is not a regular file: it is a device, pipe, socket or fresh link", shown(h, path))
 	}
-	file, err := nolink.Open(dir, name)
+	file, err := nofollow.Open(dir, name)
 	if err != nil {
 		return nil, nil, fileError(h, path, err)
 	}

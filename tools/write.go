@@ -6,7 +6,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/media"
+	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

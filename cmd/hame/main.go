@@ -5,8 +5,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/hame/hame/internal/cli"
-	"github.com/hame/hame/internal/lean"
+	"github.com/hame/hame/internal/frontend/cli"
+	"github.com/hame/hame/internal/process/lean"
 	"github.com/hame/hame/sandbox"
 )
 

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/command"
-	"github.com/hame/hame/internal/frontmatter"
-	"github.com/hame/hame/internal/settings"
+	"github.com/hame/hame/internal/config/frontmatter"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/process/command"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/sandbox"
 )

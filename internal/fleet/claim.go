@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/delegate"
+	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
 	"github.com/hame/hame/policy"
@@ -147,7 +147,7 @@ func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before cla
 	}
 	opts := spec.Options
 	opts.Dir, opts.Trust, opts.Attended, opts.NoSave, opts.Observe = place.Dir, spec.Trust, spec.Attended, true, w.observer()
-	if h.session, err = w.harness.Open(delegate.WithRunner(h.life, h.delegate), h.id, opts); err != nil {
+	if h.session, err = w.harness.Open(subagents.WithRunner(h.life, h.delegate), h.id, opts); err != nil {
 		return err
 	}
 	if claimOf(h.session.State()) != claimOf(log.State()) {

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/checkpoint"
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
-	"github.com/hame/hame/internal/snapshot"
 	"github.com/hame/hame/session"
 )
 
@@ -36,7 +36,7 @@ type den struct {
 	expiry           *time.Timer
 
 	mu     sync.Mutex
-	keeper *checkpoint.Keeper
+	keeper *undo.Keeper
 	tree   snapshot.ID // as it was last saved
 }
 
@@ -49,14 +49,14 @@ func (w *Worker) furnish(ctx context.Context, h *hold, log *session.Log, spec Sp
 	d := newDen(place.Workspace, h.claim)
 	h.den, d.claim = d, claimOf(log.State())
 	old := w.unshelve(h.id)
-	saved, _ := checkpoint.Saved(log.State())
+	saved, _ := undo.Saved(log.State())
 	if old == nil || old.claim != before || old.tree != saved || os.Rename(old.token, d.token) != nil {
 		old.remove()
 		if err := d.restore(ctx, w.Store, log, spec, h.claim); err != nil {
 			return err
 		}
 	}
-	d.keeper = checkpoint.New(filepath.Join(d.token, "data"), d.workspace)
+	d.keeper = undo.New(filepath.Join(d.token, "data"), d.workspace)
 	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), d.save(ctx, log, w.Store)); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (d *den) revokeBefore(claim int64) error {
 // build writes a session's workspace, as it was last saved, into an empty folder.
 func build(ctx context.Context, objects snapshot.Source, state *session.State, spec Spec, dir string) error {
 	if spec.Git == "" {
-		_, err := checkpoint.Restore(ctx, state, objects, dir)
+		_, err := undo.Restore(ctx, state, objects, dir)
 		return err
 	}
 	var first base
@@ -132,7 +132,7 @@ func (d *den) save(ctx context.Context, log *session.Log, objects snapshot.Objec
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	err := d.keeper.Save(ctx, log, objects)
-	d.tree, _ = checkpoint.Saved(log.State())
+	d.tree, _ = undo.Saved(log.State())
 	return err
 }
 
@@ -250,7 +250,7 @@ func Visit(ctx context.Context, store *pgstore.Store, id string) (leave func(), 
 	d := newDen(state.Created.Workspace, 0)
 	fresh := filepath.Join(d.token, "new")
 	if err = os.MkdirAll(fresh, 0o700); err == nil {
-		_, err = checkpoint.Restore(ctx, state, store, fresh)
+		_, err = undo.Restore(ctx, state, store, fresh)
 	}
 	if err == nil {
 		err = os.Rename(fresh, d.workspace)

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hame/hame/internal/checkpoint"
-	"github.com/hame/hame/internal/snapshot"
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -52,7 +52,7 @@ func checkOut(ctx context.Context, dir, url, ref string) error {
 // changesOf leads from a workspace as it began to how it was last saved.
 func changesOf(ctx context.Context, objects snapshot.Source, state *session.State) ([]snapshot.Change, error) {
 	var first base
-	last, _ := checkpoint.Saved(state)
+	last, _ := undo.Saved(state)
 	if !state.Value(baseName, &first) {
 		return nil, nil
 	}

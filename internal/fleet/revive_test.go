@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/session"
 )

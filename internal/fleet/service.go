@@ -12,10 +12,10 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/checkpoint"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/service"
-	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/session"
 )
 
@@ -230,7 +230,7 @@ func (s *Service) Cancel(ctx context.Context, id string, key service.Key) error 
 }
 
 // Rewind implements service.Service. The next worker restores the files.
-func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key service.Key) (plan *checkpoint.Plan, err error) {
+func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key service.Key) (plan *undo.Plan, err error) {
 	err = s.command(ctx, id, key, func(ctx context.Context, one *hame.Session) (err error) {
 		state := one.State()
 		if spec, _ := specOf(state); running(state) {
@@ -240,10 +240,10 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 		}
 		var first base
 		state.Value(baseName, &first)
-		target := checkpoint.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation}
+		target := undo.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation}
 		var events []session.Data
-		plan, events, err = checkpoint.PlanSaved(ctx, one.Log(), s.Store, first.Tree, target)
-		if _, wrong := errors.AsType[checkpoint.TargetError](err); wrong {
+		plan, events, err = undo.PlanSaved(ctx, one.Log(), s.Store, first.Tree, target)
+		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		} else if err != nil || r.DryRun {
 			return err
@@ -259,7 +259,7 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 	return plan, err
 }
 
-func repeatedPlan(ctx context.Context, store session.Store, id string, key service.Key) (plan *checkpoint.Plan, err error) {
+func repeatedPlan(ctx context.Context, store session.Store, id string, key service.Key) (plan *undo.Plan, err error) {
 	_, earlier, err := key.Seen(ctx, store, id)
 	if err != nil {
 		return nil, err

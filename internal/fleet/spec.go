@@ -14,10 +14,10 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/checkpoint"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/service"
-	"github.com/hame/hame/internal/settings"
-	"github.com/hame/hame/internal/snapshot"
 	"github.com/hame/hame/session"
 )
 
@@ -152,11 +152,11 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 	if err := errors.Join(spec.attach(log, place).Create(ctx), log.Append(ctx, session.FromUser, lasting(specName, spec))); err != nil || spec.Dir == "" || spec.Shared {
 		return err
 	}
-	keeper := checkpoint.New(dirs.Data, from.Workspace)
+	keeper := undo.New(dirs.Data, from.Workspace)
 	defer keeper.Close()
 	if err := keeper.Save(ctx, log, f.Store); err != nil {
 		return fmt.Errorf("%w: %s cannot be copied: %w", service.ErrUnusable, from.Workspace, err)
 	}
-	tree, _ := checkpoint.Saved(log.State())
+	tree, _ := undo.Saved(log.State())
 	return log.Append(ctx, session.FromHarness, lasting(baseName, base{Tree: tree}))
 }

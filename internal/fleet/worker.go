@@ -21,7 +21,7 @@ import (
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
-	"github.com/hame/hame/internal/pace"
+	"github.com/hame/hame/internal/model/pace"
 )
 
 // Worker performs the actions of sessions. Set its exported fields, and Run it.

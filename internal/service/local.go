@@ -13,8 +13,8 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/checkpoint"
-	"github.com/hame/hame/internal/schema"
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/session"
 )
 
@@ -257,7 +257,7 @@ func (l *Local) Answer(ctx context.Context, id, question string, a session.Answe
 }
 
 // Rewind implements Service.
-func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan *checkpoint.Plan, err error) {
+func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan *undo.Plan, err error) {
 	earlier, err := l.command(ctx, id, key, func(s *slot) error {
 		if s.running() {
 			return fmt.Errorf("%w: the session is running; cancel it first", ErrUnusable)
@@ -275,7 +275,7 @@ func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan 
 	return plan, err
 }
 
-func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*checkpoint.Plan, error) {
+func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error) {
 	log, err := session.Open(ctx, l.sessions.Store, id)
 	if err != nil {
 		return nil, err
@@ -284,10 +284,10 @@ func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*chec
 	if _, err := l.config.ForStored(l.harness, log.State()); err != nil {
 		return nil, err
 	}
-	keeper := checkpoint.New(l.config.Data, log.State().Created.Workspace)
+	keeper := undo.New(l.config.Data, log.State().Created.Workspace)
 	defer keeper.Close()
-	plan, err := keeper.Plan(ctx, log, checkpoint.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation})
-	if _, wrong := errors.AsType[checkpoint.TargetError](err); wrong {
+	plan, err := keeper.Plan(ctx, log, undo.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation})
+	if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
 	} else if err != nil || r.DryRun {
 		return plan, err

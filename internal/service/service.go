@@ -9,7 +9,7 @@ import (
 	"errors"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/checkpoint"
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -40,7 +40,7 @@ type Service interface {
 	Cancel(ctx context.Context, id string, key Key) error
 	// Answer answers a pending question. The last answer resumes a paused run.
 	Answer(ctx context.Context, id, question string, a session.Answer, key Key) error
-	Rewind(ctx context.Context, id string, r Rewind, key Key) (*checkpoint.Plan, error)
+	Rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error)
 	// Subscribe gives a session's deltas until stop is called. A reader that falls
 	// behind loses some. The channel is nil if there are none to be had.
 	Subscribe(id string) (deltas <-chan Delta, stop func())
@@ -86,7 +86,7 @@ const (
 	FollowUp Kind = "follow_up"
 )
 
-// Rewind says how far to go back; see checkpoint.Target.
+// Rewind says how far to go back; see undo.Target.
 type Rewind struct {
 	Step         int  `json:"step,omitempty"`
 	Undo         bool `json:"undo,omitempty"`

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/hame/hame/internal/llamacpp"
+	"github.com/hame/hame/internal/model/llamacpp"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/openaichat"
 )

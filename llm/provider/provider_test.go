@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/anthropic"
 	"github.com/hame/hame/llm/gemini"

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
 )

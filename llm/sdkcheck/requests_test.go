@@ -11,7 +11,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 	"google.golang.org/genai"
 
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/proxy"
+	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/session"
 )
 

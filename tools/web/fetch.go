@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/media"
+	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

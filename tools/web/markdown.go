@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
-	"github.com/hame/hame/internal/media"
+	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/llm"
 )
 

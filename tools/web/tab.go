@@ -19,7 +19,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"github.com/hame/hame/internal/proxy"
+	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/internal/text"
 )
 

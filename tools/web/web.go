@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/proxy"
+	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )

@@ -25,7 +25,7 @@ import (
 	"github.com/hame/hame/internal/fleet"
 	"github.com/hame/hame/internal/fleet/dev"
 	"github.com/hame/hame/internal/fleet/pgstore"
-	"github.com/hame/hame/internal/mockapi"
+	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )

@@ -20,12 +20,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/cli"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/internal/fleet"
 	"github.com/hame/hame/internal/fleet/pgstore"
-	"github.com/hame/hame/internal/nolink"
+	"github.com/hame/hame/internal/frontend/cli"
 	"github.com/hame/hame/internal/service"
-	"github.com/hame/hame/internal/settings"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -90,7 +90,7 @@ func (a *app) openFleet(ctx context.Context, log *slog.Logger) (*fleet.Fleet, er
 	if !filepath.IsAbs(a.workspaces) || a.queue == "" {
 		return nil, cli.Usage("--workspaces must be an absolute path, and --queue not empty")
 	}
-	workspaces, err := nolink.Resolve("", a.workspaces)
+	workspaces, err := nofollow.Resolve("", a.workspaces)
 	if err != nil {
 		return nil, cli.Usage("--workspaces: %w", err)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hame/hame/internal/cli"
 	"github.com/hame/hame/internal/fleet"
+	"github.com/hame/hame/internal/frontend/cli"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"

@@ -3,7 +3,7 @@ package pgstore
 import (
 	"context"
 
-	"github.com/hame/hame/internal/snapshot"
+	"github.com/hame/hame/internal/feature/undo/snapshot"
 )
 
 // Get implements snapshot.Source.

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/mcpclient"
-	"github.com/hame/hame/internal/mcpconfig"
+	"github.com/hame/hame/internal/config/mcpconfig"
+	"github.com/hame/hame/internal/feature/mcpclient"
 	"github.com/hame/hame/session"
 )
 

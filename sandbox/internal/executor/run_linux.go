@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hame/hame/internal/lean"
+	"github.com/hame/hame/internal/process/lean"
 )
 
 // executor is the state of the process. Only the goroutine that serves conn

@@ -1,0 +1,16 @@
+.PHONY: build-fleet fleet test-fleet bench-fleet
+
+TAGS := $(TAGS),fleet
+
+build-fleet: ## Build bin/hame-fleet
+	go build $(BUILD_FLAGS) -o bin/hame-fleet ./cmd/hame-fleet
+
+fleet: build-fleet ## Run Temporal, PostgreSQL, two workers and a server (with FLAGS) on loopback
+	@mkdir -p .tools && go build -o .tools/fleet-up ./internal/fleet/dev/up
+	@sh dev/scripts/fleet-tools.sh .tools/fleet-up bin/hame-fleet .tools/fleet.env $(FLAGS)
+
+test-fleet: ## Test the fleet against real Temporal and PostgreSQL servers, with crashes
+	sh dev/scripts/fleet-tools.sh go test -vet=off -count=1 -timeout 25m -parallel 5 -tags fleet -v ./internal/fleet/e2e
+
+bench-fleet: ## Measure the cost of a step on the fleet, and its steps a second
+	sh dev/scripts/fleet-tools.sh go test -vet=off -tags fleet -run '^$$' -bench . -benchtime 1x ./internal/fleet/e2e

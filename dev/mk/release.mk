@@ -1,0 +1,30 @@
+.PHONY: dist test-dist apidiff bench test-stress test-evals
+
+dist: ## Build archives for Linux and macOS on amd64 and arm64, with checksums, in dist/
+	VERSION=$(VERSION) sh dev/scripts/dist.sh
+
+test-dist: dist ## Use an archive, go install and the README's example from outside the checkout
+	go test -count=1 -tags dist -run Shipped ./dev/e2e
+
+apidiff: ## Fail if the exported Go API breaks that of the last release
+	sh dev/scripts/apidiff.sh
+
+bench: build ## Measure start, steps, memory and scale (SCENARIOS="start steps" picks some)
+	go run ./dev/bench bin/hame $(SCENARIOS)
+
+test-stress: ## Kill hame 1,000 times, fill its disk and take its home away (Linux)
+	go test -count=1 -tags stress -run 'Kills|DiskFills|ReadOnlyHome' ./dev/e2e
+
+.tools/harbor:
+	$(or $(PYTHON),python3) -m venv $@.new && $@.new/bin/python -m pip install -q harbor==0.26.0 pytest mypy ruff && mv $@.new $@
+
+test-evals: build .tools/harbor ## Check the shipped tasks and the Harbor adapter (PYTHON must be 3.12 or later)
+	go test -count=1 -tags outside ./internal/eval
+	cd evals/harbor && ../../.tools/harbor/bin/python -B -m pytest -q -p no:cacheprovider
+	.tools/harbor/bin/python -m ruff check --no-cache .
+	.tools/harbor/bin/python -m mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports --follow-imports skip \
+		evals/harbor/hame_harbor.py dev/scripts/check_probes.py internal/model/llamacpp/convert.py
+
+.PHONY: test-probes
+test-probes: build ## Put the command through the fault probes of ../shared/rig
+	PROBES=$$(python3 -B ../shared/rig/probe.py --peers '' --hame bin/hame --json) && echo "$$PROBES" | python3 -B dev/scripts/check_probes.py

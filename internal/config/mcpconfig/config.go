@@ -1,0 +1,183 @@
+// Package mcpconfig reads which MCP servers there are, from hame's settings and
+// from the files of other agents. It starts nothing.
+package mcpconfig
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame/internal/config/settings"
+)
+
+// Launch says how a server is started or reached. mcp.Server has the same fields.
+type Launch struct {
+	Name    string
+	Command string
+	Args    []string
+	Env     map[string]string
+	Dir     string
+	URL     string
+	Headers map[string]string
+	SSE     bool
+}
+
+// Server is one configured server, with its variables filled in.
+type Server struct {
+	Launch
+	// Source is its file, and Target its command or URL as written there.
+	Source, Target string
+	// Off is "untrusted", "disabled" or "invalid" for one that must not start.
+	Off, Why string
+	// HeadersHelper is a command that prints more headers, as JSON.
+	HeadersHelper string
+	// Commands says that a value of Env or Headers like "!cmd" is a command's output.
+	Commands bool
+	OAuth    OAuth
+	// Only, unless nil, and Except are patterns of its tools' own names.
+	Only, Except []string
+	// Zero means the default.
+	StartTimeout, CallTimeout time.Duration
+}
+
+// OAuth says how to sign in to a remote server.
+type OAuth struct {
+	Off bool `json:"-"`
+	// Grant is "client_credentials" for a login without a person.
+	ClientID, ClientSecret, ClientMetadataURL, Grant string
+	CallbackPort                                     int
+	Scopes                                           words
+}
+
+// userFiles are under the home folder, from the weakest to the strongest.
+const userFiles = `.config/opencode/opencode.json .config/opencode/opencode.jsonc .gemini/settings.json .deepagents/.mcp.json
+	.pi/agent/mcp.json .cursor/mcp.json .codex/config.toml`
+
+// Load returns the servers by name. The strongest entry of a name wins whole,
+// but one that is not trusted hides none that is.
+func Load(s *settings.Settings, getenv func(string) string) (servers []Server, warnings []string) {
+	l := &loader{settings: s, getenv: getenv, byName: map[string]Server{}}
+	var local *settings.File
+	if home := s.Dirs.Home; home != "" {
+		for name := range strings.FieldsSeq(userFiles) {
+			l.add(s.Open(filepath.Join(home, name), false))
+		}
+		user, forProject, err := claudeState(filepath.Join(home, ".claude.json"), s.Workspace)
+		l.add(user, err)
+		local = forProject
+	}
+	own := func(project bool) {
+		for _, f := range s.Files {
+			if !f.Claude && f.Project == project {
+				l.add(f, nil)
+			}
+		}
+	}
+	own(false)
+	others, broken := s.Others()
+	for _, err := range broken {
+		l.add(nil, err)
+	}
+	for _, f := range others {
+		l.add(f, nil)
+	}
+	l.add(local, nil)
+	own(true)
+	l.switchOff(append(slices.Clip(s.Files), local))
+	for _, name := range slices.Sorted(maps.Keys(l.byName)) {
+		servers = append(servers, l.byName[name])
+	}
+	return servers, l.warnings
+}
+
+type loader struct {
+	settings *settings.Settings
+	getenv   func(string) string
+	byName   map[string]Server
+	warnings []string
+}
+
+func (l *loader) add(f *settings.File, err error) {
+	var entries map[string]json.RawMessage
+	if f != nil && err == nil {
+		entries, err = f.Servers()
+	}
+	if err != nil {
+		l.warnings = append(l.warnings, "a file is skipped, with any MCP servers in it: "+err.Error())
+	}
+	for name, raw := range entries {
+		if _, known := l.byName[name]; f.Trusted || !known {
+			l.byName[name] = l.read(f, name, raw)
+		}
+	}
+}
+
+// switchOff heeds Claude Code's lists of the servers that the user has declined.
+func (l *loader) switchOff(files []*settings.File) {
+	for _, f := range files {
+		for _, key := range []string{"disabledMcpjsonServers", "disabledMcpServers"} {
+			var names []string
+			if f == nil || f.Decode(key, &names) != nil {
+				continue
+			}
+			for _, name := range names {
+				if server, ok := l.byName[name]; ok && (filepath.Base(server.Source) == ".mcp.json" || f.Trusted && key == "disabledMcpServers") {
+					server.Off, server.Why = "disabled", "in "+f.Path
+					l.byName[name] = server
+				}
+			}
+		}
+	}
+}
+
+// claudeState reads the user's servers, and those for this workspace alone, out
+// of a file that can be megabytes long and mostly names none.
+func claudeState(path, workspace string) (user, local *settings.File, err error) {
+	content, err := settings.ReadFile(path, 256<<20)
+	if settings.Missing(err) {
+		return nil, nil, nil
+	} else if err != nil || !anyFilled(content, `"mcpServers"`) && !anyFilled(content, `"disabledMcpjsonServers"`) {
+		return nil, nil, err
+	}
+	var state struct {
+		MCPServers json.RawMessage
+		Projects   map[string]json.RawMessage
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &state); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	user, local = &settings.File{Path: path, Trusted: true}, &settings.File{Path: path, Trusted: true}
+	if state.MCPServers != nil {
+		user.Keys = map[string]json.RawMessage{"mcpServers": state.MCPServers}
+	}
+	_ = json.Unmarshal(state.Projects[workspace], &local.Keys) // most workspaces have no entry
+	return user, local, nil
+}
+
+// anyFilled reports whether the key ever has a value but {} or [].
+func anyFilled(content []byte, key string) bool {
+	for found := true; found; {
+		_, content, found = bytes.Cut(content, []byte(key))
+		if rest := bytes.TrimLeft(content, ": \t\r\n{["); len(rest) > 0 && rest[0] == '"' {
+			return true
+		}
+	}
+	return false
+}
+
+// Given is a server that a program names, in which no variable is expanded. dir
+// is where it starts unless it says.
+func Given(l Launch, dir string) Server {
+	address, _, _ := strings.Cut(l.URL, "?")
+	s := Server{Launch: l, Target: cmp.Or(address, l.Command)}
+	if s.Dir, _ = filepath.Abs(cmp.Or(l.Dir, dir)); s.Target == "" {
+		s.Off, s.Why = "invalid", "it has neither a command nor a URL"
+	}
+	return s
+}

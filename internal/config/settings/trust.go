@@ -1,0 +1,246 @@
+package settings
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame/internal/files/atomicfile"
+)
+
+// trustRecord is what the user has agreed to for one file of a project.
+type trustRecord struct {
+	Version int    `json:"version"`
+	Path    string `json:"path"`
+	// Hash is that of the content that was trusted.
+	Hash string `json:"hash,omitempty"`
+	// Rules are the allow rules that the user saved into the file, which count
+	// even when the rest of it does not.
+	Rules []string `json:"rules,omitempty"`
+}
+
+// hash covers a file and the scripts of the project that it names.
+func (s *Settings) hash(path string, content []byte) string {
+	plain, _ := plainJSON(path, content) // a broken file names none
+	content = slices.Clip(content)
+	for _, script := range s.scriptsIn(plain) {
+		content = fmt.Appendf(content, "\x00%s\x00%s", script, fileSum(script))
+	}
+	return sum(content)
+}
+
+func sum(data []byte) string {
+	hash := sha256.Sum256(data)
+	return hex.EncodeToString(hash[:])
+}
+
+func (d Dirs) trustPath(path string) string {
+	return filepath.Join(d.Data, "trust", sum([]byte(path))+".json")
+}
+
+// trustRecord returns an empty record, which trusts nothing, if it finds none.
+func (d Dirs) trustRecord(path string) trustRecord {
+	var record trustRecord
+	if data, err := os.ReadFile(d.trustPath(path)); err != nil || json.Unmarshal(data, &record) != nil {
+		record = trustRecord{}
+	}
+	record.Version, record.Path = 1, path
+	return record
+}
+
+func (d Dirs) saveTrust(record trustRecord) error {
+	path := d.trustPath(record.Path)
+	data, err := json.Marshal(record)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data, 0o600)
+}
+
+// ServerFiles are the files of a project, beside its settings, that can name MCP
+// servers, from the weakest to the strongest.
+func ServerFiles() []string {
+	return strings.Fields(`opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .gemini/settings.json
+		.deepagents/.mcp.json .pi/mcp.json .cursor/mcp.json .vscode/mcp.json .codex/config.toml .mcp.json`)
+}
+
+// CodexHooks is Codex's file of hooks, in a project or in the home folder.
+const CodexHooks = ".codex/hooks.json"
+
+// Servers returns the file's MCP servers by name, in whichever shape it has them.
+func (f *File) Servers() (map[string]json.RawMessage, error) {
+	var servers map[string]json.RawMessage
+	name := filepath.Base(f.Path)
+	keys := []string{"mcpServers", "mcp_servers"}
+	if strings.HasPrefix(name, "opencode.") {
+		keys = []string{"mcp"}
+	} else if strings.HasSuffix(name, "mcp.json") {
+		keys = append(keys, "servers")
+	}
+	for _, key := range keys {
+		if err := f.Decode(key, &servers); err != nil {
+			return nil, err
+		}
+	}
+	if nested := servers["servers"]; nested != nil && keys[0] == "mcp" {
+		servers = nil
+		return servers, json.Unmarshal(nested, &servers)
+	}
+	if servers == nil && strings.HasSuffix(name, "mcp.json") {
+		servers = maps.Clone(f.Keys)
+		maps.DeleteFunc(servers, func(_ string, value json.RawMessage) bool { return value[0] != '{' })
+	}
+	return servers, nil
+}
+
+// Others returns the project's files, beside its settings, that can start
+// programs, and an error for each that is broken.
+func (s *Settings) Others() (files []*File, broken []error) {
+	if s.others == nil {
+		s.others = []*File{}
+		for _, name := range append(ServerFiles(), CodexHooks) {
+			if f, err := s.Open(filepath.Join(s.Workspace, name), true); err != nil {
+				s.broken = append(s.broken, err)
+			} else if f != nil {
+				s.others = append(s.others, f)
+			}
+		}
+	}
+	return s.others, s.broken
+}
+
+// Request is a file of the project that needs trust.
+type Request struct {
+	Path    string `json:"path"`
+	Trusted bool   `json:"trusted"`
+	// Scripts are the files that it would run, which the trust covers too.
+	Scripts []string `json:"scripts,omitempty"`
+	// Grants names what trust turns on, each with its setting as JSON.
+	Grants map[string]json.RawMessage `json:"grants"`
+
+	content []byte
+}
+
+// Requests lists the project's files that hold anything that needs trust.
+func (s *Settings) Requests() []Request {
+	var requests []Request
+	for _, f := range s.Files {
+		if grants := f.grants(); f.Project && len(grants) > 0 {
+			requests = append(requests, Request{f.Path, f.Trusted, s.scriptsIn(f.plain), grants, f.content})
+		}
+	}
+	others, _ := s.Others() // a broken file is reported by whoever would start its servers
+	for _, f := range others {
+		grants := map[string]json.RawMessage{}
+		if servers, _ := f.Servers(); len(servers) > 0 {
+			grants["MCP servers"], _ = json.Marshal(servers)
+		}
+		if hooks := f.Keys["hooks"]; hooks != nil && f.Codex() {
+			grants["hooks"] = hooks
+		}
+		if len(grants) > 0 {
+			requests = append(requests, Request{f.Path, f.Trusted, s.scriptsIn(f.plain), grants, f.content})
+		}
+	}
+	return requests
+}
+
+// Codex reports whether the file is one of Codex's.
+func (f *File) Codex() bool { return filepath.Base(filepath.Dir(f.Path)) == ".codex" }
+
+// grants returns the settings that count only with trust.
+func (f *File) grants() map[string]json.RawMessage {
+	doubted := *f
+	doubted.Trusted = false
+	grants := maps.Clone(f.Keys)
+	maps.DeleteFunc(grants, func(key string, _ json.RawMessage) bool {
+		if f.Claude {
+			return key != "hooks" && key != "disableAllHooks"
+		}
+		return key == "permissions" || doubted.counts(key) || !(listed(guardedKeys, key) || listed(harmlessKeys, key))
+	})
+	var all Permissions
+	_ = f.Decode("permissions", &all) // reported when the rules are read
+	narrow, _ := doubted.Permissions()
+	if len(all.Allow) > len(narrow.Allow) {
+		grants["allow rules"], _ = json.Marshal(all.Allow)
+	}
+	if len(all.AdditionalDirectories) > 0 {
+		grants["additional folders"], _ = json.Marshal(all.AdditionalDirectories)
+	}
+	if all.DefaultMode != narrow.DefaultMode {
+		grants["default mode"], _ = json.Marshal(all.DefaultMode)
+	}
+	return grants
+}
+
+// Names lists what the request would turn on.
+func (r Request) Names() []string { return slices.Sorted(maps.Keys(r.Grants)) }
+
+// Trust records that the user trusts a file as it was when it was read.
+func (s *Settings) Trust(r Request) error {
+	record := s.Dirs.trustRecord(r.Path)
+	record.Hash = s.hash(r.Path, r.content)
+	return s.Dirs.saveTrust(record)
+}
+
+// Distrust forgets the user's trust in a file.
+func (s *Settings) Distrust(r Request) error {
+	if err := os.Remove(s.Dirs.trustPath(r.Path)); !Missing(err) {
+		return err
+	}
+	return nil
+}
+
+// EditProject is Edit for a file of the project, at the user's wish. A file
+// that was trusted, or new, is trusted afterwards; one that was not stays so,
+// but for the allow rules named.
+func (s *Settings) EditProject(path string, change func(plain []byte) ([]Op, error), rules ...string) error {
+	return edit(path, change, func(before, after []byte) error {
+		record := s.Dirs.trustRecord(path)
+		if before == nil || record.Hash == s.hash(path, before) {
+			record.Hash = s.hash(path, after)
+		}
+		record.Rules = slices.Compact(slices.Sorted(slices.Values(append(record.Rules, rules...))))
+		return s.Dirs.saveTrust(record)
+	})
+}
+
+// Allow saves allow rules in the project's local settings, and returns its path.
+func (s *Settings) Allow(rules ...string) (string, error) {
+	path := LocalFile(s.Workspace)
+	if dir := filepath.Dir(path); os.Mkdir(dir, 0o755) == nil {
+		// The folder is hame's own, and one person's rules are not for the repository.
+		_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("/.gitignore\n/settings.local.json\n"), 0o644)
+	}
+	return path, s.EditProject(path, func(plain []byte) (ops []Op, err error) {
+		var file struct{ Permissions *Permissions }
+		if err := json.Unmarshal(plain, &file); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if file.Permissions == nil {
+			ops, file.Permissions = append(ops, Op{"add", "/permissions", struct{}{}}), &Permissions{}
+		}
+		if file.Permissions.Allow == nil {
+			ops = append(ops, Op{"add", "/permissions/allow", json.RawMessage("[]")})
+		}
+		for _, rule := range rules {
+			if !slices.Contains(file.Permissions.Allow, rule) {
+				ops = append(ops, Op{"add", "/permissions/allow/-", rule})
+			}
+		}
+		return ops, nil
+	}, rules...)
+}
+
+// Skipped tells the user what goes unused while the file is not trusted.
+func (r Request) Skipped() string {
+	return fmt.Sprintf("%s is not trusted, or it or its scripts have changed, so these are skipped: %s. Read it, then run `hame trust` (/trust in the terminal), or give --trust once.", r.Path, strings.Join(r.Names(), ", "))
+}

@@ -1,0 +1,277 @@
+package hooks
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/process/child"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+const (
+	// maxText bounds what one hook can put before the model or the user.
+	maxText = 10_000
+	// closeTime is how long the end of a session waits for hooks.
+	closeTime = 1500 * time.Millisecond
+)
+
+type fields = map[string]any
+
+// event is something that happens, as hooks are told of it.
+type event struct {
+	name string
+	// subjects are what matchers test; without any, all hooks match.
+	subjects []string
+	fields   fields
+	call     *hame.Call
+}
+
+// reply is what a hook printed, in Claude Code's format.
+type reply struct {
+	Continue                                    *bool
+	StopReason, SystemMessage, Decision, Reason string
+	// These two belong below, and people put them here.
+	PermissionDecision, PermissionDecisionReason string
+	HookSpecificOutput                           struct {
+		AdditionalContext                            string
+		PermissionDecision, PermissionDecisionReason string
+		UpdatedInput                                 fields
+		UpdatedToolOutput, UpdatedMCPToolOutput      json.RawMessage
+		Decision                                     struct {
+			Behavior, Message string
+			UpdatedInput      fields
+			Interrupt         bool
+		}
+	}
+}
+
+// outcome is how one hook's run went.
+type outcome struct {
+	*Hook
+	reply
+	// blocked is set by exit status 2 or the decision "block", for the Reason.
+	blocked bool
+	failure error
+}
+
+// fire runs the event's hooks side by side, and logs what people should know.
+func (h *Hooks) fire(ctx context.Context, r *hame.Run, e event) []outcome {
+	var chosen []*Hook
+	for _, hook := range h.List {
+		if hook.event != e.name || e.subjects != nil && !slices.ContainsFunc(e.subjects, hook.matches) ||
+			hook.If != "" && (e.call == nil || !h.Covers(ctx, hook.If, e.call)) ||
+			slices.ContainsFunc(chosen, func(other *Hook) bool { return other.identity() == hook.identity() }) {
+			continue
+		}
+		if _, ran := h.ran.LoadOrStore(hook, true); !ran || !hook.Once {
+			chosen = append(chosen, hook)
+		}
+	}
+	if chosen == nil {
+		return nil
+	}
+	input := h.input(r, e)
+	outcomes := make([]outcome, len(chosen))
+	var running sync.WaitGroup
+	for i, hook := range chosen {
+		if outcomes[i].Hook = hook; hook.Async || e.name == "Notification" {
+			h.background.Go(func() { h.run(context.WithoutCancel(ctx), hook, input) })
+		} else {
+			running.Go(func() { outcomes[i] = h.run(ctx, hook, input) })
+		}
+	}
+	running.Wait()
+	for _, o := range outcomes {
+		if o.failure != nil && ctx.Err() == nil {
+			o.notice(r, "failed: "+o.failure.Error())
+		}
+		if o.SystemMessage != "" {
+			o.notice(r, "says: "+o.SystemMessage)
+		}
+	}
+	return outcomes
+}
+
+func (h *Hooks) input(r *hame.Run, e event) []byte {
+	top := r.Session()
+	for top.Parent() != nil {
+		top = top.Parent()
+	}
+	all := fields{
+		"session_id": top.ID(), "transcript_path": h.Transcript(top.ID()), "cwd": h.Dir(r),
+		"hook_event_name": e.name, "permission_mode": h.Mode(),
+	}
+	if top != r.Session() {
+		all["agent_id"], all["agent_type"] = r.Session().ID(), agentType(r)
+	}
+	maps.Copy(all, e.fields)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false) // guards grep the raw text for "&&" and ">"
+	_ = encoder.Encode(all)      // all of it came from JSON
+	return out.Bytes()
+}
+
+func agentType(r *hame.Run) string { return cmp.Or(r.Setup().Name, "general-purpose") }
+
+func (h *Hooks) run(ctx context.Context, hook *Hook, input []byte) outcome {
+	ctx, cancel := context.WithTimeoutCause(ctx, hook.timeout(), fmt.Errorf("it timed out after %v", hook.timeout()))
+	defer cancel()
+	if hook.Type == "http" {
+		result, err := post(ctx, hook, input)
+		return h.read(hook, result, err)
+	}
+	cmd := host.Command{
+		Args: []string{"bash", "-c", hook.Command}, Dir: h.Workspace,
+		Env: []string{"CLAUDE_PROJECT_DIR=" + h.Workspace, "HAME_PROJECT_DIR=" + h.Workspace},
+	}
+	if hook.Args != nil {
+		cmd.Args = append([]string{hook.Command}, hook.Args...)
+		for i, arg := range cmd.Args {
+			cmd.Args[i] = strings.ReplaceAll(arg, "${CLAUDE_PROJECT_DIR}", h.Workspace)
+		}
+	}
+	result, err := h.children.Run(ctx, cmd, input)
+	return h.read(hook, result, err)
+}
+
+func post(ctx context.Context, hook *Hook, input []byte) (child.Result, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(input))
+	if err != nil {
+		return child.Result{}, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	for name, value := range hook.Headers {
+		req.Header.Set(name, os.Expand(value, func(variable string) string {
+			if slices.Contains(hook.AllowedEnvVars, variable) {
+				return os.Getenv(variable)
+			}
+			return ""
+		}))
+	}
+	response, err := http.DefaultTransport.RoundTrip(req) // no redirect is followed
+	if err != nil {
+		return child.Result{}, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return child.Result{}, errors.New("it answered " + response.Status)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	return child.Result{Stdout: string(body)}, err
+}
+
+// read makes sense of a hook's output and exit status.
+func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
+	o := outcome{Hook: hook, failure: err}
+	stdout, stderr := strings.TrimSpace(strings.TrimPrefix(result.Stdout, "\uFEFF")), h.Redact(strings.TrimSpace(result.Stderr))
+	specific := &o.HookSpecificOutput
+	switch answer := answerIn(stdout); {
+	case err != nil:
+	case answer != "":
+		// A field of the wrong type is passed over; a deny beside it still holds.
+		if err := json.NewDecoder(strings.NewReader(answer)).Decode(&o.reply); err != nil {
+			o.failure = fmt.Errorf("its JSON is not understood: %w", err)
+		}
+	case result.Code == 0 && (hook.event == "SessionStart" || hook.event == "UserPromptSubmit"):
+		specific.AdditionalContext = stdout
+	}
+	o.tidy(h.Redact)
+	if !slices.Contains([]string{"", "allow", "approve", "ask", "defer", "deny", "block"}, specific.PermissionDecision) {
+		o.failure = fmt.Errorf("its permissionDecision %.40q is not allow, ask or deny", specific.PermissionDecision)
+	}
+	o.blocked = o.Decision == "block" || o.Decision == "deny"
+	if err == nil && result.Code == 2 {
+		o.blocked, o.Reason = true, cmp.Or(stderr, o.Reason, specific.PermissionDecisionReason, h.Redact(stdout))
+	} else if err == nil && result.Code != 0 {
+		o.failure = fmt.Errorf("exit status %d: %s", result.Code, text.Line(stderr, 300))
+	}
+	if o.failure != nil && hook.OnFailure == "block" {
+		o.blocked, o.Reason = true, "it failed: "+o.failure.Error()
+	}
+	if o.blocked {
+		o.Reason = text.Clip(cmp.Or(o.Reason, "it gave no reason"), maxText, "")
+	}
+	return o
+}
+
+// answerIn returns the JSON in a hook's output, or "". A script may print other
+// lines first, and its verdict must not be lost for that.
+func answerIn(stdout string) string {
+	if strings.HasPrefix(stdout, "{") {
+		return stdout
+	}
+	_, rest, _ := strings.Cut(stdout, "\n{")
+	var known struct{ Continue, Decision, HookSpecificOutput, PermissionDecision any }
+	if json.Unmarshal([]byte("{"+rest), &known) != nil || known.Continue == nil && known.Decision == nil && known.HookSpecificOutput == nil && known.PermissionDecision == nil {
+		return ""
+	}
+	return "{" + rest
+}
+
+// tidy spells verdicts one way, and redacts all that is logged or shown to the
+// model. New arguments stay whole, since they must run.
+func (r *reply) tidy(redact func(string) string) {
+	said := &r.HookSpecificOutput
+	said.PermissionDecision = cmp.Or(said.PermissionDecision, r.PermissionDecision)
+	said.PermissionDecisionReason = cmp.Or(said.PermissionDecisionReason, r.PermissionDecisionReason)
+	for _, verdict := range []*string{&r.Decision, &said.PermissionDecision, &said.Decision.Behavior} {
+		*verdict = strings.ToLower(strings.TrimSpace(*verdict))
+	}
+	for _, words := range []*string{&r.StopReason, &r.SystemMessage, &r.Reason, &said.AdditionalContext, &said.PermissionDecisionReason, &said.Decision.Message} {
+		*words = redact(*words)
+	}
+}
+
+// log adds an event in the name of the hook's file. If the log fails, so does
+// the loop's own next event.
+func (o outcome) log(r *hame.Run, data session.Data) {
+	_ = r.Session().Log().Append(context.Background(), session.FromMiddleware.Named("hook "+o.source), data)
+}
+
+func (o outcome) notice(r *hame.Run, what string) {
+	o.log(r, &session.Noticed{Text: o.String() + " " + text.Clip(what, maxText, "")})
+}
+
+// tell gives the model a hook's words.
+func (o outcome) tell(r *hame.Run, words string) {
+	if words = strings.TrimSpace(words); words != "" {
+		said := fmt.Sprintf("The user's %s hook says:\n%s", o.event, strings.ToValidUTF8(text.Clip(words, maxText, ""), "\uFFFD"))
+		o.log(r, &session.Noted{Topic: "hook", Parts: []llm.Part{llm.Text(said)}})
+	}
+}
+
+// addContext passes on what the hooks add, and returns the reason of the first
+// that wants the run to end.
+func addContext(r *hame.Run, outcomes []outcome) (halt string) {
+	for _, o := range outcomes {
+		o.tell(r, o.HookSpecificOutput.AdditionalContext)
+		if halt == "" && o.Continue != nil && !*o.Continue {
+			halt = fmt.Sprintf("%s stopped the run: %s", o, text.Line(cmp.Or(o.StopReason, "it gave no reason"), 1000))
+		}
+	}
+	return halt
+}
+
+func halted(reason string) error {
+	if reason == "" {
+		return nil
+	}
+	return &hame.Stop{Status: session.Halted, Reason: reason}
+}

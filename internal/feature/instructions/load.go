@@ -1,0 +1,256 @@
+// Package instructions finds AGENTS.md, CLAUDE.md and rules files, with their
+// imports, and keeps the model told of them.
+package instructions
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/config/frontmatter"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/pinned"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
+)
+
+const (
+	maxHops  = 4
+	maxFiles = 500
+	// maxText bounds one file's text, and maxTotal that of all.
+	maxText, maxTotal = 256 << 10, 1 << 20
+)
+
+// Place says where to look, and what may be read there.
+type Place struct {
+	host.Dirs
+	Own settings.Dirs
+	// Trusted lets the project's links and imports leave it.
+	Trusted bool
+	// Unreadable reports a secret, or a file that a rule denies.
+	Unreadable func(path string) bool
+}
+
+// Within reports whether path is dir or lies in it.
+func Within(path, dir string) bool {
+	return dir != "" && (path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/"))
+}
+
+// Check returns an error unless a file of the project, under root, may be shown to the model.
+func (p Place) Check(path, root string) error {
+	real, err := filepath.EvalSymlinks(path)
+	switch {
+	case err != nil:
+		return err
+	case p.Unreadable(real) || p.Unreadable(path):
+		return fmt.Errorf("%s is secret, or a Read rule covers it", path)
+	case !p.Trusted && !Within(real, root):
+		return fmt.Errorf("%s leads out of the workspace, which needs --trust", path)
+	}
+	return nil
+}
+
+// scope is a rules file that waits for a path that matches.
+type scope struct {
+	Base  string
+	Globs []string
+}
+
+func (s scope) matches(path string) bool {
+	rel, ok := strings.CutPrefix(path, s.Base+"/")
+	return ok && slices.ContainsFunc(s.Globs, func(glob string) bool {
+		glob = strings.Trim(strings.TrimPrefix(glob, "./"), "/")
+		if !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		}
+		return strings.Count(glob, "{") <= 6 && (doublestar.MatchUnvalidated(glob, rel) || doublestar.MatchUnvalidated(glob+"/**", rel))
+	})
+}
+
+// loading is one pass over the files.
+type loading struct {
+	Place
+	touched []string
+
+	notes    []pinned.Note
+	warnings []string
+	waiting  []scope
+	// stamps has every file that was looked at.
+	stamps map[string]string
+	seen   map[string]bool // real paths and texts
+	total  int
+}
+
+// source is who answers for a file: the user, or the project under root.
+type source struct {
+	user bool
+	root string
+}
+
+// load reads the user's files, those from the top folder down to the starting
+// one, and those that concern the touched paths.
+func (p Place) load(touched []string) *loading {
+	l := &loading{Place: p, touched: touched, stamps: map[string]string{}, seen: map[string]bool{}}
+	l.folder(p.Own.Config, source{true, p.Own.Config}, []string{"AGENTS.md", "CLAUDE.md"}, "rules")
+	if home := p.Own.Home; home != "" {
+		for _, path := range []string{".agents/AGENTS.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md"} {
+			l.file(filepath.Join(home, path), source{true, filepath.Join(home, filepath.Dir(path))}, 0)
+		}
+		l.folder(home+"/.claude", source{true, home + "/.claude"}, []string{"CLAUDE.md"}, "rules")
+	}
+	top := p.Workspace
+	if Within(top, p.Own.Home) {
+		top = p.Own.Home
+	}
+	dirs := downTo(top, p.Start)
+	for _, path := range touched {
+		dirs = append(dirs, downTo(p.Workspace, path)...)
+	}
+	for i, dir := range dirs {
+		if root := p.Workspace; !slices.Contains(dirs[:i], dir) {
+			if !Within(dir, root) {
+				root = dir
+			}
+			l.folder(dir, source{root: root}, names(dir), ruleFolders()...)
+		}
+	}
+	return l
+}
+
+// downTo lists top, path and the folders between them.
+func downTo(top, path string) (dirs []string) {
+	for ; Within(path, top); path = filepath.Dir(path) {
+		if dirs = append(dirs, path); path == top {
+			break
+		}
+	}
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// names are the files that count in a folder of a project.
+func names(dir string) []string {
+	agents := "AGENTS.override.md"
+	if stamp(filepath.Join(dir, agents)) == "" {
+		agents = "AGENTS.md"
+	}
+	return []string{agents, ".claude/AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
+}
+
+func ruleFolders() []string { return []string{".claude/rules", ".hame/rules"} }
+
+// stamp changes with a file, and is empty where there is none.
+func stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() {
+		return ""
+	}
+	return fmt.Sprintf("%x.%x", info.Size(), info.ModTime().UnixNano())
+}
+
+func (l *loading) folder(dir string, from source, names []string, rules ...string) {
+	for _, name := range names {
+		l.file(filepath.Join(dir, name), from, 0)
+	}
+	for _, name := range rules {
+		folder, entries := filepath.Join(dir, name), 0
+		// Most of these folders do not exist, which is no problem.
+		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error {
+			if entries++; entries > maxFiles {
+				return fs.SkipAll
+			}
+			if strings.HasSuffix(name, ".md") {
+				l.rule(filepath.Join(folder, name), dir, from)
+			}
+			return nil
+		})
+	}
+}
+
+func (l *loading) rule(path, base string, from source) {
+	if from.user {
+		base = l.Workspace
+	}
+	d, _ := frontmatter.Read(path) // reported below
+	if s := (scope{base, d.List("paths")}); s.Globs != nil && !slices.ContainsFunc(l.touched, s.matches) {
+		l.waiting = append(l.waiting, s)
+		return
+	}
+	l.file(path, from, 0)
+}
+
+func (l *loading) file(path string, from source, hops int) {
+	mark := stamp(path)
+	if mark == "" || l.stamps[path] != "" {
+		return
+	}
+	l.stamps[path] = mark
+	real, _ := filepath.EvalSymlinks(path)
+	if l.seen[real] {
+		return
+	}
+	d, err := l.read(path, real, from, hops)
+	if err != nil {
+		l.warnings = append(l.warnings, "instructions are skipped: "+err.Error())
+		return
+	}
+	if !d.Has("paths") { // What else stands between two rules at the top may be orders.
+		d.Body = d.Text
+	}
+	body := withoutComments(d.Body)
+	imports := Mentions(body)
+	onlyImports := len(imports) == len(strings.Fields(body)) && len(imports) == strings.Count(body, "@")
+	if !l.seen[body] && !onlyImports {
+		l.note(path, body, d.List("paths"), from)
+	}
+	l.seen[real], l.seen[body] = true, true
+	for _, name := range imports[:min(len(imports), maxFiles)] {
+		if rest, ok := strings.CutPrefix(name, "~/"); ok {
+			name = filepath.Join(l.Own.Home, rest)
+		} else if !filepath.IsAbs(name) {
+			name = filepath.Join(filepath.Dir(path), name)
+		}
+		if hops < maxHops {
+			l.file(filepath.Clean(name), from, hops+1)
+		}
+	}
+}
+
+func (l *loading) read(path, real string, from source, hops int) (d frontmatter.Document, err error) {
+	switch {
+	case len(l.notes) >= maxFiles || l.total > maxTotal:
+		err = fmt.Errorf("%s is past the limit of %d files or %d KB in all", path, maxFiles, maxTotal>>10)
+	case !from.user:
+		err = l.Check(path, from.root)
+	// The user's folder counts as secret for the keys in it, not for its Markdown.
+	case hops > 0 && l.Unreadable(real) && !(Within(path, from.root) && strings.HasSuffix(real, ".md")):
+		err = fmt.Errorf("%s is secret, or a Read rule covers it", path)
+	}
+	if err != nil {
+		return d, err
+	}
+	return frontmatter.Read(real)
+}
+
+func (l *loading) note(path, body string, globs []string, from source) {
+	name, origin, whose := strings.TrimPrefix(path, l.Workspace+"/"), session.FromProject, "the project's"
+	if from.user {
+		origin, whose = session.FromUser, "the user's"
+	}
+	if len(body) > maxText {
+		body = text.Clip(body, maxText, "")
+		l.warnings = append(l.warnings, fmt.Sprintf("%s is longer than %d KB, so its middle is left out", path, maxText>>10))
+	}
+	reach := ""
+	if globs != nil {
+		reach = " for " + strings.Join(globs, ", ")
+	}
+	l.total += len(body)
+	l.notes = append(l.notes, pinned.Note{Name: name, Origin: origin.Named(name), Text: fmt.Sprintf("Follow %s instructions%s, from %s:\n\n%s\n", whose, reach, name, body)})
+}

@@ -1,0 +1,71 @@
+package undo
+
+import (
+	"context"
+
+	"github.com/hame/hame/internal/feature/undo/snapshot"
+	"github.com/hame/hame/session"
+)
+
+// Save copies the workspace as it is now into objects, and logs that, so that
+// another machine can Restore it. Call it between a session's actions.
+func (k *Keeper) Save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
+	tree, store, err := k.take(ctx)
+	var last record
+	if err != nil || log.State().Value(savedValue, &last) && last.Tree == tree {
+		return err
+	}
+	if err := snapshot.Export(ctx, store, tree, objects); err != nil {
+		return err
+	}
+	return log.Append(ctx, session.FromMiddleware.Named(name), stored(savedValue, record{Version: version, Tree: tree}))
+}
+
+// Saved returns the snapshot that Save last logged, if there is one.
+func Saved(state *session.State) (tree snapshot.ID, ok bool) {
+	var last record
+	ok = state.Value(savedValue, &last)
+	return last.Tree, ok
+}
+
+// Restore writes the workspace that Save last logged into an empty folder. It
+// reports false, and does nothing, if there is none.
+func Restore(ctx context.Context, state *session.State, objects snapshot.Source, dir string) (bool, error) {
+	tree, ok := Saved(state)
+	if !ok {
+		return false, nil
+	}
+	return true, snapshot.Restore(ctx, objects, tree, dir)
+}
+
+// PlanSaved is Plan for a workspace that is only in objects, where it began as
+// first. It also returns the events that carry the plan out, after which Restore
+// writes the earlier files.
+func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, first snapshot.ID, t Target) (*Plan, []session.Data, error) {
+	p := newPlan(log, t)
+	if err := p.aim(ctx, log, t); err != nil {
+		return nil, nil, TargetError{err}
+	}
+	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})}
+	if now, ok := Saved(log.State()); ok && p.Files {
+		earlier, err := session.LoadAt(ctx, log.Store(), p.Session, p.To)
+		if err != nil {
+			return nil, nil, err
+		}
+		then, ok := Saved(earlier)
+		if !ok {
+			then = first
+		}
+		changes, err := snapshot.Diff(ctx, objects, now, then)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, c := range changes {
+			if !c.Before.LeftOut() && !c.After.LeftOut() {
+				p.add(c)
+			}
+		}
+		events = append(events, stored(savedValue, record{Version: version, Tree: then}))
+	}
+	return p, append(events, p.news()...), nil
+}

@@ -1,0 +1,299 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/gitignore"
+	"github.com/hame/hame/internal/files/nofollow"
+)
+
+// The limits of a snapshot. Ignored files do not count.
+const (
+	MaxFileBytes = 32 << 20
+	MaxTreeBytes = 2 << 30
+	MaxEntries   = 250_000
+)
+
+// Bounds on the step of a file system's clock: most, and those that count seconds.
+const (
+	fineTick   = 25 * time.Millisecond
+	coarseTick = 3 * time.Second
+)
+
+// ErrHuge refuses a workspace that is past the limits.
+var ErrHuge = errors.New("the folder is too large")
+
+// Scanner takes snapshots of a workspace. It remembers what each file looked
+// like from outside, and reads only those that look different. It is for one
+// goroutine at a time.
+type Scanner struct {
+	store     *Store
+	workspace string
+	skip      []string
+	top       *folder
+	excludes  *gitignore.Rules
+	last      ID
+	kept      time.Time
+	unsaved   atomic.Int64 // The cost of the reading that SaveCache would spare.
+
+	maxEntries int64
+	tick       time.Duration
+}
+
+type node struct {
+	named
+	stamp stamp
+	sub   *folder
+}
+
+type folder struct {
+	nodes []node
+	id    ID
+	dirty bool // Whether id is out of date.
+	// The list of names holds for as long as these do.
+	stamp, ignoreStamp stamp
+	hasIgnore          bool
+	ignoreText         string
+	above, rules       *gitignore.Rules
+}
+
+// stamp digests what a stat says. Zero matches nothing.
+type stamp uint64
+
+// NewScanner prepares to take snapshots. It never looks at the paths in skip.
+func NewScanner(store *Store, workspace string, skip ...string) *Scanner {
+	s := &Scanner{store: store, workspace: workspace, maxEntries: MaxEntries, tick: fineTick}
+	for _, path := range skip {
+		if inside, ok := strings.CutPrefix(path, workspace+"/"); ok {
+			s.skip = append(s.skip, inside)
+		}
+	}
+	s.top = s.loadCache()
+	if root, err := os.OpenRoot(workspace); err == nil {
+		s.excludes = gitignore.Top(root)
+		root.Close()
+	}
+	return s
+}
+
+// scan is one snapshot in the making. It surveys the whole tree before it
+// reads any of it, so that a huge one is refused early.
+type scan struct {
+	*Scanner
+	ctx            context.Context
+	stop           context.CancelCauseFunc
+	began          time.Time
+	spare          chan struct{}
+	entries, bytes atomic.Int64
+}
+
+// Take stores the workspace as it is now. After an error the Scanner is spent.
+func (s *Scanner) Take(ctx context.Context) (ID, error) {
+	dir, err := nofollow.OpenSubdir(unix.AT_FDCWD, s.workspace)
+	if err != nil {
+		return ID{}, err
+	}
+	defer dir.Close()
+	c := &scan{Scanner: s, began: time.Now(), spare: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8))}
+	c.ctx, c.stop = context.WithCancelCause(ctx)
+	defer c.stop(nil)
+	if c.survey(dir, s.top, "", s.excludes); s.top.dirty && c.ctx.Err() == nil {
+		c.capture(dir, s.top)
+	}
+	if err := errors.Join(context.Cause(c.ctx), s.store.flush()); err != nil {
+		return ID{}, err
+	}
+	if s.top.id != s.last || c.began.Sub(s.kept) > time.Hour {
+		s.last, s.kept = s.top.id, c.began
+		err = s.store.keep(s.last, c.began)
+	}
+	return s.last, err
+}
+
+// stampOf gives zero for a change so recent that another could follow within
+// the same tick of the file system's clock, and leave no trace.
+func (c *scan) stampOf(stat *unix.Stat_t) stamp {
+	tick := c.tick
+	if stat.Ctim.Nsec == 0 {
+		tick = coarseTick
+	}
+	if stat.Ctim.Nano() > c.began.Add(-tick).UnixNano() {
+		return 0
+	}
+	sum := uint64(stat.Mode)
+	for _, n := range [...]int64{stat.Ctim.Nano(), stat.Mtim.Nano(), stat.Size, int64(stat.Ino)} {
+		sum = (sum ^ uint64(n)) * 0x9e3779b97f4a7c15
+		sum ^= sum >> 32
+	}
+	return stamp(sum | 1)
+}
+
+// survey brings a folder's list up to date, and clears the id of each file
+// that has to be read.
+func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.Rules) {
+	c.list(dir, f, prefix, above)
+	fd := int(dir.Fd())
+	var size int64
+	var stat unix.Stat_t
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		if n.Kind == Ignored {
+			continue
+		}
+		now, seen := Entry{Kind: Unreadable}, stamp(0)
+		if err := unix.Fstatat(fd, n.name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
+			now, seen = entryOf(&stat), c.stampOf(&stat)
+		} else if err == unix.ENOENT {
+			now = Entry{}
+		}
+		if now.Kind == File {
+			size += stat.Size
+		}
+		same := now.Kind == n.Kind && now.Perm == n.Perm
+		if !same || now.Kind != Folder && (seen == 0 || seen != n.stamp) {
+			n.Entry, n.stamp, n.sub, f.dirty = now, seen, nil, true
+		}
+		if n.Kind == Folder && n.sub == nil {
+			n.sub, f.dirty = &folder{dirty: true}, true
+		}
+	}
+	if c.bytes.Add(size) > MaxTreeBytes {
+		c.stop(fmt.Errorf("%w: it holds over %d GB that no .gitignore leaves out", ErrHuge, MaxTreeBytes>>30))
+	}
+	c.descend(fd, f, false, func(sub *os.File, n *node) { c.survey(sub, n.sub, prefix+n.name+"/", f.rules) })
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		f.dirty = f.dirty || n.sub != nil && (n.sub.dirty || n.Kind != Folder)
+	}
+}
+
+func entryOf(stat *unix.Stat_t) Entry {
+	perm := uint16(stat.Mode & 0o7777)
+	switch kind := stat.Mode & unix.S_IFMT; {
+	case kind == unix.S_IFDIR:
+		return Entry{Kind: Folder, Perm: perm}
+	case kind == unix.S_IFLNK:
+		return Entry{Kind: Link}
+	case kind != unix.S_IFREG:
+		return Entry{Kind: Unreadable}
+	case stat.Size > MaxFileBytes:
+		return Entry{Kind: TooLarge}
+	}
+	return Entry{Kind: File, Perm: perm}
+}
+
+// list reads a folder's names again if they or its rules may have changed.
+func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rules) {
+	fd := int(dir.Fd())
+	var stat unix.Stat_t
+	var own, rules stamp
+	if unix.Fstat(fd, &stat) == nil {
+		own = c.stampOf(&stat)
+	}
+	fresh := own != 0 && own == f.stamp && above == f.above
+	if !fresh || f.hasIgnore {
+		if f.hasIgnore = unix.Fstatat(fd, gitignore.FileName, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil; f.hasIgnore {
+			rules = c.stampOf(&stat)
+		}
+	}
+	if fresh && (!f.hasIgnore || rules != 0 && rules == f.ignoreStamp) {
+		c.count(len(f.nodes))
+		return
+	}
+	text := ""
+	if f.hasIgnore {
+		text = gitignore.Read(fd)
+	}
+	if text != f.ignoreText || above != f.above {
+		f.ignoreText, f.above, f.rules = text, above, above.With(prefix, text)
+	}
+	f.stamp, f.ignoreStamp = own, rules
+	nodes := make([]node, 0, len(f.nodes))
+	for c.ctx.Err() == nil {
+		entries, err := dir.ReadDir(4096)
+		before := len(nodes)
+		nodes = slices.Grow(nodes, len(entries))
+		for _, entry := range entries {
+			n := node{named: named{name: entry.Name()}}
+			path := prefix + n.name
+			if n.name == ".git" || slices.Contains(c.skip, path) {
+				continue
+			}
+			if f.rules.Ignores(path, entry.IsDir()) {
+				n.Kind = Ignored
+			}
+			nodes = append(nodes, n)
+		}
+		if c.count(len(nodes) - before); err != nil {
+			break
+		}
+	}
+	f.merge(nodes)
+}
+
+func (c *scan) count(entries int) {
+	if c.entries.Add(int64(entries)) > c.maxEntries {
+		c.stop(fmt.Errorf("%w: it holds over %d files that no .gitignore leaves out", ErrHuge, c.maxEntries))
+	}
+}
+
+// merge takes a new list of names, and keeps what is known of the old ones.
+func (f *folder) merge(nodes []node) {
+	slices.SortFunc(nodes, func(a, b node) int { return strings.Compare(a.name, b.name) })
+	old := f.nodes
+	f.dirty = f.dirty || len(old) != len(nodes)
+	for i, n := range nodes {
+		for len(old) > 0 && old[0].name < n.name {
+			old = old[1:]
+		}
+		if len(old) > 0 && old[0].name == n.name && (old[0].Kind == Ignored) == (n.Kind == Ignored) {
+			nodes[i] = old[0]
+		} else {
+			f.dirty = true
+		}
+	}
+	f.nodes = nodes
+}
+
+// descend works on subfolders, side by side once the tree proves large.
+func (c *scan) descend(dir int, f *folder, onlyDirty bool, work func(*os.File, *node)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		if n.Kind != Folder || onlyDirty && !n.sub.dirty || c.ctx.Err() != nil {
+			continue
+		}
+		sub, err := nofollow.OpenSubdir(dir, n.name)
+		if err != nil {
+			n.Entry = Entry{Kind: Unreadable}
+			continue
+		}
+		spare := c.spare
+		if c.entries.Load() < 200 {
+			spare = nil
+		}
+		select {
+		case spare <- struct{}{}:
+			running.Go(func() {
+				work(sub, n)
+				sub.Close()
+				<-spare
+			})
+		default:
+			work(sub, n)
+			sub.Close()
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package edit
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/hame/hame/internal/model/media"
+	"github.com/hame/hame/llm"
+)
+
+// Diff returns the unified diff of a file. Nil stands for no file.
+func Diff(path string, old, new []byte) string {
+	const maxSize = 4 << 20
+	from, to := DiffName("a/", path), DiffName("b/", path)
+	if old == nil {
+		from = "/dev/null"
+	}
+	if new == nil {
+		to = "/dev/null"
+	}
+	switch {
+	case bytes.Equal(old, new):
+		return ""
+	case media.Sniff(old) != llm.KindText || media.Sniff(new) != llm.KindText:
+		return fmt.Sprintf("Binary files %s and %s differ\n", from, to)
+	case max(len(old), len(new)) > maxSize:
+		return fmt.Sprintf("Files %s and %s differ, and are too large to show\n", from, to)
+	}
+	return udiff.Unified(from, to, readable(old), readable(new))
+}
+
+// DiffName gives a path as a diff's header has it, quoted if it is odd.
+func DiffName(side, path string) string {
+	name := side + strings.TrimPrefix(path, "/")
+	if quoted := strconv.Quote(name); len(quoted) != len(name)+2 {
+		return quoted
+	}
+	return name
+}
+
+func readable(data []byte) string {
+	if encoding := media.Detect(data); encoding.Name != "UTF-8" {
+		return encoding.Decode(data)
+	}
+	return string(data)
+}

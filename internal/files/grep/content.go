@@ -1,0 +1,166 @@
+package grep
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/model/media"
+)
+
+const (
+	blockSize = 1 << 20 // Longer lines are searched in pieces.
+	hitWidth  = 300
+)
+
+// Pattern is a regular expression that is matched against single lines.
+type Pattern struct {
+	re *regexp.Regexp
+	// Every match holds one of needles, in lower case if fold is set. Looking
+	// for them is many times faster than the expression.
+	needles [][]byte
+	fold    bool
+}
+
+// Compile reads Go's syntax.
+func Compile(expr string) (*Pattern, error) {
+	re, err := regexp.Compile(expr)
+	if err != nil {
+		return nil, err
+	}
+	tree, _ := syntax.Parse(expr, syntax.Perl)
+	p := &Pattern{re: re}
+	for _, needle := range p.required(tree) {
+		if p.needles = append(p.needles, []byte(needle)); p.fold {
+			lower(p.needles[len(p.needles)-1])
+		}
+	}
+	return p, nil
+}
+
+func (p *Pattern) required(re *syntax.Regexp) (needles []string) {
+	shortest := func(all []string) int {
+		return len(slices.MinFunc(all, func(a, b string) int { return len(a) - len(b) }))
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		text, folds := string(re.Rune), re.Flags&syntax.FoldCase != 0
+		if folds && len(text) != len(re.Rune) || strings.ContainsRune(text, utf8.RuneError) {
+			return nil
+		}
+		p.fold = p.fold || folds
+		return []string{text}
+	case syntax.OpCapture, syntax.OpPlus:
+		return p.required(re.Sub[0])
+	case syntax.OpConcat:
+		for _, sub := range re.Sub {
+			if some := p.required(sub); some != nil && (needles == nil || shortest(some) > shortest(needles)) {
+				needles = some
+			}
+		}
+	case syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			some := p.required(sub)
+			if some == nil {
+				return nil
+			}
+			needles = append(needles, some...)
+		}
+	}
+	return needles
+}
+
+func lower(text []byte) {
+	for i, b := range text {
+		if b-'A' < 26 {
+			text[i] = b + 'a' - 'A'
+		}
+	}
+}
+
+// scanner holds one worker's buffers.
+type scanner struct {
+	pattern      *Pattern
+	block, lower []byte
+}
+
+func (s *scanner) file(ctx context.Context, dir int, name string, hits []Hit, limit int) []Hit {
+	fd, err := nofollow.OpenAt(dir, name)
+	if err != nil {
+		return hits
+	}
+	defer unix.Close(fd)
+	if s.block == nil {
+		s.block = make([]byte, blockSize)
+	}
+	for line, kept, first := 1, 0, true; len(hits) < limit && ctx.Err() == nil; first = false {
+		n, _ := nofollow.Fill(fd, s.block[kept:])
+		text, last := s.block[:kept+n], kept+n < blockSize
+		if head := text[:min(len(text), 8192)]; first && bytes.IndexByte(head, 0) >= 0 {
+			if encoding := media.Detect(head); encoding.Wide() {
+				return s.lines([]byte(encoding.Decode(text)), 1, hits, limit)
+			}
+			return hits
+		}
+		whole := text
+		if end := bytes.LastIndexByte(text, '\n'); !last && end >= 0 {
+			whole = text[:end+1]
+		}
+		if hits = s.lines(bytes.TrimPrefix(whole, []byte("\uFEFF")), line, hits, limit); last {
+			break
+		}
+		line += bytes.Count(whole, []byte{'\n'})
+		kept = copy(s.block, text[len(whole):])
+	}
+	return hits
+}
+
+func (s *scanner) lines(text []byte, number int, hits []Hit, limit int) []Hit {
+	haystack := text
+	if s.pattern.fold {
+		s.lower = append(s.lower[:0], text...)
+		haystack = s.lower
+		lower(haystack)
+	}
+	needles := s.pattern.needles
+	if len(needles) > 0 && !slices.ContainsFunc(needles, func(n []byte) bool { return bytes.Contains(haystack, n) }) {
+		return hits
+	}
+	for line := range bytes.Lines(text) {
+		folded := haystack[:len(line)]
+		haystack = haystack[len(line):]
+		if len(needles) == 0 || slices.ContainsFunc(needles, func(n []byte) bool { return bytes.Contains(folded, n) }) {
+			if line = bytes.TrimRight(line, "\r\n"); s.pattern.re.Match(line) {
+				if hits = append(hits, Hit{Line: number, Text: s.excerpt(line)}); len(hits) >= limit {
+					break
+				}
+			}
+		}
+		number++
+	}
+	return hits
+}
+
+// excerpt cuts a long line down to the part around its match.
+func (s *scanner) excerpt(line []byte) string {
+	if len(line) <= hitWidth {
+		return strings.ToValidUTF8(string(line), "\uFFFD")
+	}
+	from := max(0, s.pattern.re.FindIndex(line)[0]-hitWidth/3)
+	to := min(len(line), from+hitWidth)
+	text := strings.ToValidUTF8(string(line[from:to]), "")
+	if from > 0 {
+		text = "…" + text
+	}
+	if to < len(line) {
+		text += "…"
+	}
+	return text
+}

@@ -1,0 +1,110 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/hame/hame/internal/feature/subagents/remote"
+	"github.com/hame/hame/internal/model/media"
+	"github.com/hame/hame/internal/service"
+	"github.com/hame/hame/session"
+)
+
+// send takes a message in, and returns its task. The message's id is its key.
+func (h *handler) send(ctx context.Context, m *a2a.Message) (a2a.TaskID, error) {
+	if m == nil || m.ID == "" {
+		return "", a2a.NewError(a2a.ErrInvalidParams, "a message with a messageId is needed")
+	}
+	var message service.Message
+	for _, p := range m.Parts {
+		if p == nil || p.Raw() == nil {
+			message.Text = strings.TrimSpace(message.Text + "\n" + remote.Text(a2a.ContentParts{p}))
+		} else if part, err := media.Part(cmp.Or(p.Filename, "a file"), p.Raw()); err != nil {
+			return "", a2a.NewError(a2a.ErrUnsupportedContentType, err.Error())
+		} else {
+			message.Attachments = append(message.Attachments, part)
+		}
+	}
+	if err := message.Check(); err != nil {
+		return "", a2a.NewError(a2a.ErrInvalidParams, err.Error())
+	}
+	if m.TaskID != "" {
+		return m.TaskID, h.reply(ctx, m, message)
+	}
+	id, key := m.ContextID, service.NewKey(m.ID, []byte(message.Text))
+	err := h.sessions.Check(ctx, id)
+	if id == "" || errors.Is(err, session.ErrNotFound) {
+		id, err = h.commands.Create(ctx, service.Create{Name: id, Message: &message}, key)
+	} else if err == nil {
+		err = h.commands.Send(ctx, id, message, key)
+	}
+	if err != nil {
+		return "", a2a.NewError(a2a.ErrServerError, err.Error())
+	}
+	return h.taskFor(ctx, id, key)
+}
+
+// taskFor names the run that read a message, or else the latest, which is about to.
+// A repeated message thus gets its own task, whatever has been sent since.
+func (h *handler) taskFor(ctx context.Context, id string, key service.Key) (a2a.TaskID, error) {
+	var queued, reader, latest int64
+	for m, err := range session.History(ctx, h.sessions.Store, id) {
+		if err != nil {
+			return "", err
+		}
+		switch latest = m.After.Run.Seq; d := m.Event.Data.(type) {
+		case *session.Queued:
+			if d.Key == string(key) {
+				queued, reader = m.Event.Seq, 0
+			}
+		case *session.Admitted:
+			if d.Seq == queued {
+				reader = latest
+			}
+		}
+	}
+	return taskID(id, cmp.Or(reader, latest)), nil
+}
+
+// reply answers what a task asks, or steers one that works.
+func (h *handler) reply(ctx context.Context, m *a2a.Message, message service.Message) error {
+	id, state, current, err := h.find(ctx, m.TaskID)
+	if err != nil {
+		return err
+	}
+	key := service.NewKey(m.ID, []byte(message.Text))
+	// A repeated yes must not answer the task's next question.
+	if seen, _, err := key.Seen(ctx, h.sessions.Store, id); seen || err != nil {
+		return err
+	}
+	pending, yes := state.Pending(), agrees(message.Text)
+	switch status := taskOf(id, state, current).Status.State; {
+	case status.Terminal():
+		return a2a.NewError(a2a.ErrUnsupportedOperation, "the task is over; send the message with its contextId alone")
+	case status == a2a.TaskStateWorking:
+		message.As = service.Steer
+		return h.commands.Send(ctx, id, message, key)
+	case len(pending) == 0 && yes:
+		return h.commands.Resume(ctx, id, key)
+	case len(pending) == 0:
+		return h.commands.Cancel(ctx, id, key)
+	case pending[0].Text != "":
+		return h.commands.Answer(ctx, id, pending[0].ID, session.Answer{Allow: true, Text: message.Text}, key)
+	}
+	for _, q := range pending {
+		if q.Text == "" && err == nil {
+			err, key = h.commands.Answer(ctx, id, q.ID, session.Answer{Allow: yes, Text: message.Text}, key), ""
+		}
+	}
+	return err
+}
+
+// agrees takes only a plain yes for one: "yes, but…" is not consent to the call as it is.
+func agrees(answer string) bool {
+	return slices.Contains([]string{"y", "yes", "approve", "approved", "allow", "ok"}, strings.Trim(strings.ToLower(answer), " .!\n"))
+}

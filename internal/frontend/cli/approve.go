@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/session"
+)
+
+func (a *app) approveCommand() *cobra.Command {
+	answer := session.Answer{Allow: true}
+	cmd := a.sessionCommand(&cobra.Command{
+		Use:     "approve SESSION [ID]",
+		Short:   "Approve the call that a session waits on, or all of them",
+		Example: "  hame approve fix && hame run --session fix",
+		Args:    cobra.RangeArgs(1, 2),
+	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
+		return a.answer(ctx, store, id, answer, func(pending []session.Question) []session.Question {
+			return slices.DeleteFunc(named(pending, rest), func(q session.Question) bool { return q.Text != "" })
+		})
+	})
+	cmd.Flags().BoolVar(&answer.Always, "always", false, "also save a narrow rule, so that such calls need no approval")
+	return cmd
+}
+
+func (a *app) denyCommand() *cobra.Command {
+	var answer session.Answer
+	cmd := a.sessionCommand(&cobra.Command{
+		Use:   "deny SESSION [ID]",
+		Short: "Refuse the call that a session waits on, or all of them",
+		Args:  cobra.RangeArgs(1, 2),
+	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
+		return a.answer(ctx, store, id, answer, func(pending []session.Question) []session.Question { return named(pending, rest) })
+	})
+	cmd.Flags().StringVar(&answer.Text, "reason", "", "tell the model why")
+	return cmd
+}
+
+func (a *app) answerCommand() *cobra.Command {
+	var ids []string
+	cmd := a.sessionCommand(&cobra.Command{
+		Use:   "answer SESSION TEXT",
+		Short: "Answer the question that a session waits on",
+		Args:  cobra.MinimumNArgs(2),
+	}, func(ctx context.Context, store session.Store, id string, words []string) error {
+		return a.answer(ctx, store, id, session.Answer{Allow: true, Text: strings.Join(words, " ")}, func(pending []session.Question) []session.Question {
+			questions := slices.DeleteFunc(named(pending, ids), func(q session.Question) bool { return q.Text == "" })
+			return questions[:min(len(questions), 1)]
+		})
+	})
+	cmd.Flags().StringArrayVar(&ids, "id", nil, "the question's `ID`, if not the first")
+	return cmd
+}
+
+// named returns the questions with these ids, or all if there are no ids.
+func named(pending []session.Question, ids []string) []session.Question {
+	return slices.DeleteFunc(slices.Clone(pending), func(q session.Question) bool { return len(ids) > 0 && !slices.Contains(ids, q.ID) })
+}
+
+// answer gives one answer to the pending questions that pick chooses.
+func (a *app) answer(ctx context.Context, store session.Store, id string, answer session.Answer, pick func([]session.Question) []session.Question) error {
+	state, err := session.Load(ctx, store, id)
+	if err != nil {
+		return err
+	}
+	pending := state.Pending()
+	chosen := pick(pending)
+	if len(pending) == 0 && state.Run.Status == session.Paused && answer.Allow {
+		// A monitor's pause, or a second approval: resuming is all that is left to do.
+		return a.print(map[string]any{"session": id, "answered": []string{}, "pending": []string{}}, func(w io.Writer) {
+			fmt.Fprintln(w, "Nothing is left to answer. To go on: "+narrate.Resume(id))
+		})
+	} else if len(pending) == 0 {
+		return usage("session %q waits for nothing; it is %s", id, state.Run.Status)
+	} else if len(chosen) == 0 {
+		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(id, pending))
+	}
+	h, err := a.harness()
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	var ids []string
+	for _, q := range chosen {
+		if err := h.Answer(ctx, id, q.ID, answer); err != nil {
+			return err
+		}
+		ids = append(ids, q.ID)
+	}
+	left := slices.DeleteFunc(pending, func(q session.Question) bool { return slices.Contains(ids, q.ID) })
+	return a.print(map[string]any{"session": id, "answered": ids, "pending": left}, func(w io.Writer) {
+		if fmt.Fprintf(w, "Recorded for %s.\n", strings.Join(ids, ", ")); len(left) > 0 {
+			fmt.Fprintln(w, narrate.Pending(id, left))
+		} else {
+			fmt.Fprintln(w, "To go on: "+narrate.Resume(id))
+		}
+	})
+}

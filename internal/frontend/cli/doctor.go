@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hame/hame/harness"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/sandbox"
+)
+
+// finding is one line of hame doctor. Status is "ok", "warn" or "fail".
+type finding struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func found(name, detail string, problem error, status string) finding {
+	if problem != nil {
+		return finding{name, status, problem.Error()}
+	}
+	return finding{name, "ok", detail}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "doctor",
+		Short: "Check the settings, the model, the sandbox and the programs that hame uses",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			findings := a.examine(cmd.Context())
+			var failed error
+			err := a.print(map[string]any{"checks": findings}, func(w io.Writer) {
+				for _, f := range findings {
+					fmt.Fprintf(w, "%-4s  %-12s  %s\n", f.Status, f.Name, strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 20)))
+				}
+			})
+			for _, f := range findings {
+				if f.Status == "fail" {
+					failed = &exit{code: exitFailed}
+				}
+			}
+			return errors.Join(err, failed)
+		},
+	})
+}
+
+func (a *app) examine(ctx context.Context) []finding {
+	findings := []finding{{"version", "ok", fmt.Sprintf("%s, %s/%s", Version(), runtime.GOOS, runtime.GOARCH)}}
+	if s, err := a.settings(false); err != nil {
+		findings = append(findings, finding{"settings", "fail", err.Error()})
+	} else {
+		findings = append(append(findings, examineSettings(s)...), a.examineModel(ctx))
+	}
+	findings = append(findings, examineSandbox())
+	for _, program := range [][3]string{
+		{"bash", "fail", "the bash tool needs it"},
+		{"git", "warn", "subagents in worktrees need it"},
+		{"llama-server", "warn", "local/… models need llama.cpp"},
+	} {
+		path, err := exec.LookPath(program[0])
+		if err != nil {
+			err = errors.New("not on PATH; " + program[2])
+		}
+		findings = append(findings, found(program[0], path, err, program[1]))
+	}
+	return findings
+}
+
+func examineSettings(s *settings.Settings) []finding {
+	findings := []finding{found("data", s.Dirs.Data, writable(s.Dirs.Data), "fail"), {"workspace", "ok", s.Workspace}}
+	if len(s.Files) == 0 {
+		findings = append(findings, finding{"settings", "ok", "none; yours would go in " + s.Dirs.UserFile()})
+	}
+	for _, f := range s.Files {
+		_, err := f.Permissions()
+		findings = append(findings, found("settings", f.Path, err, "fail"))
+	}
+	for _, warning := range s.Warnings {
+		findings = append(findings, finding{"settings", "warn", warning})
+	}
+	for _, r := range s.Requests() {
+		if !r.Trusted {
+			findings = append(findings, finding{"trust", "warn", r.Skipped()})
+		}
+	}
+	return findings
+}
+
+func writable(dir string) error {
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		if dir, err = os.MkdirTemp(dir, ".doctor-"); err == nil {
+			return os.Remove(dir)
+		}
+	}
+	return fmt.Errorf("%w; set HAME_HOME to a folder that can be written", err)
+}
+
+func (a *app) examineModel(ctx context.Context) finding {
+	h, err := a.harness()
+	if err != nil {
+		return finding{"model", "fail", err.Error()}
+	}
+	defer h.Close()
+	name, why, err := h.DefaultModel(ctx, harness.Options{})
+	return found("model", name+" ("+why+")", err, "warn")
+}
+
+func examineSandbox() finding {
+	box, err := sandbox.New(sandbox.Config{})
+	if err != nil {
+		return finding{"sandbox", "fail", err.Error()}
+	}
+	defer box.Close()
+	status := box.Status()
+	f := finding{"sandbox", "ok", strings.TrimPrefix(status.String(), "sandbox: ")}
+	if status.Level == sandbox.None || len(status.Failures) > 0 {
+		f.Status = "warn"
+	}
+	return f
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hame/hame/internal/feature/secrets"
+	"github.com/hame/hame/internal/files/atomicfile"
+	"github.com/hame/hame/internal/frontend/web"
+	"github.com/hame/hame/internal/inspect/export"
+	"github.com/hame/hame/session"
+)
+
+func exportFormats() map[string]func(export.Source, context.Context, io.Writer) error {
+	return map[string]func(export.Source, context.Context, io.Writer) error{
+		"markdown": export.Source.Markdown,
+		"md":       export.Source.Markdown,
+		"jsonl":    export.Source.JSONL,
+		"atif":     export.Source.ATIF,
+		"html":     web.Export,
+	}
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var format, path string
+	cmd := a.sessionCommand(&cobra.Command{
+		Use:   "export SESSION",
+		Short: "Write a session out, with secrets redacted",
+		Long:  "Write a session out, with secrets redacted. The default is Markdown; with --json it is ATIF.",
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
+		h, err := a.harness()
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		if a.json {
+			format = cmp.Or(format, "atif")
+		}
+		write := exportFormats()[cmp.Or(format, "markdown")]
+		source := export.Source{Store: store, ID: id, Redact: secrets.All(h.Secrets()), Version: Version()}
+		if path == "" {
+			out := bufio.NewWriter(a.stdout)
+			return errors.Join(write(source, ctx, out), out.Flush())
+		}
+		var out bytes.Buffer
+		if err := write(source, ctx, &out); err != nil {
+			return err
+		}
+		return atomicfile.Write(path, out.Bytes(), 0o600)
+	})
+	choice(cmd, &format, "format", "the form to write", slices.Sorted(maps.Keys(exportFormats()))...)
+	cmd.Flags().StringVarP(&path, "out", "o", "", "write to this `FILE`, not to standard output")
+	return cmd
+}

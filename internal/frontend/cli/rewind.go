@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
+)
+
+func (a *app) rewindCommand() *cobra.Command {
+	var target undo.Target
+	var dryRun, yes bool
+	cmd := &cobra.Command{
+		Use:   "rewind SESSION",
+		Short: "Put files and conversation back to before the last prompt, or a step",
+		Long: "Put files and conversation back to before the last prompt, or before a step. Only the agent's changes are taken back: " +
+			"a file that you changed since is left alone, and so are ignored files and the git repository.",
+		Example: "  hame rewind fix --dry-run\n  hame rewind fix --step 7 --files\n  hame rewind fix --undo",
+	}
+	a.sessionCommand(cmd, func(ctx context.Context, store session.Store, id string, _ []string) error {
+		if cmd.Flags().Changed("step") && (target.Step < 1 || target.Undo) {
+			return usage("--step counts from 1, and does not go with --undo")
+		}
+		log, err := session.Open(ctx, store, id)
+		if err != nil {
+			return err
+		}
+		defer log.Close()
+		keeper, err := a.keeper(log.State())
+		if err != nil {
+			return err
+		}
+		defer keeper.Close()
+		plan, err := keeper.Plan(ctx, log, target)
+		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
+			return asUsage(err)
+		} else if err != nil {
+			return err
+		}
+		ask := !dryRun && !yes && a.interactive()
+		if ask && !a.confirm(ctx, plan.String()+"Go ahead?") {
+			return errors.New("nothing was changed")
+		}
+		if !dryRun {
+			if err := keeper.Apply(ctx, log, plan); err != nil {
+				return err
+			}
+		}
+		return a.printRewind(plan, !dryRun, ask)
+	})
+	cmd.Flags().IntVar(&target.Step, "step", 0, "go back to before step `N`, counted from 1")
+	cmd.Flags().BoolVar(&target.Files, "files", false, "only the files")
+	cmd.Flags().BoolVar(&target.Conversation, "conversation", false, "only the conversation")
+	cmd.Flags().BoolVar(&target.Undo, "undo", false, "take back the last rewind")
+	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "show what would change, and change nothing")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	return cmd
+}
+
+func (a *app) printRewind(plan *undo.Plan, applied, shown bool) error {
+	return a.print(struct {
+		*undo.Plan
+		Applied bool `json:"applied"`
+	}{plan, applied}, func(w io.Writer) {
+		if !shown {
+			fmt.Fprint(w, plan)
+		}
+		if applied {
+			fmt.Fprintln(w, "Done. The same command with --undo takes it back.")
+		} else {
+			fmt.Fprintln(w, "Nothing was changed.")
+		}
+	})
+}
+
+// keeper returns the snapshots of the workspace that a session worked in. Close it.
+func (a *app) keeper(state *session.State) (*undo.Keeper, error) {
+	_, dirs, err := a.store()
+	if err != nil {
+		return nil, err
+	}
+	return undo.New(dirs.Data, cmp.Or(state.Created.Workspace, state.Created.Dir)), nil
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	return a.sessionCommand(&cobra.Command{
+		Use:     "diff SESSION",
+		Short:   "Show what the agent changed in a session, as a unified diff",
+		Example: "  hame sessions diff fix\n  hame sessions diff fix > fix.patch",
+	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
+		state, err := session.Load(ctx, store, id)
+		if err != nil {
+			return err
+		}
+		keeper, err := a.keeper(state)
+		if err != nil {
+			return err
+		}
+		defer keeper.Close()
+		files, err := keeper.Diff(ctx, store, id)
+		if err != nil {
+			return err
+		}
+		var patch strings.Builder
+		for _, file := range files {
+			if patch.WriteString(file.Diff); file.Diff == "" && !a.json {
+				a.say(text.Line(file.Path, 200) + " is not shown: " + file.Status)
+			}
+		}
+		if !a.json && !a.stdout.terminal() { // A patch must keep its every byte.
+			_, err := io.WriteString(a.stdout, patch.String())
+			return err
+		}
+		return a.print(files, func(w io.Writer) {
+			io.WriteString(w, cmp.Or(strings.ReplaceAll(patch.String(), "\r\n", "\n"), "The agent changed no file.\n"))
+		})
+	})
+}

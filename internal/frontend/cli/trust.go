@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/model/schema"
+	"github.com/hame/hame/internal/text"
+)
+
+// settings loads the settings of the current folder's workspace.
+func (a *app) settings(trustAll bool) (*settings.Settings, error) {
+	_, dirs, err := a.store()
+	if err != nil {
+		return nil, err
+	}
+	place, err := host.FindDirs("")
+	if err != nil {
+		return nil, asUsage(err)
+	}
+	s, err := settings.Load(dirs, place.Workspace, trustAll)
+	return s, asUsage(err)
+}
+
+func (a *app) trustCommand() *cobra.Command {
+	var show, revoke, yes bool
+	cmd := a.withJSON(&cobra.Command{
+		Use:   "trust",
+		Short: "Trust this project's hooks, MCP servers and allow rules, as they are now",
+		Long: `Trust this project's hooks, MCP servers, allow rules and providers, as they are now.
+Hooks and servers run outside the sandbox, so read them first. A file that changes needs trust again.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.settings(false)
+			if err != nil {
+				return err
+			}
+			requests := append([]settings.Request{}, s.Requests()...)
+			if !show && !revoke && !yes && len(requests) > 0 && a.interactive() && !a.confirm(cmd.Context(), describeRequests(requests)+"Trust these?") {
+				return &exit{code: exitFailed}
+			}
+			change := s.Trust
+			if revoke {
+				change = s.Distrust
+			}
+			for i := 0; i < len(requests) && !show; i++ {
+				if err := change(requests[i]); err != nil {
+					return err
+				}
+				requests[i].Trusted = !revoke
+			}
+			return a.print(requests, func(w io.Writer) { fmt.Fprint(w, describeRequests(requests)) })
+		},
+	})
+	cmd.Flags().BoolVar(&show, "show", false, "only show what needs trust")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	return cmd
+}
+
+func describeRequests(requests []settings.Request) string {
+	if len(requests) == 0 {
+		return "Nothing in this project needs trust.\n"
+	}
+	var out strings.Builder
+	for _, r := range requests {
+		fmt.Fprintf(&out, "%s: %s\n", r.Path, map[bool]string{true: "trusted", false: "not trusted"}[r.Trusted])
+		for _, name := range r.Names() {
+			fmt.Fprintf(&out, "  %s: %s\n", name, text.Clip(string(schema.Compact(r.Grants[name])), 4000, "read the file"))
+		}
+		for _, script := range r.Scripts {
+			fmt.Fprintf(&out, "  runs %s\n", script)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,109 @@
+package server
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/hame/hame/internal/model/media"
+	"github.com/hame/hame/internal/service"
+	"github.com/hame/hame/session"
+)
+
+// message is a service.Message whose attachments are files.
+type message struct {
+	service.Message
+	Files []struct {
+		Name string `json:"name"`
+		Data []byte `json:"data"`
+	} `json:"attachments"`
+}
+
+func (m *message) read() (*service.Message, error) {
+	if m == nil {
+		return nil, nil
+	}
+	for _, file := range m.Files {
+		part, err := media.Part(file.Name, file.Data)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", service.ErrUnusable, err)
+		}
+		m.Attachments = append(m.Attachments, part)
+	}
+	return &m.Message, nil
+}
+
+// stands answers a command with how its session stands.
+func (s *Server) stands(x *exchange, status int, id string, err error) error {
+	if err != nil {
+		return err
+	}
+	standing, err := s.sessions.Get(x.ctx, id)
+	return x.reply(status, standing, err)
+}
+
+func (s *Server) create(x *exchange) (err error) {
+	var body struct {
+		service.Create
+		First *message `json:"message"`
+	}
+	if err := x.decode(&body); err != nil {
+		return err
+	}
+	if body.Message, err = body.First.read(); err != nil {
+		return err
+	}
+	id, err := s.config.Service.Create(x.ctx, body.Create, x.key)
+	return s.stands(x, http.StatusCreated, id, err)
+}
+
+func (s *Server) send(x *exchange) error {
+	var body message
+	if err := x.decode(&body); err != nil {
+		return err
+	}
+	m, err := body.read()
+	if err != nil {
+		return err
+	}
+	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Send(x.ctx, x.id, *m, x.key))
+}
+
+func (s *Server) answer(x *exchange) error {
+	var body struct {
+		ID string `json:"id"`
+		session.Answer
+	}
+	if err := x.decode(&body); err != nil {
+		return err
+	}
+	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Answer(x.ctx, x.id, body.ID, body.Answer, x.key))
+}
+
+func (s *Server) resume(x *exchange) error {
+	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Resume(x.ctx, x.id, x.key))
+}
+
+func (s *Server) cancel(x *exchange) error {
+	return s.stands(x, http.StatusOK, x.id, s.config.Service.Cancel(x.ctx, x.id, x.key))
+}
+
+func (s *Server) fork(x *exchange) error {
+	var body struct {
+		Name string `json:"name"`
+		Step int    `json:"step"`
+	}
+	if err := x.decode(&body); err != nil {
+		return err
+	}
+	id, err := s.sessions.Fork(x.ctx, x.id, body.Step, body.Name, x.key)
+	return s.stands(x, http.StatusCreated, id, err)
+}
+
+func (s *Server) rewind(x *exchange) error {
+	var body service.Rewind
+	if err := x.decode(&body); err != nil {
+		return err
+	}
+	plan, err := s.config.Service.Rewind(x.ctx, x.id, body, x.key)
+	return x.reply(http.StatusOK, plan, err)
+}

@@ -1,0 +1,137 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/creack/pty"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/frontend/tui/screen"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// after returns a terminal that has shown so many messages, and draws to nowhere.
+func after(t testing.TB, messages int) *model {
+	t.Setenv("HAME_HOME", t.TempDir())
+	t.Setenv("OPENAI_API_KEY", "dummy")
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	m, err := newModel(t.Context(), Config{})
+	must(err)
+	m.Options.Dir, m.Options.Model, m.Options.BaseURL = t.TempDir(), "openai-chat/test", "http://127.0.0.1:1"
+	m.session, err = m.harness.Open(t.Context(), "", m.Options)
+	must(err)
+	master, tty, err := pty.Open()
+	must(err)
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	must(err)
+	t.Cleanup(func() { m.session.Close(); master.Close(); tty.Close(); null.Close() })
+	m.screen, err = screen.Open(tty, null, false)
+	must(err)
+	m.log.Session = m.session.ID()
+	must(m.session.Create(t.Context()))
+	for i := range messages {
+		log := m.session.Log()
+		must(log.Append(t.Context(), session.FromUser, &session.Queued{Parts: []llm.Part{llm.Text(fmt.Sprint("message ", i))}}))
+		must(log.Append(t.Context(), session.FromUser, &session.Admitted{Seq: log.State().Seq}))
+		m.Update(wake{})
+	}
+	if got := len(m.session.State().Items); got != messages {
+		t.Fatalf("the conversation has %d of %d messages", got, messages)
+	}
+	return m
+}
+
+func BenchmarkFrame(b *testing.B) {
+	for _, messages := range []int{5, 5000} {
+		b.Run(fmt.Sprint("message", messages), func(b *testing.B) {
+			m := after(b, messages)
+			for b.Loop() {
+				m.box.observe(hame.Update{Session: m.session.ID(), Delta: &hame.Delta{Text: "ends here.\nA line with **bold** and `code` that "}})
+				m.Update(wake{})
+			}
+		})
+	}
+}
+
+func TestTheLivePartFitsTheWindow(t *testing.T) {
+	m := after(t, 1)
+	m.box.observe(hame.Update{Session: m.session.ID(), Delta: &hame.Delta{Text: strings.Repeat("| a | b |\n", 150)}})
+	m.Update(wake{})
+	for range 60 {
+		m.Update(tea.KeyPressMsg{Code: 'j', Mod: tea.ModCtrl})
+	}
+	if f := m.frame(); len(f.Lines) >= m.height || f.Row >= len(f.Lines) {
+		t.Errorf("%d lines in a window of %d, with the cursor on %d", len(f.Lines), m.height, f.Row)
+	}
+}
+
+func TestAnAnswerIsShownWholeInANarrowWindow(t *testing.T) {
+	m := after(t, 1)
+	m.log.Width = 40
+	for _, guarded := range []bool{true, false} {
+		m.dialog = &dialog{title: "A question that is longer than the window is wide?", guarded: guarded,
+			choices: []choice{{key: "a", label: "Always", detail: "Bash(go test *), Bash(go vet *), Bash(make *)"}}}
+		lines := m.frame().Lines
+		for i, line := range lines {
+			lines[i] = ansi.Strip(ansi.Truncate(line, m.log.Width, ""))
+		}
+		if shown := strings.Join(lines, "\n"); !strings.Contains(shown, "wide?") || (!guarded && !strings.Contains(shown, "Bash(make")) {
+			t.Errorf("something is cut:\n%s", shown)
+		}
+	}
+}
+
+func TestTheMailboxMergesDeltasAndKeepsOrder(t *testing.T) {
+	var box mailbox
+	for _, d := range []*hame.Delta{{Reasoning: "r"}, {Text: "a"}, {Text: "b"}, nil, {Text: "c"}, {Call: "1", Output: "x"}, {Call: "2", Output: "y"}, {Call: "1", Output: "z"}} {
+		box.observe(hame.Update{Delta: d})
+	}
+	var got []string
+	for _, l := range box.take() {
+		if text, kind := payload(l.update.Delta); text != nil {
+			got = append(got, kind+" "+*text)
+		} else {
+			got = append(got, "event")
+		}
+	}
+	if want := "reasoning r, text ab, event, text c, output 1 xz, output 2 y"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
+
+func TestAQuestionFromARunningCallIsAnsweredDuringTheRun(t *testing.T) {
+	m := after(t, 1)
+	var answer session.Answer
+	m.begin("", func(ctx context.Context) func() {
+		got, err := m.session.Ask(ctx, session.Question{Tool: "network", Reason: "a host"})
+		return func() { answer = got; m.check(err) }
+	})
+	m.job.run = true
+	until := func(ready func() bool) {
+		for deadline := time.After(20 * time.Second); !ready(); m.Update(wake{}) {
+			select {
+			case <-m.box.ready:
+			case <-deadline:
+				t.Fatal("it never happened")
+			}
+		}
+	}
+	until(func() bool { return m.dialog != nil && !m.dialog.guarded })
+	m.Update(tea.KeyPressMsg{Code: 'y', Text: "y"})
+	if until(func() bool { return m.job == nil }); !answer.Allow {
+		t.Errorf("the call got %+v", answer)
+	}
+}

@@ -1,0 +1,71 @@
+package markdown
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/hame/hame/internal/frontend/tui/style"
+	"github.com/hame/hame/internal/text"
+)
+
+func render(theme style.Theme, width int, pieces ...string) (lines []string) {
+	s := Stream{Theme: &theme}
+	for _, piece := range pieces {
+		lines = append(lines, s.Write(piece, width)...)
+		s.Pending(width)
+	}
+	return append(lines, s.Close(width)...)
+}
+
+var samples = map[string]string{
+	"# Title\n\n\n**a** *b* ~~c~~\n\n":                 "Title\n\na b c",
+	"snake_case_name, 2*3*4":                           "snake_case_name, 2*3*4",
+	"- one two three four five six":                    "• one two three four\n  five six",
+	"12. [a](http://b)\n> quoted":                      "12. a (http://b)\n│ quoted",
+	"````md\n```\n# *kept*\n````\nafter":               "  ```\n  # *kept*\nafter",
+	"| a | n |\n|---|--:|\n| x\\|y | 1 |":              "a   │  n\n────┼───\nx|y │  1",
+	"|alphabet|brackets|c|\n|-|-|-|\n|1|2|a long one|": "alphabet: 1\nbrackets: 2\nc: a long one",
+	"a\x1b[2Jb\r\n":                                    "ab",
+}
+
+func TestRendering(t *testing.T) {
+	for source, want := range samples {
+		if got := strings.Join(render(style.Theme{}, 22, source), "\n"); got != want {
+			t.Errorf("%q gave\n%s\nwant\n%s", source, got, want)
+		}
+	}
+}
+
+func TestHighlighting(t *testing.T) {
+	th := style.Named("dark")
+	got := render(th, 80, "```go\nif s == \"if\" { /* a\nb */ 12\n```")
+	want := []string{"  " + th.Keyword.On("if") + " s == " + th.Literal.On(`"if"`) + " { " + th.Dim.On("/* a"), "  " + th.Dim.On("b */") + " " + th.Number.On("12")}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// However a text is split, it gives the same lines, which hold no control code.
+func FuzzStream(f *testing.F) {
+	for source := range samples {
+		f.Add(source, uint(3), uint8(20))
+	}
+	f.Fuzz(func(t *testing.T, source string, cut uint, width uint8) {
+		at, theme := cut%uint(len(source)+1), style.Named("dark")
+		whole := render(theme, int(width), source)
+		if split := render(theme, int(width), source[:at], source[at:]); !slices.Equal(whole, split) {
+			t.Fatalf("whole %q, split %q", whole, split)
+		}
+		for _, line := range whole {
+			if bare := ansi.Strip(line); text.Safe(bare) != bare {
+				t.Fatalf("%q holds a control code", line)
+			}
+		}
+		if bare := strings.Join(render(style.Theme{}, int(width), source), ""); text.Safe(bare) != bare {
+			t.Fatalf("%q holds a control code", bare)
+		}
+	})
+}

@@ -1,0 +1,234 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/harness"
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/frontend/tui/editor"
+	"github.com/hame/hame/internal/frontend/tui/style"
+	"github.com/hame/hame/internal/frontend/tui/transcript"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm/provider"
+	"github.com/hame/hame/session"
+)
+
+const (
+	starting = "Starting"
+	// maxReplay bounds the earlier events that are shown again.
+	maxReplay = 2000
+)
+
+// start reads the settings and the history, asks about trust, and opens the session.
+func (m *model) start() {
+	m.begin(starting, func(ctx context.Context) func() {
+		history, historyErr := editor.Load(m.historyFile())
+		dir := ""
+		if m.Session != "" {
+			if state, err := session.Load(ctx, m.harness.Store(), m.Session); err == nil {
+				dir = state.Created.Dir
+			}
+		}
+		place, err := host.FindDirs(dir)
+		var files *settings.Settings
+		if err == nil {
+			files, err = settings.Load(m.dirs, place.Workspace, m.Options.Trust)
+		}
+		return func() {
+			if err != nil {
+				m.quit(OpenError{err})
+				return
+			}
+			m.history.Entries = append(history.Entries, m.history.Entries...)
+			preferencesErr := m.readPreferences(files)
+			m.log.Print(style.Fit(m.theme.Highlight.On("hame")+" "+m.theme.Dim.On(m.Version+" · "+m.short(place.Start)), m.log.Width))
+			m.check(errors.Join(historyErr, preferencesErr))
+			m.offerTrust(files, false, func() { m.open(m.Session, m.Options, true) })
+		}
+	})
+}
+
+// short writes a path for the screen.
+func (m *model) short(path string) string {
+	if rest, ok := strings.CutPrefix(path+"/", m.dirs.Home+"/"); ok && m.dirs.Home != "" {
+		path = strings.TrimSuffix("~/"+rest, "/")
+	}
+	return text.Line(path, 300)
+}
+
+// open turns to a session, or opens the same one again with other options. If
+// that fails, the one before stays.
+func (m *model) open(id string, opts harness.Options, replay bool) {
+	old, before, theme, width := m.session, m.Options, m.theme, m.log.Width
+	m.session, m.sandbox, m.asking = nil, "", false
+	if old != nil {
+		before = inForce(old, before)
+	}
+	m.begin(starting, func(ctx context.Context) func() {
+		var closeErr error
+		if old != nil {
+			closeErr = old.Close()
+		}
+		s, err := m.harness.Open(ctx, id, opts)
+		err = stoppedDownload(err)
+		if m.ctx.Err() != nil && err == nil {
+			_ = s.Close() // the terminal has gone, and nothing was written
+			return func() {}
+		}
+		var earlier []string
+		if err == nil && replay {
+			earlier = replayed(ctx, s, transcript.New(&theme, width))
+		}
+		return func() {
+			switch m.check(closeErr); {
+			case err == nil:
+				if old == nil && opts.Model != m.Options.Model && m.check(settings.Set(m.dirs.UserFile(), "model", opts.Model)) {
+					m.note(opts.Model + " is now the model in " + m.short(m.dirs.UserFile()) + ".")
+				}
+				m.Options = opts
+				m.opened(s, earlier)
+			case old != nil:
+				m.check(err)
+				m.open(old.ID(), before, false)
+			case errors.Is(err, provider.ErrNoModel):
+				m.firstRun()
+			case opts.Model != m.Options.Model:
+				m.check(err)
+				m.firstRun()
+			default:
+				m.quit(OpenError{err})
+			}
+		}
+	})
+}
+
+// inForce returns opts with what the user has changed since s was opened.
+func inForce(s *harness.Session, opts harness.Options) harness.Options {
+	opts.Mode, opts.Effort, opts.Dir = string(s.Mode()), s.Effort(), s.Dirs().Start
+	opts.Model = cmp.Or(harness.StoredOptions(s.State()).Model, opts.Model)
+	return opts
+}
+
+func (m *model) opened(s *harness.Session, earlier []string) {
+	state := s.State()
+	m.session, m.completion.files = s, nil
+	m.log.Follow(s.ID(), state)
+	m.log.Print(earlier...)
+	if m.asking = len(state.Pending()) > 0 && len(m.held) == 0; !m.asking && len(m.held) == 0 && unfinished(state) {
+		m.note("The last run is unfinished. Enter goes on with it.")
+	}
+	m.spawn(func() func() {
+		level := string(s.Sandbox().Level)
+		return func() {
+			if m.session != s {
+				return
+			}
+			if m.sandbox = level; m.Plain {
+				m.note(strings.Join(m.statusItems(s.State()), ", ") + ". /help lists the commands.")
+			}
+		}
+	})
+}
+
+// replayed shows the end of a session's conversation again.
+func replayed(ctx context.Context, s *harness.Session, log *transcript.Transcript) []string {
+	last := s.State().Seq
+	if log.Session = s.ID(); last == 0 {
+		return nil
+	}
+	from := max(0, last-maxReplay)
+	if from > 0 {
+		log.Say("", "Earlier messages are left out; /export writes them all.")
+	}
+	for e, err := range s.Log().Store().Read(ctx, s.ID(), from) {
+		if err != nil {
+			log.Say("", "The rest cannot be shown: "+err.Error())
+			break
+		}
+		log.Apply(hame.Update{Session: s.ID(), Event: &e})
+	}
+	return log.Take()
+}
+
+// firstRun offers the ways to get a model.
+func (m *model) firstRun() {
+	leave := func() { m.quit(OpenError{provider.ErrNoModel}) }
+	d := &dialog{title: "No key or local server was found. Which model should hame use?", cancel: leave}
+	for _, vendor := range []string{"Anthropic", "OpenAI", "Gemini", "DeepSeek", "OpenRouter"} {
+		d.choices = append(d.choices, choice{label: vendor, detail: "store an API key", do: func() { m.askKey(vendor) }})
+	}
+	d.choices = append(d.choices,
+		choice{label: "A local model", detail: "download about 2.5 GB, and run it here", do: func() {
+			opts := m.Options
+			opts.Model = provider.LocalDefault
+			m.open(m.Session, opts, true)
+		}},
+		choice{label: "Look again", detail: "for Ollama, llama.cpp, LM Studio or vLLM", do: func() { m.open(m.Session, m.Options, true) }})
+	m.interject(d)
+}
+
+func (m *model) askKey(vendor string) {
+	m.show(&dialog{title: "Your " + vendor + " API key", placeholder: "paste it; only you can read its file", secret: true, cancel: m.firstRun, typed: func(key string) {
+		if key == "" || !m.check(m.dirs.SaveKey(strings.ToLower(vendor), key)) {
+			m.firstRun()
+			return
+		}
+		m.note("The key is stored.")
+		m.open(m.Session, m.Options, true)
+	}})
+}
+
+// stoppedDownload puts into words what Esc did to the opening of a model.
+func stoppedDownload(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return errors.New("stopped; choose the model again, and a download goes on where it was")
+	}
+	return err
+}
+
+func (m *model) downloading(file string, done, total int64) {
+	if m.job == nil {
+		return
+	}
+	label := fmt.Sprintf("Downloading %s: %d%% of %d MB", text.Line(file, 30), done*100/max(total, 1), total>>20)
+	if m.Plain && label != m.job.label && done*100/max(total, 1)%10 == 0 {
+		m.note(label)
+	}
+	if m.job.label = label; done == total {
+		m.job.label = ""
+	}
+}
+
+// offerTrust asks about the project's files that need trust, and then goes on.
+// Unless again is set, a no holds until those files change.
+func (m *model) offerTrust(files *settings.Settings, again bool, then func()) {
+	requests := slices.DeleteFunc(files.Requests(), func(r settings.Request) bool { return r.Trusted })
+	description := m.DescribeTrust(requests)
+	declined := m.declinedFile(description)
+	if _, err := os.Stat(declined); len(requests) == 0 || (err == nil && !again) {
+		then()
+		return
+	}
+	m.log.Say("", description)
+	m.log.Say(m.theme.Warn, "Hooks and servers run outside the sandbox, so read them first.")
+	m.interject(&dialog{title: "Trust this project's settings?", selected: -1, cancel: then, choices: []choice{
+		{"y", "Yes", "until they change", func() {
+			for _, r := range requests {
+				m.check(files.Trust(r))
+			}
+			then()
+		}},
+		{"n", "No", "work without them; /trust asks again", func() {
+			m.check(touch(declined))
+			then()
+		}},
+	}})
+}

@@ -1,0 +1,75 @@
+package tui
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/frontend/tui/style"
+)
+
+// preferences are the settings "theme" and "notify".
+type preferences struct{ theme, notify string }
+
+func themes() []string { return []string{"auto", "dark", "light", "ansi", "none"} }
+
+func (m *model) readPreferences(files *settings.Settings) (err error) {
+	read := func(key string, known ...string) string {
+		var value any
+		decodeErr := files.Decode(key, &value)
+		word, _ := value.(string)
+		if on, ok := value.(bool); ok && key == "notify" {
+			word = map[bool]string{true: "bell", false: "off"}[on]
+		}
+		if value != nil && !slices.Contains(known, word) {
+			word, decodeErr = "", fmt.Errorf("the setting %q is %v; use one of %s", key, value, strings.Join(known, ", "))
+		}
+		err = errors.Join(err, decodeErr)
+		return word
+	}
+	m.preferences = preferences{read("theme", themes()...), read("notify", "bell", "desktop", "off")}
+	m.applyTheme()
+	return err
+}
+
+func (m *model) applyTheme() {
+	switch name := cmp.Or(m.preferences.theme, "auto"); {
+	case m.Plain:
+		m.theme = style.Theme{}
+	case os.Getenv("NO_COLOR") != "":
+		m.theme = style.Named("none")
+	case name == "auto":
+		m.theme = style.Named(m.background)
+	default:
+		m.theme = style.Named(name)
+	}
+}
+
+// notify calls the user back. The message is always our own text.
+func (m *model) notify(message string) {
+	switch how := m.preferences.notify; {
+	case how == "off" || m.away:
+	case how == "desktop" && !m.Plain:
+		m.screen.Send("\x1b]9;" + message + "\a")
+	default:
+		m.screen.Send("\a")
+	}
+}
+
+// declinedFile exists once the user has refused to trust what is so described.
+func (m *model) declinedFile(description string) string {
+	return filepath.Join(m.dirs.Data, "declined", fmt.Sprintf("%x", sha256.Sum256([]byte(description))))
+}
+
+func touch(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, nil, 0o600)
+}

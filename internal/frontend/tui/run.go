@@ -1,0 +1,241 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/feature/secrets"
+	"github.com/hame/hame/internal/frontend/tui/editor"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/session"
+)
+
+// A run that took longRun is announced even if the window seems to have focus.
+const longRun = 30 * time.Second
+
+// job is the one piece of work that has the session to itself.
+type job struct {
+	label        string
+	run, stopped bool
+	began        time.Time
+	cancel       context.CancelFunc
+}
+
+func (m *model) running() bool { return m.job != nil && m.job.run }
+
+// underWay reports whether a run has its prompt, so that more can queue behind it.
+func (m *model) underWay() bool {
+	return m.running() && m.session.State().Run.Status == session.Running
+}
+
+// begin starts a job, which Esc interrupts.
+func (m *model) begin(label string, work func(ctx context.Context) (then func())) {
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.job = &job{label: label, began: time.Now(), cancel: cancel}
+	m.spawn(func() func() {
+		defer cancel()
+		then := work(ctx)
+		return func() {
+			m.job, m.expanded = nil, false
+			then()
+		}
+	})
+}
+
+func (m *model) interrupt() {
+	if m.job == nil {
+		return
+	}
+	// A stray Esc must not end the program by cancelling its start.
+	if m.job.stopped = true; m.job.label != starting {
+		m.job.label = "Stopping"
+		m.job.cancel()
+	}
+}
+
+// submit acts on a line, and reports whether it was taken. shown is the line
+// without its large pastes, in which no file is looked for.
+func (m *model) submit(line, shown string, followUp bool) bool {
+	trimmed := strings.TrimSpace(line)
+	if trimmed == "" {
+		if m.job == nil && m.session != nil && m.dialog == nil && unfinished(m.session.State()) {
+			m.run(hame.Input{})
+		}
+		return true
+	}
+	if m.dialog != nil && strings.Contains("/!", trimmed[:1]) && trimmed != "/quit" {
+		m.note("Answer the question first.") // a command could take its place, or its session
+		return false
+	}
+	m.remember(line)
+	if command, ok := strings.CutPrefix(trimmed, "!"); ok {
+		return m.whenFree(func() { m.shell(strings.TrimSpace(command)) })
+	}
+	if taken, isCommand := m.command(trimmed); isCommand {
+		return taken
+	}
+	attachments, err := m.Attach(m.images(shown))
+	return m.check(err) && m.send(hame.Input{Text: line, Attachments: attachments}, followUp)
+}
+
+func unfinished(state *session.State) bool {
+	return len(state.Queue) > 0 || (state.Run.Seq > 0 && state.Run.Status != session.Done)
+}
+
+// whenFree does something that needs the session to itself, if it is to be had.
+func (m *model) whenFree(do func()) bool {
+	switch {
+	case m.session == nil:
+		m.early = append(m.early, func() { m.whenFree(do) })
+	case m.job != nil:
+		m.note("That has to wait until the work is done. Esc or /stop stops it.")
+		return false
+	default:
+		do()
+	}
+	return true
+}
+
+func (m *model) historyFile() string { return filepath.Join(m.dirs.Data, "history.jsonl") }
+
+// remember keeps a line in the history; on disk only if it holds no secret.
+func (m *model) remember(line string) {
+	m.history.Add(line)
+	m.spawn(func() func() {
+		if secrets.All(m.harness.Secrets())(line) != line {
+			return nil
+		}
+		err := editor.Save(m.historyFile(), line)
+		return func() { m.check(err) }
+	})
+}
+
+// images finds the images that a line names. What follows an @ is left to the
+// harness, which reads it through the gates.
+func (m *model) images(line string) (paths []string) {
+	for _, word := range words(line) {
+		path, marked := strings.CutPrefix(strings.TrimRight(word, ".,;:!?)"), "@")
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			path = filepath.Join(m.dirs.Home, rest)
+		} else if here, _ := os.Getwd(); !filepath.IsAbs(path) && here != m.dir() {
+			path = filepath.Join(m.dir(), path)
+		}
+		if marked || !slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(path))) {
+			continue
+		}
+		info, err := os.Stat(path)
+		if err == nil && info.Mode().IsRegular() && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// words splits a line at spaces, apart from those that a terminal quotes or
+// escapes when a file is dropped on it.
+func words(line string) (all []string) {
+	line = strings.NewReplacer(`\ `, "\x00", "\n", " ", "\t", " ").Replace(line)
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
+		end := " "
+		if quote := line[:1]; strings.Contains(`"'`, quote) && strings.Contains(line[1:], quote) {
+			end, line = quote, line[1:]
+		}
+		var word string
+		word, line, _ = strings.Cut(line, end)
+		all = append(all, strings.ReplaceAll(word, "\x00", " "))
+	}
+	return all
+}
+
+// send starts a run with a message, or queues it behind the work in hand.
+func (m *model) send(in hame.Input, followUp bool) bool {
+	switch {
+	case followUp && m.underWay():
+		return m.check(m.session.FollowUp(m.ctx, in))
+	case m.underWay() || m.asking:
+		return m.check(m.session.Steer(m.ctx, in))
+	case m.job != nil || m.session == nil:
+		m.held = append(m.held, in)
+	default:
+		m.dialog = nil
+		m.run(in)
+	}
+	return true
+}
+
+func (m *model) run(in hame.Input) {
+	s, began := m.session, time.Now()
+	m.asking = false
+	m.begin("", func(ctx context.Context) func() {
+		result, err := s.Run(ctx, in)
+		return func() {
+			if result != nil {
+				m.ended(result, time.Since(began))
+			} else if m.check(err); m.editor.Shown() == "" {
+				m.editor.Set(in.Text)
+			}
+		}
+	})
+	m.job.run = true
+}
+
+func (m *model) ended(r *hame.Result, took time.Duration) {
+	queue := m.session.State().Queue
+	steered := slices.ContainsFunc(queue, func(w session.Waiting) bool { return !w.FollowUp })
+	switch {
+	case r.Status == session.Done && len(queue) > 0, r.Status == session.Cancelled && steered:
+		m.run(hame.Input{})
+	case len(r.Pending) > 0:
+		m.asking = true
+	case r.Status == session.Done && m.session.Mode() == policy.Plan && r.Text != "":
+		m.offerPlan()
+	case r.Status == session.Done:
+		if m.Plain {
+			m.note("Done.")
+		}
+		if m.blurred || took > longRun {
+			m.notify("hame is done")
+		}
+	case r.Status == session.Cancelled:
+		m.interrupted()
+	case r.Status == session.Paused:
+		m.log.Say(m.theme.Warn, r.Reason)
+		m.notify("hame is paused")
+		m.interject(&dialog{title: "The run is paused. Go on?", selected: -1, choices: []choice{
+			{key: "y", label: "Yes, go on", do: func() { m.run(hame.Input{}) }},
+			{key: "n", label: "No, I will say what to do"},
+		}})
+	default:
+		m.check(errors.New(strings.TrimSpace("Stopped (" + string(r.Status) + "): " + r.Reason + "\n" + r.Account)))
+		m.note("Enter goes on; /why explains.")
+		m.notify("hame has stopped")
+	}
+}
+
+func (m *model) interrupted() {
+	m.log.Say(m.theme.Warn, "Interrupted. The work so far is kept: Enter goes on, or say what to do instead.")
+}
+
+func (m *model) offerPlan() {
+	accept := func(mode policy.Mode) func() {
+		return func() {
+			if m.check(m.session.SetMode(m.ctx, mode)) {
+				m.send(hame.Input{Text: "The plan is accepted. Carry it out."}, false)
+			} else {
+				m.note("Change the mode with /mode, and ask for the plan to be carried out.")
+			}
+		}
+	}
+	m.notify("hame has a plan")
+	m.interject(&dialog{title: "Carry out this plan?", selected: -1, choices: []choice{
+		{"y", "Yes", "in auto mode: free in the workspace", accept(policy.Auto)},
+		{"a", "Yes, but ask", "before each change", accept(policy.Ask)},
+		{"n", "No", "keep planning", nil},
+	}})
+}

@@ -1,0 +1,226 @@
+package transcript
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/frontend/tui/style"
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// What is kept of output, in bytes and results, and what is shown, in lines.
+const (
+	maxLive     = 8 << 10
+	maxResult   = 64 << 10
+	maxResults  = 20
+	outputLines = 4
+	diffLines   = 40
+)
+
+// call is a call that has no result yet.
+type call struct {
+	id, tool, about string
+	running         bool
+	output          string
+	// family holds the ids of its subagent and of theirs, which took steps.
+	family []string
+	steps  int
+}
+
+// Result is the output of a recent call, which can be opened.
+type Result struct{ Title, Output, Diff string }
+
+// Results returns the latest results, oldest first.
+func (t *Transcript) Results() []Result { return t.results }
+
+// Running reports whether a call is running.
+func (t *Transcript) Running() bool {
+	return slices.ContainsFunc(t.calls, func(c *call) bool { return c.running })
+}
+
+// Previewed says that a diff was shown for approval, and need not be repeated.
+func (t *Transcript) Previewed(diff string) { t.previewed = diff }
+
+func (t *Transcript) find(id string) *call {
+	if i := slices.IndexFunc(t.calls, func(c *call) bool { return c.id == id }); i >= 0 {
+		return t.calls[i]
+	}
+	return nil
+}
+
+func (t *Transcript) open(id, tool string, args json.RawMessage) {
+	c := t.find(id)
+	if c == nil {
+		c = &call{id: id, family: []string{hame.SubagentID(t.Session, id)}}
+		t.calls = append(t.calls, c)
+	}
+	if c.tool, c.about = text.Line(tool, 60), text.Line(hame.Describe(args), 300); tool == "todo" {
+		c.about = ""
+	}
+}
+
+func (t *Transcript) callEvent(e session.Event) {
+	switch d := e.Data.(type) {
+	case *session.Proposed:
+		t.open(d.ID, d.Name, d.Args)
+	case *session.Decided:
+		if d.Call != "" {
+			t.open(d.Call, d.Tool, d.Args)
+		}
+	case *session.CallStarted:
+		if c := t.find(d.Call); c != nil {
+			c.running = true
+		}
+	case *session.CallEnded:
+		if c := t.find(d.Call); c != nil {
+			t.calls = slices.DeleteFunc(t.calls, func(other *call) bool { return other == c })
+			t.ended(c, d)
+		}
+	}
+}
+
+// subagent shows a subagent's work as the output of the call that began it.
+func (t *Transcript) subagent(u hame.Update) {
+	i := slices.IndexFunc(t.calls, func(c *call) bool { return slices.Contains(c.family, u.Session) })
+	if i < 0 || u.Event == nil {
+		return
+	}
+	switch c := t.calls[i]; d := u.Event.Data.(type) {
+	case *session.Replied:
+		c.steps++
+	case *session.Decided:
+		if d.Tool == "task" {
+			c.family = append(c.family, hame.SubagentID(u.Session, d.Call))
+		}
+		c.output = text.Tail(c.output+narrate.Call(d.Tool, d.Args)+"\n", maxLive)
+	case *session.CallEnded:
+		if detailsOf(d).Diff != "" {
+			t.ended(&call{tool: "edit", about: "by a subagent"}, d)
+		}
+	}
+}
+
+type details struct{ Summary, Diff string }
+
+func detailsOf(end *session.CallEnded) (d details) {
+	_ = json.Unmarshal(end.Details, &d) // details of another shape have nothing to show
+	return d
+}
+
+func (t *Transcript) ended(c *call, end *session.CallEnded) {
+	d, th := detailsOf(end), t.theme
+	output := style.Clean(text.Clip(strings.TrimRight(untagged(llm.JoinText(end.Parts)), "\n"), maxResult, ""))
+	result := Result{strings.TrimSpace(c.tool + " " + c.about), output, text.Clip(d.Diff, maxResult, "see /diff")}
+	t.results = append(t.results[max(0, len(t.results)-maxResults+1):], result)
+
+	mark, note := th.Good.On("●"), text.Line(d.Summary, 60)
+	if end.Outcome != session.CallOK {
+		mark, note = th.Bad.On("✗"), text.Line(string(end.Outcome), 20)
+	}
+	var body []string
+	switch {
+	case d.Diff != "":
+		if note = changes(d.Diff); d.Diff != t.previewed {
+			body = th.Diff(result.Diff, t.Width, margin+margin)
+		}
+		// A title that shows the file's whole name need not have it repeated.
+		if len(body) > 1 && c.about == strings.TrimSpace(style.Clean(body[0])) && strings.Contains(t.title(mark, c, note), c.about) {
+			body = body[1:]
+		}
+		if len(body) > diffLines {
+			body = append(body[:diffLines], margin+margin+t.more(len(body)-diffLines))
+		}
+	case end.Outcome == session.CallOK && d.Summary != "":
+	case end.Outcome == session.CallDenied:
+		reason, _, _ := strings.Cut(output, "\n") // the rest is advice for the model
+		body = t.output(strings.TrimPrefix(reason, "Denied: "), outputLines)
+	case c.tool == "!":
+		body = t.output(output, diffLines)
+	default:
+		body = t.output(output, outputLines)
+	}
+	if end.Took >= time.Second {
+		note = strings.TrimPrefix(fmt.Sprintf("%s · %v", note, end.Took.Round(100*time.Millisecond)), " · ")
+	}
+	t.inGap = t.inGap || (t.inList && body == nil)
+	t.Print(append([]string{t.title(mark, c, note)}, body...)...)
+	t.inList = body == nil
+}
+
+// untagged drops the tag around outside text, which is there for the model.
+func untagged(output string) string {
+	first, rest, _ := strings.Cut(output, "\n")
+	if inner, ok := strings.CutSuffix(rest, "\n</outside-data>"); ok && strings.HasPrefix(first, "<outside-data from=") {
+		return inner
+	}
+	return output
+}
+
+func changes(diff string) string {
+	count := func(mark string) int {
+		return strings.Count("\n"+diff, "\n"+mark) - strings.Count("\n"+diff, "\n"+mark+mark+mark+" ")
+	}
+	return fmt.Sprintf("+%d −%d", count("+"), count("-"))
+}
+
+func (t *Transcript) title(mark string, c *call, note string) string {
+	if note != "" {
+		note = style.Fit(" · "+note, t.Width/2)
+	}
+	head := strings.TrimSpace(mark + " " + t.theme.Bold.On(c.tool) + " " + c.about)
+	return style.Fit(head, t.Width-style.Width(note)) + t.theme.Dim.On(note)
+}
+
+func (t *Transcript) more(n int) string {
+	return t.theme.Dim.On("… " + text.Count(n, "more line") + " (ctrl+o)")
+}
+
+// output shows the last rows of clean text. A lone line is wrapped.
+func (t *Transcript) output(s string, rows int) (lines []string) {
+	if s == "" {
+		return nil
+	}
+	bar, all := margin+t.theme.Dim.On("│ "), strings.Split(s, "\n")
+	if len(all) == 1 {
+		lines = style.Wrap(t.theme.Dim.On(text.Head(s, 2000)), t.Width, bar, bar)
+		if len(lines) > rows {
+			lines = append(lines[:rows], bar+t.theme.Dim.On("… more (ctrl+o)"))
+		}
+		return lines
+	}
+	if len(all) > rows+1 {
+		lines, all = []string{bar + t.more(len(all)-rows)}, style.Last(all, rows)
+	}
+	for _, line := range all {
+		lines = append(lines, style.Fit(bar+t.theme.Dim.On(line), t.Width))
+	}
+	return lines
+}
+
+func (t *Transcript) liveCall(c *call, spinner string, rows int) []string {
+	output := style.Clean(strings.TrimRight(c.output, "\n"))
+	note := ""
+	if c.steps > 0 {
+		note = text.Count(c.steps, "step")
+	}
+	return append([]string{t.title(t.theme.Accent.On(spinner), c, note)}, t.output(output, rows)...)
+}
+
+// Open prints a result in full.
+func (t *Transcript) Open(r Result) {
+	lines := style.Wrap(t.theme.Bold.On(r.Title), t.Width, t.theme.Accent.On("▾ "), margin)
+	if r.Diff != "" {
+		lines = append(lines, t.theme.Diff(r.Diff, t.Width, margin)...)
+	} else {
+		lines = append(lines, style.Break(cmp.Or(r.Output, "(no output)"), t.Width, margin, margin)...)
+	}
+	t.Print(lines...)
+}

@@ -1,0 +1,262 @@
+// Package transcript turns a session's updates into finished lines, which it
+// hands over once and forgets, and a few live ones.
+package transcript
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/frontend/tui/markdown"
+	"github.com/hame/hame/internal/frontend/tui/style"
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+const (
+	margin = "  "
+	// The lines and bytes that are shown of a message from the user.
+	maxEcho, maxEchoBytes = 12, 4000
+)
+
+// Transcript follows one session and its subagents.
+type Transcript struct {
+	Session string
+	Width   int
+	// Activity says in a few words what the model is doing.
+	Activity string
+	// Retries counts the failed requests since the session was opened.
+	Retries int
+
+	theme *style.Theme
+	out   []string
+	// What the last line was: the model's text, blank, or a call with nothing below it.
+	inText, inGap, inList bool
+	reply, thought        markdown.Stream
+	// The streams that this reply's deltas have gone to.
+	streamed, reasoned bool
+	queued             map[int64][]llm.Part
+	calls              []*call
+	results            []Result
+	previewed          string
+}
+
+// New returns an empty transcript.
+func New(theme *style.Theme, width int) *Transcript {
+	return &Transcript{
+		Width: width, theme: theme, queued: map[int64][]llm.Part{}, inGap: true,
+		reply: markdown.Stream{Theme: theme}, thought: markdown.Stream{Theme: theme, Thought: true},
+	}
+}
+
+// Follow turns to a session as it now stands.
+func (t *Transcript) Follow(id string, state *session.State) {
+	t.Session, t.Retries, t.calls = id, 0, nil
+	clear(t.queued)
+	for _, waiting := range state.Queue {
+		t.queued[waiting.Seq] = waiting.Parts
+	}
+	if state.Turn != nil {
+		for _, c := range state.Turn.Calls {
+			t.open(c.ID, c.Name, c.Args)
+		}
+	}
+}
+
+// Take returns the lines finished since the last time.
+func (t *Transcript) Take() (lines []string) {
+	lines, t.out = t.out, nil
+	return lines
+}
+
+// Print adds a block of lines that are safe and styled already.
+func (t *Transcript) Print(lines ...string) {
+	if len(lines) == 0 {
+		return
+	}
+	if !t.inGap {
+		t.out = append(t.out, "")
+	}
+	t.out, t.inText, t.inGap, t.inList = append(t.out, lines...), false, false, false
+}
+
+// Say adds a block of any text, in one style.
+func (t *Transcript) Say(st style.Style, message string) {
+	var lines []string
+	for line := range strings.SplitSeq(style.Exact(strings.TrimRight(message, "\n")), "\n") {
+		body := strings.TrimLeft(line, " ")
+		indent := margin + line[:min(len(line)-len(body), t.Width/4)]
+		lines = append(lines, style.Wrap(st.On(body), t.Width, indent, indent)...)
+	}
+	t.Print(lines...)
+}
+
+// Echo adds what the user said.
+func (t *Transcript) Echo(parts ...llm.Part) {
+	var lines []string
+	for i, p := range parts {
+		if i > 0 || p.Kind != llm.KindText {
+			lines = append(lines, style.Fit(margin+t.theme.Dim.On("+ "+attachment(p)), t.Width))
+			continue
+		}
+		all := strings.Split(style.Exact(strings.TrimSpace(p.Text)), "\n")
+		shown := strings.Join(all[:min(len(all), maxEcho)], "\n")
+		if len(shown) > maxEchoBytes {
+			shown = text.Head(shown, maxEchoBytes) + "…"
+		}
+		lines = style.Wrap(t.theme.Bold.On(shown), t.Width, t.theme.Highlight.On("❯ "), margin)
+		if len(all) > maxEcho {
+			lines = append(lines, margin+t.theme.Dim.On("… "+text.Count(len(all)-maxEcho, "more line")))
+		}
+	}
+	t.Print(lines...)
+}
+
+func attachment(p llm.Part) string {
+	if p.Kind != llm.KindText {
+		return fmt.Sprintf("%s, %d KB", text.Line(p.MediaType, 40), len(p.Data)>>10+1)
+	}
+	head, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n")
+	return text.Line(strings.Trim(strings.TrimPrefix(head, "<attachment name="), `">`), 80)
+}
+
+// Apply takes in an update.
+func (t *Transcript) Apply(u hame.Update) {
+	switch {
+	case u.Session != t.Session:
+		t.subagent(u)
+	case u.Event != nil:
+		t.event(*u.Event)
+	case u.Delta != nil:
+		t.delta(*u.Delta)
+	}
+}
+
+func (t *Transcript) delta(d hame.Delta) {
+	if d.Reasoning != "" {
+		t.reasoned = true
+		t.text(t.thought.Write(d.Reasoning, t.room()))
+	}
+	if d.Text != "" {
+		if !t.streamed {
+			t.text(t.thought.Close(t.room()))
+			t.inText = false
+		}
+		t.streamed, t.Activity = true, "Writing"
+		t.text(t.reply.Write(d.Text, t.room()))
+	}
+	if d.Calling != "" {
+		t.Activity = "Preparing " + text.Line(d.Calling, 40)
+	}
+	if d.Output != "" {
+		if c := t.find(d.Call); c != nil {
+			c.output = text.Tail(c.output+d.Output, maxLive)
+		}
+	}
+}
+
+func (t *Transcript) room() int { return t.Width - len(margin) }
+
+// text adds lines of the model's text to the block that they continue.
+func (t *Transcript) text(lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	t.inGap = t.inGap || t.inText
+	t.Print(indented(lines)...)
+	t.inText = true
+}
+
+func indented(lines []string) []string {
+	for i, line := range lines {
+		if line != "" {
+			lines[i] = margin + line
+		}
+	}
+	return lines
+}
+
+func (t *Transcript) endReply() {
+	t.text(t.thought.Close(t.room()))
+	t.text(t.reply.Close(t.room()))
+	t.streamed, t.reasoned, t.inText = false, false, false
+}
+
+func (t *Transcript) event(e session.Event) {
+	switch d := e.Data.(type) {
+	case *session.Queued:
+		t.queued[e.Seq] = d.Parts
+	case *session.Admitted:
+		t.Echo(t.queued[d.Seq]...)
+		if delete(t.queued, d.Seq); d.Dropped != "" {
+			t.Say(t.theme.Warn, "The message was not sent: "+d.Dropped)
+		}
+	case *session.Requested:
+		t.endReply()
+		t.Activity = "Thinking"
+	case *session.Replied:
+		t.replied(d.Message)
+	case *session.Retried:
+		t.Retries++
+		t.Activity = fmt.Sprintf("Retry %d of %d", d.Attempt, d.Of)
+		news := narrate.News(e)
+		t.reply.Close(t.room())
+		if t.thought.Close(t.room()); t.inText {
+			news = "The text above is void: " + news
+		}
+		t.endReply()
+		t.Say(t.theme.Warn, news)
+	case *session.Ended:
+		t.endReply()
+		if t.Activity = ""; d.Status == session.Done {
+			t.calls = nil
+		}
+		for _, c := range t.calls {
+			c.running = false
+		}
+	default:
+		t.callEvent(e)
+		if news := narrate.News(e); news != "" {
+			t.Say(t.theme.Dim, news)
+		}
+	}
+}
+
+// replied shows whatever of a reply did not come as deltas.
+func (t *Transcript) replied(m *llm.Message) {
+	if m == nil {
+		return
+	}
+	if !t.streamed {
+		var whole hame.Delta
+		for _, p := range m.Parts {
+			if p.Kind == llm.KindReasoning && !t.reasoned {
+				whole.Reasoning += p.Text
+			}
+		}
+		whole.Text = m.Text()
+		t.delta(whole)
+	}
+	t.endReply()
+	t.Activity = ""
+	for _, c := range m.Calls() {
+		t.open(c.ID, c.Name, c.Args)
+	}
+}
+
+// Live returns the unfinished lines: the text that streams, and the running
+// calls with up to rows lines of output each.
+func (t *Transcript) Live(spinner string, rows int) []string {
+	lines := indented(append(t.thought.Pending(t.room()), t.reply.Pending(t.room())...))
+	if len(lines) > 0 && !t.inText {
+		lines = append([]string{""}, lines...)
+	}
+	for _, c := range t.calls {
+		if c.running {
+			lines = append(append(lines, ""), t.liveCall(c, spinner, rows)...)
+		}
+	}
+	return lines
+}

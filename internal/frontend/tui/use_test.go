@@ -1,0 +1,330 @@
+package tui_test
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hame/hame/internal/model/mockapi"
+)
+
+const armed = "y  Yes"
+
+func TestApprovals(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	turns := []mockapi.Turn{mockapi.Use("write", `{"path":"a.txt","content":"one\n"}`), bash("touch b"), bash("mkdir c"), mockapi.Say("Over.")}
+	p := newProject(t, mockapi.StartFunc(t, func(r *mockapi.Request) mockapi.Turn {
+		<-release
+		return turns[len(r.Results())]
+	}))
+	term := p.start("--mode", "ask", "go")
+	term.press("m")
+	term.see("❯ m")
+	close(release)
+	term.see("? Allow this?", "+one")
+	term.press("ay")
+	term.see("❯ may", armed)
+	if p.read("a.txt") != "" {
+		t.Fatal("keys meant for the prompt approved the call")
+	}
+	term.press("y\x15")
+	term.see("$ touch b", armed)
+	term.press("\rn")
+	term.see("Why not?")
+	term.press("not that file\r")
+	term.see("$ mkdir c", "Always saves: Bash(mkdir", armed)
+	term.press("a")
+	term.idle("Over.")
+	contains(t, p.read("a.txt"), "one")
+	contains(t, p.lastRequest().Results()[1].Text, "not that file")
+	contains(t, p.read(".hame/settings.local.json"), "Bash(mkdir")
+	if term.mu.Lock(); term.bells != 3 {
+		t.Errorf("%d bells for three approvals", term.bells)
+	}
+	term.mu.Unlock()
+}
+
+func TestQuestionAndPlan(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Use("ask_user", `{"question":"Which store?","choices":["SQLite","Files"]}`),
+		mockapi.Say("1. Write it."), mockapi.Use("write", `{"path":"a.txt","content":"one"}`), mockapi.Say("Over.")))
+	term := p.start("--mode", "plan", "go")
+	term.see("Which store?", "2  Files")
+	term.press("\x1b[B\r")
+	term.see("Carry out this plan?", armed)
+	term.press("y")
+	term.idle("Over.")
+	contains(t, p.lastRequest().Results()[0].Text, "Files")
+	contains(t, p.read("a.txt")+term.text(), "one", "· auto")
+}
+
+func TestSteerFollowUpAndInterrupt(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("echo waiting; until [ -e gate ]; do sleep 0.02; done"), mockapi.Say("First."),
+		bash("echo kept; sleep 60"), mockapi.Say("Resumed.")))
+	term := p.start("go")
+	term.see("│ waiting")
+	term.press("use tabs\rthen test\t")
+	term.see("next step: use tabs", "afterwards: then test")
+	p.write("gate", "")
+	term.see("│ kept")
+	term.press("\x1b")
+	term.idle("Interrupted.")
+	term.press("\r")
+	term.idle("Resumed.")
+	all := p.api.Requests()
+	contains(t, string(all[1].Body), "use tabs")
+	lacks(t, string(all[1].Body), "then test")
+	contains(t, all[2].Last().Text, "then test")
+	contains(t, all[3].Results()[1].Text, "kept")
+}
+
+func TestRetryAndSubagent(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Turn{Text: "half a thought", Fault: mockapi.StreamError},
+		mockapi.Use("task", `{"prompt":"look around"}`), bash("until [ -e gate ]; do sleep 0.02; done"), mockapi.Say("Found."), mockapi.Say("Over.")))
+	term := p.start("go")
+	term.see("task look around · 1 step", "│ bash until")
+	p.write("gate", "")
+	term.idle("Over.")
+	contains(t, term.text(), "retries 1", "● task look around · done, 2 steps")
+	lacks(t, term.text(), "half a thought")
+}
+
+func TestEditorFilesShellAndHistory(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.StartFunc(t, func(r *mockapi.Request) mockapi.Turn { return mockapi.Say(fmt.Sprint("Reply ", len(r.Messages))) }))
+	var picture bytes.Buffer
+	png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8)))
+	p.write("my shot.png", picture.String())
+	p.write("src/basket.go", "package basket")
+	p.write("edit.sh", `echo "$(cat "$1") and more" > "$1"`)
+	p.env = append(p.env, "EDITOR=sh edit.sh", "MINE=mine")
+	term := p.start()
+	term.press("!echo $MINE-output\r")
+	term.idle("mine-output")
+	term.press(`see my\ shot.png` + "\n@bask")
+	term.see("▸ src/basket.go")
+	term.press("\t\x07")
+	term.see("and more")
+	term.press("\r")
+	term.idle("Reply 1")
+	sent := p.lastRequest().Last()
+	if contains(t, sent.Text, "mine-output", "package basket", "and more"); sent.Files != 1 {
+		t.Errorf("%d images were sent", sent.Files)
+	}
+	term.press("the key is dummy-key-for-tests\r")
+	term.idle("Reply 3")
+	term.press("\x04")
+	term.see("To go on: hame --session")
+	term.wait()
+
+	term = p.start("--continue")
+	term.see("Reply 1", "Reply 3")
+	term.press("\x12MINE\r")
+	term.see("❯ !echo $MINE-output")
+	history, _ := filepath.Glob(filepath.Join(p.home, "hame", "*history.jsonl"))
+	if info, err := os.Stat(strings.Join(history, "")); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the history file: %v, %v", info, err)
+	}
+	lacks(t, p.read("../hame/history.jsonl"), "dummy-key")
+}
+
+func TestCommands(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Use("write", `{"path":"a.txt","content":"one\n"}`), mockapi.Say("Written."), mockapi.Say("Greeted.")))
+	p.write(".claude/commands/greet.md", "Say hello to $ARGUMENTS")
+	term := p.start("--session", "first", "write it")
+	term.idle("Written.")
+	do := func(keys, want string) { t.Helper(); term.press(keys); term.idle(want) }
+	do("/help\r", "/permissions")
+	do("/diff\r", "❯ /diff\n\n  a.txt\n")
+	do("/cost\r", "anthropic/claude")
+	do("/context\r", "system")
+	do("/why\r", "done")
+	do("/permissions\r", "workspace  ~/shop")
+	do("/mcp\r", "no MCP servers")
+	do("/agents\r", "explorer")
+	do("/export out.md\r", "Wrote out.md")
+	contains(t, p.read("out.md"), "Written.")
+	do("/export\r", "Wrote hame-first.md")
+	do("/export\r", "hame-first.md exists already")
+	do("/effort high\r", "high · auto")
+	do("/model anthropic/other\r", "other high")
+	term.press("/model\r")
+	term.see("▸ anthropic/other")
+	do("\r", "other high")
+	do("/mode full\r", "full · no sandbox")
+	do("/mode\r\x1b[A\r", "other high · auto")
+	do("\x1b[Z", "· plan")
+	do("/mode auto\r", "The mode is auto")
+	term.press("/rewind\r")
+	term.see("Before the last prompt")
+	lacks(t, term.text(), "Before the last rewind")
+	term.press("\r")
+	term.see(armed)
+	do("y", "Rewound.")
+	if p.read("a.txt") != "" {
+		t.Error("the rewind left the file")
+	}
+	term.press("/rewind\r")
+	term.see("Before the last rewind")
+	do("\x03", "Rewound.")
+	do("/fork second\r", "This is now second")
+	do("/greet Ada\r", "Greeted.")
+	contains(t, string(p.lastRequest().Body), "Say hello to Ada", `"other"`)
+	do("/new\r", "A new session")
+	term.press("/resume\r")
+	term.see("· second")
+	term.press("second\r")
+	term.until("the conversation again", func() bool { return strings.Count(term.text(), "Greeted.") == 2 })
+	term.press("/quit\r")
+	if code := term.wait(); code != 0 {
+		t.Errorf("exit code %d", code)
+	}
+}
+
+func TestFirstRunAndTrust(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("Hello.")))
+	empty := httptest.NewServer(http.NotFoundHandler())
+	defer empty.Close()
+	p.env = append(p.env, "ANTHROPIC_API_KEY=")
+	p.write("../hame/settings.json", fmt.Sprintf(`{"providers":{"ollama":%[1]s,"llamacpp":%[1]s,"lmstudio":%[1]s,"vllm":%[1]s}}`, `{"base_url":"`+empty.URL+`"}`))
+	p.write(".hame/settings.json", `{"permissions":{"allow":["Bash(make *)"]}}`)
+	term := p.launch(80, 24, binary, "hi")
+	term.see("Bash(make *)", "Trust this project", armed)
+	term.press("n")
+	term.see("A local model")
+	term.press("\rsecret-typed-key")
+	term.see("••••••••••••••••")
+	term.press("\r")
+	term.idle("Hello.")
+	contains(t, fmt.Sprint(p.lastRequest().Header), "secret-typed-key")
+	lacks(t, term.output()+p.read("../hame/history.jsonl"), "secret-typed")
+
+	term = p.start() // neither question comes again
+	term.press("/trust\r")
+	term.see(armed)
+	term.press("y/permissions\r")
+	term.see("Bash(make *), from")
+}
+
+func TestPlainMode(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("touch a"), mockapi.Say("All **done**.")))
+	p.env = append(p.env, "TERM=dumb")
+	term := p.start("--mode", "ask")
+	term.press("go\n")
+	term.see("$ touch a", "y: Yes")
+	term.press("y\n")
+	term.see("All done.", "Done.")
+	term.press("\x04")
+	if code := term.wait(); code != 0 {
+		t.Errorf("exit code %d", code)
+	}
+	lacks(t, term.output(), "\x1b")
+}
+
+func TestNoColor(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("# Title\n```go\nreturn 1\n```")))
+	p.env = append(p.env, "NO_COLOR=1")
+	term := p.start("go")
+	term.idle("return 1")
+	if colour := regexp.MustCompile(`\x1b\[(\d+;)*[349]\d(;\d+)*m`).FindString(term.output()); colour != "" {
+		t.Errorf("it wrote the colour %q", colour)
+	}
+}
+
+func TestWrongStarts(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("Never.")))
+	for want, args := range map[string][]string{"did you mean `hame sessions`": {"sesions"}, "no provider": {"--model", "nobody/x"}} {
+		term := p.launch(120, 24, binary, args...)
+		if term.see(want); term.wait() != 2 {
+			t.Errorf("%v: exit code %d", args, term.wait())
+		}
+	}
+	piped := exec.Command(binary, "a prompt")
+	piped.Env = p.env
+	out, _ := piped.CombinedOutput()
+	contains(t, string(out), "use `hame run")
+}
+
+// BenchmarkStart is the time from exec until a typed key is shown in the prompt.
+func BenchmarkStart(b *testing.B) {
+	p := newProject(b, mockapi.Start(b, mockapi.Say("Never.")))
+	for b.Loop() {
+		term := p.launch(80, 24, binary)
+		term.see("❯ ")
+		term.press("x")
+		term.see("❯ x")
+		b.StopTimer()
+		term.stop()
+		b.StartTimer()
+	}
+}
+
+func TestSuspendAndOpenOutput(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("seq -f row%g 50"), mockapi.Say("Counted.")))
+	term := p.launch(80, 24, "bash", "--norc", "--noprofile", "-i")
+	term.press(binary + " go\r")
+	term.idle("Counted.")
+	lacks(t, term.text(), "row7\n")
+	term.press("\x1a")
+	term.see("Stopped")
+	term.press("fg\r")
+	term.idle("Stopped")
+	term.press("\x0f\r")
+	term.see("▾ bash seq", "row7\n")
+	term.press("\x04")
+	term.see("To go on")
+	term.press("exit\r")
+	term.wait()
+}
+
+func TestCompactAndInterruptedShell(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.StartFunc(t, func(r *mockapi.Request) mockapi.Turn {
+		if strings.Contains(r.Last().Text, "the basket") {
+			return mockapi.Say("A summary.")
+		}
+		return mockapi.Say(strings.Repeat("Many words. ", 400) + fmt.Sprint("\nEnd ", len(r.Messages)))
+	}))
+	term := p.start("one")
+	term.idle("End 1")
+	term.press("!echo begun; sleep 60\r")
+	term.see("│ begun")
+	term.press("\x1b")
+	term.idle("· interrupted")
+	term.press("two\r")
+	term.idle("End 3")
+	term.press("/compact the basket\r")
+	term.idle("The context went from")
+}
+
+func TestAMentionedFileIsSentOnceAndUnderTheRules(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("Seen.")))
+	p.write("open.txt", "open words")
+	p.write("shut.txt", "shut words")
+	term := p.start("--deny", "Read(shut.txt)")
+	term.press("see @open.txt and @shut.txt now\r")
+	term.idle("Seen.")
+	sent := p.lastRequest().Last().Text
+	if lacks(t, sent, "shut words"); strings.Count(sent, "open words") != 1 {
+		t.Errorf("sent %q", sent)
+	}
+}

@@ -1,0 +1,245 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// Answer is a few plain lines, with the facts behind them.
+type Answer struct {
+	Session string   `json:"session"`
+	Lines   []string `json:"lines"`
+
+	Status session.Status `json:"status,omitempty"`
+	Reason string         `json:"reason,omitempty"`
+	// Step is when a call was made, or when a text left the context.
+	Step int          `json:"step,omitempty"`
+	Call *Call        `json:"call,omitempty"`
+	Fate session.Fate `json:"fate,omitempty"`
+	Rule string       `json:"rule,omitempty"`
+	// Spending is by purpose and model, the dearest first.
+	Spending []Spending `json:"spending,omitempty"`
+}
+
+func (a *Answer) say(format string, args ...any) {
+	a.Lines = append(a.Lines, fmt.Sprintf(format, args...))
+}
+
+func (a *Answer) String() string { return strings.Join(a.Lines, "\n") }
+
+// WhyStopped says why the session's latest run stopped.
+func WhyStopped(ctx context.Context, store session.Store, id string) (*Answer, error) {
+	state, err := session.Load(ctx, store, id)
+	if err != nil {
+		return nil, err
+	}
+	r := hame.ResultOf(id, state)
+	a := &Answer{Session: id, Status: r.Status, Reason: r.Reason}
+	after := text.Count(r.Steps, "step")
+	switch r.Status {
+	case session.Idle:
+		a.say("Nothing has run yet.")
+	case session.Done:
+		a.say("It is done: after %s the model finished, with an answer and no further call.", after)
+		a.say("Its answer: %s", text.Line(r.Text, 300))
+	case session.Running:
+		a.say("It has not ended: it is still running, or its process died, after %s.", after)
+		if state.Turn != nil {
+			for _, c := range state.Turn.Calls {
+				if c.Running {
+					a.say("In flight: %s (%s).", narrate.Call(c.Name, c.Args), c.ID)
+				}
+			}
+		}
+	default:
+		a.say("It stopped after %s, with the status %s: %s", after, r.Status, r.Reason)
+		if r.Account != "" {
+			a.say("%s", r.Account)
+		}
+	}
+	if n := len(r.Denied); n > 0 {
+		last := r.Denied[n-1]
+		a.say("Denied on the way: %s, the last being %s (%s).", text.Count(n, "call"), narrate.Call(last.Tool, last.Args), last.Reason)
+	}
+	if len(r.Pending) > 0 {
+		a.say("%s", narrate.Pending(id, r.Pending))
+	} else if r.Status != session.Done && r.Status != session.Idle {
+		a.say("To go on: %s", narrate.Resume(id))
+	}
+	return a, nil
+}
+
+// ErrNoCall says that a session has no call with that id.
+var ErrNoCall = errors.New("no such call")
+
+// WhyCall says why a call ran or did not. It looks in subagents too.
+func WhyCall(ctx context.Context, store session.Store, id, call string) (*Answer, error) {
+	var below, recent []string
+	for s, err := range steps(ctx, store, id) {
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range s.events {
+			if e.Origin.Kind() == session.FromSubagent && !slices.Contains(below, e.Origin.Name()) {
+				below = append(below, e.Origin.Name())
+			}
+		}
+		if q, ok := relayed(s.events, call); ok {
+			// The id gains "_2" for each other call of the tree that had it first.
+			for own, more := call, true; more; own, more = strings.CutSuffix(own, "_2") {
+				if a, err := WhyCall(ctx, store, q.Session, own); err == nil && a.Call.Tool == q.Tool {
+					return a, nil
+				}
+			}
+		}
+		if s.reply != nil {
+			for _, c := range s.reply.Message.Calls() {
+				recent = append(recent[max(len(recent)-4, 0):], c.ID)
+			}
+		}
+		if slices.ContainsFunc(s.events, func(e session.Event) bool { return makes(e, call) }) {
+			all := calls(s.events)
+			return explainCall(id, s.Step, all[slices.IndexFunc(all, func(c Call) bool { return c.ID == call })]), nil
+		}
+	}
+	for _, child := range below {
+		if a, err := WhyCall(ctx, store, child, call); err == nil {
+			return a, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: %q in session %q, whose latest are: %s", ErrNoCall, call, id, cmp.Or(strings.Join(recent, ", "), "none"))
+}
+
+// relayed finds the question of a subagent that was put to the user under an id.
+func relayed(events []session.Event, id string) (session.Question, bool) {
+	for _, e := range events {
+		if asked, ok := e.Data.(*session.Asked); ok {
+			if i := slices.IndexFunc(asked.Questions, func(q session.Question) bool { return q.ID == id && q.Session != "" }); i >= 0 {
+				return asked.Questions[i], true
+			}
+		}
+	}
+	return session.Question{}, false
+}
+
+func makes(e session.Event, call string) bool {
+	switch d := e.Data.(type) {
+	case *session.Replied:
+		return slices.ContainsFunc(d.Message.Parts, func(p llm.Part) bool { return p.Call != nil && p.Call.ID == call })
+	case *session.Proposed:
+		return d.ID == call
+	}
+	return false
+}
+
+func explainCall(id string, step int, c Call) *Answer {
+	a := &Answer{Session: id, Step: step, Call: &c}
+	a.say("Step %d of %s asked for: %s", step, id, narrate.Call(c.Tool, c.Args))
+	words := map[session.Verdict]string{session.Allow: "It was allowed", session.Ask: "It needed approval", session.Deny: "It was denied"}
+	for _, d := range c.Decisions {
+		grounds := ""
+		if a.Rule, a.Reason = d.Rule, d.Reason; d.Rule != "" {
+			grounds = fmt.Sprintf(" (rule: %s; source: %s)", d.Rule, cmp.Or(d.Source, "a gate"))
+		}
+		if a.say("%s: %s%s.", words[d.Verdict], d.Reason, grounds); d.Outside && d.Verdict == session.Allow {
+			a.say("It was let outside the sandbox.")
+		}
+	}
+	a.Lines = slices.Compact(a.Lines) // a call that waited was judged again
+	switch c.Outcome {
+	case "":
+		a.say("It has no result yet.")
+	case session.CallDenied:
+		a.say("It did not run.")
+	case session.CallOK, session.CallFailed:
+		a.say("Its outcome was %s: %s", c.Outcome, c.Result)
+	default:
+		a.say("%s", c.Result)
+	}
+	return a
+}
+
+// WhyAbout says when a text entered the context and when, and by which rule, it left.
+func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Answer, error) {
+	a := &Answer{Session: id}
+	holds := func(item session.Item) bool { return holdsText(item.Message, wanted) }
+	var present, inSystem bool
+	var clipped *session.Item
+	var state *session.State
+	for m, err := range session.History(ctx, store, id) {
+		if err != nil {
+			return nil, err
+		}
+		state = m.After
+		if d, ok := m.Data.(*session.Configured); ok {
+			inSystem = strings.Contains(d.System, wanted)
+		}
+		for _, item := range m.Added() {
+			if !present && holds(item) {
+				present, a.Fate, a.Rule, a.Step = true, session.Kept, "", 0
+				a.say("It entered the context at step %d (%s).", item.Step, entryOf(item))
+			} else if item.Fate == session.Clipped {
+				clipped = &item
+			}
+		}
+		switch m.Data.(type) {
+		case *session.Compacted, *session.Rewound:
+			now := slices.ContainsFunc(state.Items, holds)
+			if present && !now {
+				a.left(m, m.Before.Items[slices.IndexFunc(m.Before.Items, holds)])
+			} else if now && !present {
+				a.Fate, a.Rule, a.Step = session.Kept, "", 0
+				a.say("It came back at step %d: %s.", state.Steps+1, narrate.News(m.Event))
+			}
+			present = now
+		}
+	}
+	if len(a.Lines) > 6 {
+		a.Lines = slices.Concat(a.Lines[:2], []string{"…"}, a.Lines[len(a.Lines)-3:])
+	}
+	switch {
+	case inSystem:
+		a.Fate = session.Kept
+		a.say("It is in the system prompt, so the model still sees it at every step.")
+	case present:
+		a.say("The model still sees it, as of step %d.", state.Steps)
+	case a.Lines == nil:
+		if a.say("That text was never in the context, with this spelling and case."); clipped != nil {
+			a.say("It may have been in the part cut from a long result, such as that of %s before step %d (rule %s).", clipped.Topic, clipped.Step, clipped.Rule)
+		}
+	}
+	return a, nil
+}
+
+// left tells how the last item that held a text went.
+func (a *Answer) left(m session.Moment, item session.Item) {
+	a.Step = m.After.Steps + 1
+	a.Fate, a.Rule = removal([]session.Event{m.Event}, item.Seq)
+	if i := slices.IndexFunc(m.After.Items, func(now session.Item) bool { return now.Seq == item.Seq }); i >= 0 {
+		a.Fate, a.Rule = m.After.Items[i].Fate, m.After.Items[i].Rule
+	}
+	a.say("It left the context at step %d: it was %s by the rule %s. Step %d was the last that could see it.", a.Step, a.Fate, a.Rule, a.Step-1)
+	if d, ok := m.Data.(*session.Compacted); ok && d.Reason != "" {
+		a.Reason = d.Reason
+		a.say("Why: %s.", d.Reason)
+	}
+}
+
+func holdsText(m *llm.Message, wanted string) bool {
+	return slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
+		if p.Call == nil {
+			return strings.Contains(p.Text, wanted)
+		}
+		return strings.Contains(string(p.Call.Args), wanted) || strings.ContainsAny(wanted, "\"\\\n") && strings.Contains(hame.Describe(p.Call.Args), wanted)
+	})
+}

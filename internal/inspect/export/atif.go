@@ -1,0 +1,168 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// The types of the Agent Trajectory Interchange Format, version 1.7. Its
+// validators refuse unknown keys, so all that is ours goes under "extra".
+type (
+	trajectory struct {
+		SchemaVersion string `json:"schema_version"`
+		SessionID     string `json:"session_id"`
+		TrajectoryID  string `json:"trajectory_id"`
+		Agent         struct {
+			Name    string `json:"name"`
+			Version string `json:"version"`
+			Model   string `json:"model_name,omitempty"`
+			Tools   []any  `json:"tool_definitions,omitempty"`
+		} `json:"agent"`
+		Steps     []*atifStep   `json:"steps"`
+		Totals    totals        `json:"final_metrics"`
+		Subagents []*trajectory `json:"subagent_trajectories,omitempty"`
+		Extra     session.Ended `json:"extra"`
+	}
+	atifStep struct {
+		ID          int          `json:"step_id"`
+		Time        string       `json:"timestamp"`
+		Source      string       `json:"source"`
+		Message     string       `json:"message"`
+		Model       string       `json:"model_name,omitempty"`
+		Reasoning   string       `json:"reasoning_content,omitempty"`
+		Calls       []atifCall   `json:"tool_calls,omitempty"`
+		Observation *observation `json:"observation,omitempty"`
+		Metrics     *metrics     `json:"metrics,omitempty"`
+	}
+	atifCall struct {
+		ID   string          `json:"tool_call_id"`
+		Name string          `json:"function_name"`
+		Args json.RawMessage `json:"arguments"`
+	}
+	observation struct {
+		Results []atifResult `json:"results"`
+	}
+	atifResult struct {
+		Call      string              `json:"source_call_id"`
+		Content   string              `json:"content"`
+		Subagents []map[string]string `json:"subagent_trajectory_ref,omitempty"`
+	}
+	metrics struct {
+		Prompt     int      `json:"prompt_tokens"`
+		Completion int      `json:"completion_tokens"`
+		Cached     int      `json:"cached_tokens"`
+		Cost       *float64 `json:"cost_usd,omitempty"`
+	}
+	totals struct {
+		Prompt     int      `json:"total_prompt_tokens"`
+		Completion int      `json:"total_completion_tokens"`
+		Cached     int      `json:"total_cached_tokens"`
+		Cost       *float64 `json:"total_cost_usd,omitempty"`
+		Steps      int      `json:"total_steps"`
+	}
+)
+
+// ATIF writes the session, with its subagents, as one trajectory.
+func (s Source) ATIF(ctx context.Context, w io.Writer) error {
+	t, err := s.trajectory(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	return s.writeJSON(w, t, "  ")
+}
+
+func (s Source) trajectory(ctx context.Context, id string) (*trajectory, error) {
+	t := &trajectory{SchemaVersion: "ATIF-v1.7", SessionID: id, TrajectoryID: id, Steps: []*atifStep{}}
+	var state *session.State
+	for m, err := range session.History(ctx, s.Store, id) {
+		if err == nil {
+			err = s.addMoment(ctx, t, m)
+		}
+		if err != nil {
+			return nil, err
+		}
+		state = m.After
+	}
+	if system := state.Config.System; system != "" {
+		first := &atifStep{Time: cmp.Or(t.Steps...).timestamp(state.Time), Source: "system", Message: system}
+		t.Steps = slices.Insert(t.Steps, 0, first)
+	}
+	for i, step := range t.Steps {
+		step.ID = i + 1
+	}
+	t.Agent.Name, t.Agent.Version, t.Agent.Model = "hame", s.Version, state.Model.Info.Name()
+	for _, tool := range state.Config.Tools {
+		function := map[string]any{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}
+		t.Agent.Tools = append(t.Agent.Tools, map[string]any{"type": "function", "function": function})
+	}
+	usage := state.Spend.Usage
+	t.Totals, t.Extra = totals{usage.Prompt(), usage.Output, usage.CacheRead, state.Spend.USD(), len(t.Steps)}, state.Run.Ended
+	return t, nil
+}
+
+func (s *atifStep) timestamp(otherwise time.Time) string {
+	if s == nil {
+		return otherwise.Format(time.RFC3339Nano)
+	}
+	return s.Time
+}
+
+func (s Source) addMoment(ctx context.Context, t *trajectory, m session.Moment) error {
+	step := &atifStep{Time: m.Time.Format(time.RFC3339Nano), Source: "system"}
+	switch d := m.Data.(type) {
+	case *session.Admitted:
+		step.Source, step.Message = "user", narrate.Parts(narrate.Admitted(m))
+	case *session.Noted:
+		step.Message = narrate.Parts(d.Parts)
+	case *session.Compacted:
+		step.Message = cmp.Or(d.Summary, narrate.News(m.Event))
+	case *session.Rewound:
+		step.Message = narrate.News(m.Event)
+	case *session.Replied:
+		step.Source, step.Message, step.Model = "agent", d.Message.Text(), d.Message.Model
+		step.Metrics = &metrics{d.Usage.Prompt(), d.Usage.Output, d.Usage.CacheRead, d.Cost}
+		for _, p := range d.Message.Parts {
+			if p.Kind == llm.KindReasoning {
+				step.Reasoning += p.Text
+			} else if p.Call != nil {
+				step.Calls = append(step.Calls, atifCall{p.Call.ID, p.Call.Name, p.Call.Args})
+			}
+		}
+	case *session.CallEnded:
+		return s.addResult(ctx, t, m.Origin, d)
+	}
+	if step.Message != "" || step.Source == "agent" {
+		t.Steps = append(t.Steps, step)
+	}
+	return nil
+}
+
+// addResult puts a result into the step that made its call.
+func (s Source) addResult(ctx context.Context, t *trajectory, origin session.Origin, d *session.CallEnded) error {
+	result := atifResult{Call: d.Call, Content: narrate.Parts(d.Parts)}
+	if origin.Kind() == session.FromSubagent {
+		child, err := s.trajectory(ctx, origin.Name())
+		if err == nil {
+			t.Subagents, result.Subagents = append(t.Subagents, child), []map[string]string{{"trajectory_id": child.TrajectoryID}}
+		} else if !errors.Is(err, session.ErrNotFound) {
+			return err
+		}
+	}
+	for _, step := range slices.Backward(t.Steps) {
+		if slices.ContainsFunc(step.Calls, func(c atifCall) bool { return c.ID == d.Call }) {
+			step.Observation = cmp.Or(step.Observation, &observation{})
+			step.Observation.Results = append(step.Observation.Results, result)
+			break
+		}
+	}
+	return nil
+}

@@ -1,4 +1,0 @@
-.PHONY: bench-context
-
-bench-context: ## Price a 300-step task, and time a search of 10,000 sessions
-	go test ./compact ./internal/recall -run none -bench 'Bill|Search' -benchtime 1x
