@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"github.com/hame/hame/internal/files/nofollow"
-	"github.com/hame/hame/internal/process/lean"
 )
 
 // Local is the plain machine: nothing is confined. A command that detaches
@@ -94,7 +93,7 @@ func (l *Local) StartPiped(ctx context.Context, cmd Command, stdin, stderr *os.F
 	if cmd.Dir == "" {
 		cmd.Dir = l.dirs.Start
 	}
-	pid, err := lean.ForkExec(program, cmd.Args, &syscall.ProcAttr{
+	pid, err := syscall.ForkExec(program, cmd.Args, &syscall.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   environment(append([]string{"PWD=" + cmd.Dir}, cmd.Env...)),
 		Files: []uintptr{cmp.Or(stdin, null).Fd(), cmd.Output.Fd(), cmp.Or(stderr, cmd.Output).Fd()},

@@ -47,8 +47,6 @@ func (b *blocks) since(mark int) []string {
 type process struct {
 	host.Process
 	sandbox  *Sandbox
-	runner   runner
-	denied   int // How many files were denied when it started.
 	args     []string
 	dir      string
 	since    int

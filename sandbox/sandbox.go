@@ -111,8 +111,6 @@ type runner interface {
 	close()
 }
 
-type starter func(r runner, cmd host.Command, readOnly bool, denied, fresh []string) (host.Process, error)
-
 var _ host.Host = (*Sandbox)(nil)
 
 // New returns a sandbox. It creates and starts nothing: see Warm.
@@ -219,10 +217,6 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 	if cmd.Outside {
 		return s.local.Start(ctx, cmd)
 	}
-	return s.start(ctx, cmd, runner.start)
-}
-
-func (s *Sandbox) start(ctx context.Context, cmd host.Command, how starter) (host.Process, error) {
 	if len(cmd.Args) == 0 || cmd.Output == nil {
 		return nil, errors.New("a command needs a program and a file for its output")
 	}
@@ -244,11 +238,11 @@ func (s *Sandbox) start(ctx context.Context, cmd host.Command, how starter) (hos
 	}
 	cmd.Env = append(cmd.Env, s.gitExcludes(denied)...)
 	since := s.blocks.mark()
-	p, err := how(s.runner, cmd, readOnly, denied, fresh)
+	p, err := s.runner.start(cmd, readOnly, denied, fresh)
 	if err != nil {
 		return nil, err
 	}
-	return &process{Process: p, sandbox: s, runner: s.runner, denied: len(denied), args: cmd.Args, dir: cmd.Dir, since: since, readOnly: readOnly}, nil
+	return &process{Process: p, sandbox: s, args: cmd.Args, dir: cmd.Dir, since: since, readOnly: readOnly}, nil
 }
 
 // Close implements host.Host.

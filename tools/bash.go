@@ -46,7 +46,6 @@ type shell struct {
 	mu      sync.Mutex
 	jobs    map[int]*job
 	lastJob int
-	spare   chan *job // Gives nil if it could not be started.
 }
 
 // Bash returns the tool that runs commands. Its background jobs belong to the
@@ -117,7 +116,6 @@ func (s *shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 		out.Failed = true
 		return out, nil
 	}
-	s.startSpare(c, j.process)
 	if !isClosed(j.silent) && s.roomForJob() {
 		notes = append(notes, fmt.Sprintf("Its background processes go on as job %d.", s.adopt(j)))
 	} else {
@@ -141,9 +139,6 @@ func (s *shell) command(script string) host.Command {
 }
 
 func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string, err error) {
-	if j, err = s.useSpare(ctx, c); j != nil || err != nil {
-		return j, nil, err
-	}
 	dirs, cmd := s.host.Dirs(), s.command(c.Access[0].Target)
 	cmd.Outside = c.Outside
 	if len(c.Access[0].Target) > maxArgument {

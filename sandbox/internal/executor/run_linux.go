@@ -12,8 +12,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hame/hame/internal/process/lean"
 )
 
 // executor is the state of the process. Only the goroutine that serves conn
@@ -25,7 +23,6 @@ type executor struct {
 	ports   ports
 	env     []string
 	forkers map[bool]*forker // By whether they are read-only.
-	held    map[int]held     // By job.
 
 	mu      sync.Mutex
 	running map[int]int // Process id to job.
@@ -42,7 +39,7 @@ func Run() {
 		fmt.Fprintln(os.Stderr, Name+" is started by hame, not by hand:", err)
 		os.Exit(2)
 	}
-	e := &executor{conn: conn, forkers: map[bool]*forker{}, held: map[int]held{}, running: map[int]int{}, groups: map[int]int{}}
+	e := &executor{conn: conn, forkers: map[bool]*forker{}, running: map[int]int{}, groups: map[int]int{}}
 	e.ports.conn = conn
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, unix.SIGCHLD)
@@ -61,20 +58,11 @@ func (e *executor) handle(m Message) {
 		e.conn.Reply(m, reply, err)
 		// A command's careless kill must not end the sandbox.
 		signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
-		lean.LazyTimers()
-		lean.DropCode()
 	case OpEnv:
 		e.env = words(m.Env)
-	case OpHold:
-		if e.start(m) != nil {
-			e.conn.Send(Message{Op: OpExit, Job: m.Job, Code: 127})
-		}
-		m.File.Close()
 	case OpStart:
 		e.conn.Reply(m, Message{}, e.start(m))
 		m.File.Close()
-	case OpFeed:
-		e.conn.Reply(m, e.feed(m), nil)
 	case OpKill:
 		e.kill(m.Job)
 		e.conn.Reply(m, Message{}, nil)
@@ -178,20 +166,11 @@ func (e *executor) start(m Message) error {
 	}
 	output := m.File.Fd()
 	attr := &syscall.ProcAttr{Dir: m.Path, Env: env, Files: []uintptr{0, output, output}, Sys: &syscall.SysProcAttr{Setsid: true}}
-	if m.Op == OpHold {
-		input, err := e.hold(m, f)
-		if err != nil {
-			return err
-		}
-		defer unix.Close(input)
-		attr.Files[0] = uintptr(input)
-	}
 	e.mu.Lock() // The reaper must know the job before it sees the process end.
 	defer e.mu.Unlock()
 	var pid int
-	f.do(func() { pid, err = lean.ForkExec(program, args, attr) })
+	f.do(func() { pid, err = syscall.ForkExec(program, args, attr) })
 	if err != nil {
-		e.letGo(m.Job)
 		return fmt.Errorf("starting %s in %s: %w", program, m.Path, err)
 	}
 	e.running[pid], e.groups[pid] = m.Job, m.Job
@@ -250,7 +229,6 @@ func (e *executor) reap(ended <-chan os.Signal) {
 // kill ends a job's session, which also holds children with process groups of
 // their own, and their descendants.
 func (e *executor) kill(job int) {
-	e.letGo(job)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for leader, j := range e.groups {

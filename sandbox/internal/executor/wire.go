@@ -87,8 +87,6 @@ const (
 	OpSetup  = "setup"  // The reply has the proxy's listener, the overlays that failed, and Code 1 if calls are watched.
 	OpEnv    = "env"    // The environment of all later commands.
 	OpStart  = "start"  // Covers are those that are new.
-	OpHold   = "hold"   // The same, with standard input held open. It has no reply: a failure is an exit.
-	OpFeed   = "feed"   // Gives a held job Args[0], if it is as a new one would be; the reply then has Code 1.
 	OpKill   = "kill"   // Ends a job's process group.
 	OpExit   = "exit"   // A job has ended.
 	OpOpened = "opened" // A server listens inside.
