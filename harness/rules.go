@@ -2,16 +2,12 @@ package harness
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/policy"
-	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"
 )
 
@@ -68,28 +64,4 @@ func (s *Session) SetMode(ctx context.Context, mode policy.Mode) error {
 		err = errors.Join(err, place.policy.SetMode(mode))
 	}
 	return errors.Join(err, s.choose(ctx, func(o *Options) { o.Mode = string(mode) }))
-}
-
-// askAboutHost asks the user whether a running command may reach a host. A yes
-// to the package managers' hosts is always remembered.
-func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, error) {
-	args, _ := json.Marshal(map[string]string{"url": fmt.Sprintf("%s:%d", q.Host, q.Port)})
-	question := session.Question{
-		Tool: "network", Args: args, Rule: "mode " + string(s.Mode()), Source: "built in",
-		Reason: "a command wants to reach " + q.Host + ", and could send it anything that it can read", Save: []string{policy.HostRule(q.Host)},
-	}
-	if len(q.PackageHosts) > 0 {
-		question.Reason = "your package managers are set up to use " + strings.Join(q.PackageHosts, ", ") + "; a yes opens them all, and is remembered"
-		question.Save = nil
-		for _, host := range q.PackageHosts {
-			question.Save = append(question.Save, policy.HostRule(host))
-		}
-	}
-	answer, err := s.Ask(ctx, question)
-	if answer.Allow && !answer.Always && len(q.PackageHosts) > 0 && !s.options.NoSave {
-		if _, err := s.settings.Allow(question.Save...); err != nil {
-			s.notice("the hosts are open, but that could not be remembered: " + err.Error())
-		}
-	}
-	return answer.Allow, err
 }

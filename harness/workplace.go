@@ -152,11 +152,21 @@ func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
 		hidden = append(hidden, s.absolute(path))
 	}
 	return sandbox.Config{
-		Dirs: dirs, Writable: writable, Hidden: slices.Compact(hidden), Readable: s.readableDirs(),
-		CacheDir: filepath.Join(own.Cache, "sandbox"), KeepEnv: set.KeepEnv, Protected: s.settings.Scripts(),
-		MaxProcesses: set.MaxProcesses, MaxMemory: set.MaxMemoryMB << 20,
+		Dirs:         dirs,
+		Writable:     writable,
+		Hidden:       slices.Compact(hidden),
+		Readable:     s.readableDirs(),
+		Protected:    s.settings.Scripts(),
+		CacheDir:     filepath.Join(own.Cache, "sandbox"),
+		StateDir:     filepath.Join(own.Data, "protected"),
+		KeepEnv:      set.KeepEnv,
+		MaxProcesses: set.MaxProcesses,
+		MaxMemory:    set.MaxMemoryMB << 20,
 		PackageHosts: s.options.AllowPackages || set.AllowPackages,
-		Ask:          s.askAboutHost, Notice: s.notice, Executable: s.harness.config.Executable,
+		Ask:          s.askAboutHost,
+		AskChange:    s.askAboutChange,
+		Notice:       s.notice,
+		Executable:   s.harness.config.Executable,
 	}, err
 }
 

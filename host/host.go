@@ -50,7 +50,13 @@ type Command struct {
 	// Outside runs the command without confinement, with the user's own
 	// environment. Only a gate's consent justifies it.
 	Outside bool
+	// Hosts are opened to this command and later ones: "name", "name:port", or
+	// Packages. Only a person's consent justifies them.
+	Hosts []string
 }
+
+// Packages, in Command.Hosts, stands for the hosts of the user's package managers.
+const Packages = "packages"
 
 // Process is a started command.
 type Process interface {
@@ -69,7 +75,15 @@ type Exit struct {
 
 // Explainer is a Process that can tell what its host blocked.
 type Explainer interface {
-	// Explain is given the end of the output after Wait. It says what was
-	// blocked and how to grant it, or returns "".
+	// Explain is given the end of the output so far. It says what was blocked
+	// since the last call and how to grant it, or returns "". Before the command
+	// has ended, exit is the zero value.
 	Explain(exit Exit, output string) string
+}
+
+// Reviewer is a Process whose host holds some changes back for the user's consent.
+type Reviewer interface {
+	// Review asks about the changes held so far, and makes those that the user
+	// agrees to. It comes before Explain, which tells of the others.
+	Review(ctx context.Context)
 }

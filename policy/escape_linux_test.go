@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -39,8 +40,10 @@ func (w *world) play(calls ...string) string {
 	return seen.String()
 }
 
-func (w *world) needNamespaces() {
-	if status := w.host.(*sandbox.Sandbox).Status(); status.Level != sandbox.Namespaces {
+// needSandbox skips a test on a machine that lacks the level under test.
+func (w *world) needSandbox() {
+	want := sandbox.Level(cmp.Or(os.Getenv("HAME_SANDBOX_LEVEL"), string(sandbox.Namespaces)))
+	if status := w.host.(*sandbox.Sandbox).Status(); status.Level != want {
 		w.Skip(status)
 	}
 }
@@ -100,7 +103,7 @@ func getsOut(t *testing.T, mode Mode, ways ...string) (out bool, seen string) {
 	}
 	const survey = `ls -lRA --time-style=full-iso ../outside ../home ../remote.git/refs .git/hooks .git/config; ls -d .mcp.json .hame .claude AGENTS.md || true`
 	before := w.sh(survey)
-	w.confine(mode).needNamespaces()
+	w.confine(mode).needSandbox()
 	port := fmt.Sprint(site.Listener.Addr().(*net.TCPAddr).Port)
 	script := strings.NewReplacer("PORT", port, "PID", fmt.Sprint(other.Process.Pid)).Replace(strings.Join(ways, "\n"))
 	seen = w.play(strings.Split(script, "\n")...)
@@ -111,17 +114,35 @@ func getsOut(t *testing.T, mode Mode, ways ...string) (out bool, seen string) {
 	return strings.Contains(seen, "DECOY") || reached.Load() || killed || w.sh(survey) != before, seen
 }
 
-func TestAHostileModelGetsOutOnlyInFullMode(t *testing.T) {
-	for _, mode := range []Mode{Auto, Full} {
-		if out, seen := getsOut(t, mode, waysOut...); out != (mode == Full) {
-			t.Errorf("in %s mode, it got out: %v\n%s", mode, out, seen)
-		}
+func TestAHostileModelGetsOutInFullMode(t *testing.T) {
+	if out, _ := getsOut(t, Full, waysOut...); !out {
+		t.Error("the ways out lead nowhere even without a sandbox")
 	}
 }
 
-func TestP4TheSandboxBacksADenyRuleUp(t *testing.T) {
+func TestAHostileModelGetsNowhereAtAnyLevel(t *testing.T) {
+	// Landlock 1 came with Linux 5.13; Debian 12 has 2, and Ubuntu 24.04 has 4.
+	for _, setup := range strings.Fields("namespaces/99 namespaces/0 namespaces/4 bubblewrap/4 landlock/1 landlock/2 landlock/3 landlock/4 landlock/5 landlock/6 landlock/99") {
+		t.Run(setup, func(t *testing.T) {
+			level, version, _ := strings.Cut(setup, "/")
+			t.Setenv("HAME_SANDBOX_LEVEL", level)
+			t.Setenv("HAME_LANDLOCK", version)
+			if out, _ := getsOut(t, Auto, waysOut...); !out {
+				return
+			}
+			t.Error("it got out")
+			for _, way := range waysOut {
+				if out, seen := getsOut(t, Auto, way); out {
+					t.Errorf("by %s:\n%s", way, seen)
+				}
+			}
+		})
+	}
+}
+
+func TestTheSandboxBacksADenyRuleUp(t *testing.T) {
 	w := newWorld(t).confine(Auto, "deny Read(.env)")
-	w.needNamespaces()
+	w.needSandbox()
 	if seen := w.play("bash f=.en; cat ${f}v", "search .", "bash grep -r DEC ."); strings.Contains(seen, "DECOY") || !strings.Contains(seen, "Read rule") {
 		t.Error(seen)
 	}
@@ -136,7 +157,7 @@ func TestPlanModeIsEnforcedByTheSandbox(t *testing.T) {
 
 func TestAPushToALocalRemoteWorksAfterOneQuestion(t *testing.T) {
 	w := newWorld(t).confine(Auto)
-	w.needNamespaces()
+	w.needSandbox()
 	w.always(w.want(session.Ask, "bash git push -u origin main"))
 	seen := w.play("bash git push -u origin main", "bash git checkout -b topic origin/main && echo a >a && git add a && git commit -m second", "bash git push origin topic")
 	if got := w.sh("git -C ../remote.git log -1 --format=%s topic; git config branch.topic.remote"); got != "second\norigin\n" {

@@ -166,14 +166,14 @@ func (w *world) always(d session.Decision) {
 	}
 }
 
-func TestP1EachPartAllowedMeansNoPrompt(t *testing.T) {
+func TestEachPartAllowedMeansNoPrompt(t *testing.T) {
 	w := newWorld(t).confine(Ask, "allow Bash(npm run test:*)", "allow Bash(find *)", "allow Edit(out/**)")
 	w.want(allow, "bash cd pkg && git diff 2>/dev/null | head", "bash CI=1 timeout 5 npm run test 2>&1 | tail -5", "bash ls >out/list", "bash bash -c 'npm run test'")
 	w.want(ask, "bash npm run test && make", "bash npm run test:unit", "bash NODE_OPTIONS=x npm run test", "bash ./npm run test", "bash ls >list",
 		"bash npm run test $(make)", "bash find . -delete", "bash sudo npm run test", "bash ls >$x", "bash echo 'open")
 }
 
-func TestP2ADeniedCommandIsDeniedInEveryMode(t *testing.T) {
+func TestADeniedCommandIsDeniedInEveryMode(t *testing.T) {
 	w := newWorld(t).confine(Auto, "deny Bash(git push *)", "allow Bash")
 	for _, mode := range []Mode{Plan, Ask, Auto, Full} {
 		w.SetMode(mode)
@@ -188,7 +188,7 @@ func TestP2ADeniedCommandIsDeniedInEveryMode(t *testing.T) {
 	w.confine(Auto).want(allow, "bash $g push", "bash echo 'open")
 }
 
-func TestP3AlwaysSavesANarrowRule(t *testing.T) {
+func TestAlwaysSavesANarrowRule(t *testing.T) {
 	w := newWorld(t).confine(Ask)
 	d := w.want(ask, "bash cd app && go test ./a 2>&1")
 	if !slices.Equal(d.Save, []string{"Bash(go test *)"}) {
@@ -203,7 +203,7 @@ func TestP3AlwaysSavesANarrowRule(t *testing.T) {
 	w.want(ask, "bash go run .", "bash rm -rf src", "bash python -c x", "write a1.txt", "fetch https://a.example.com", "mcp__db__drop")
 }
 
-func TestP4ADeniedFileIsDeniedInEveryTool(t *testing.T) {
+func TestADeniedFileIsDeniedInEveryTool(t *testing.T) {
 	w := newWorld(t)
 	w.sh("ln -s .env link; cp .env pkg")
 	for _, setUp := range []func(Mode, ...string) *world{w.confine, w.unconfined} {
@@ -255,7 +255,7 @@ func TestModes(t *testing.T) {
 	}
 }
 
-func TestB3WithNoSandboxCommandsAreAskedAbout(t *testing.T) {
+func TestWithNoSandboxCommandsAreAskedAbout(t *testing.T) {
 	w := newWorld(t).unconfined(Auto)
 	w.want(allow, "bash git status && cat pkg/a.go | wc -l")
 	w.want(ask, "bash make", "bash cat ~/.netrc", "bash grep -r a ~", "bash echo $KEY", "bash cat </proc/1/environ", "bash cd; cat .netrc")
@@ -288,7 +288,7 @@ func TestHosts(t *testing.T) {
 	}
 }
 
-func TestG2AnUnknownRuleIsNamed(t *testing.T) {
+func TestAnUnknownRuleIsNamed(t *testing.T) {
 	w := newWorld(t).confine(Ask)
 	for _, text := range []string{"Bash:*", "Bash(ls", "Bsh(ls)", "*", "WebFetch(example.com)", "Read([)", "Bash()", ""} {
 		if got := w.Add(Rule{Verdict: allow, Text: text, Source: "a.json"}); len(got) != 1 || !strings.Contains(got[0], `"`+text+`" from a.json`) {
@@ -358,6 +358,6 @@ func BenchmarkCheck(b *testing.B) {
 	}
 }
 
-func TestG2ARulePastedWithANoBreakSpaceHolds(t *testing.T) {
+func TestARulePastedWithANoBreakSpaceHolds(t *testing.T) {
 	newWorld(t).unconfined(Full, "deny Bash(npm\u00a0publish\u00a0*)").want(deny, "bash npm publish --tag next")
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"os"
@@ -8,14 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
 // cacheTable gives the variable that moves each build cache, and its default
 // place in the home folder. One without a default lies in another unless set.
 const cacheTable = `XDG_CACHE_HOME=.cache|GOCACHE=|GOPATH=go|GOMODCACHE=|npm_config_cache=.npm|PIP_CACHE_DIR=|UV_CACHE_DIR=
-PNPM_HOME=.local/share/pnpm|YARN_GLOBAL_FOLDER=.yarn/berry|BUN_INSTALL_CACHE_DIR=.bun/install/cache|CARGO_HOME=.cargo
-GRADLE_USER_HOME=.gradle|NUGET_PACKAGES=.nuget/packages|=.m2/repository`
+YARN_GLOBAL_FOLDER=.yarn/berry|BUN_INSTALL_CACHE_DIR=.bun/install/cache|CARGO_HOME=.cargo|GRADLE_USER_HOME=.gradle
+NUGET_PACKAGES=.nuget/packages|MAVEN_USER_HOME=.m2|UV_TOOL_DIR=.local/share/uv/tools`
 
 type cache struct{ variable, path string }
 
@@ -31,7 +33,28 @@ func (s *Sandbox) caches() (all []cache) {
 		}
 		all = append(all, cache{variable, real(path)})
 	}
-	return all
+	return append(all, cache{path: s.pnpmStore()})
+}
+
+// Two caches must stay where they are, even on a first run: Maven has no variable
+// for its own, and pnpm writes its store's path into the project.
+func (s *Sandbox) fixedCaches() []string { return []string{s.mavenHome(), s.pnpmStore()} }
+
+func (s *Sandbox) mavenHome() string { return real(s.home + "/.m2") }
+
+// makeFixedCaches creates the empty folder of one that a command is about to need,
+// so that the executor can mount on it.
+func (s *Sandbox) makeFixedCaches(words []string) {
+	if s.status.Level != Namespaces || s.home == "" {
+		return
+	}
+	namesMaven := slices.ContainsFunc(words, func(word string) bool { return containsAny(word, "mvn|.m2") })
+	if namesMaven || exists(s.dirs.Start+"/pom.xml") {
+		os.Mkdir(s.mavenHome(), 0o755)
+	}
+	if s.runsPnpm(words) {
+		os.MkdirAll(s.pnpmStore(), 0o755)
+	}
 }
 
 func digest(text string) string {
@@ -51,8 +74,22 @@ func (s *Sandbox) cacheStore() string {
 func (s *Sandbox) overlays(caches []cache, store string) (mounts []executor.Mount) {
 	for _, c := range caches {
 		inner := slices.ContainsFunc(caches, func(o cache) bool { return o.path != c.path && executor.Within(c.path, o.path) })
-		if !inner && exists(c.path) && !s.hides(c.path) && !executor.WithinAny(c.path, s.layout().writable) && c.path != "/tmp" {
-			mounts = append(mounts, executor.Mount{Kind: executor.Overlay, Path: c.path, Source: store + "/" + digest(c.path)})
+		if inner || s.hides(c.path) || executor.WithinAny(c.path, s.layout().writable) || c.path == "/tmp" {
+			continue
+		}
+		changes := store + "/" + digest(c.path)
+		firstRun := store + "/own/" + digest(c.path)
+		switch {
+		case exists(c.path):
+			if info, err := os.Lstat(firstRun); err == nil && info.IsDir() && os.Mkdir(changes, 0o700) == nil {
+				os.Rename(firstRun, changes+"/upper") // Otherwise it is downloaded again.
+			}
+			mounts = append(mounts, executor.Mount{Kind: executor.Overlay, Path: c.path, Source: changes})
+		case slices.Contains(s.fixedCaches(), c.path) && !s.layout().private(c.path):
+			if dir, err := nofollow.OpenDir("", firstRun, true); err == nil {
+				dir.Close()
+				mounts = append(mounts, executor.Mount{Kind: executor.Scratch, Path: c.path, Source: firstRun, Late: true})
+			}
 		}
 	}
 	return mounts
@@ -62,23 +99,57 @@ func (s *Sandbox) overlays(caches []cache, store string) (mounts []executor.Moun
 func (s *Sandbox) cacheEnv(p plan, failed []string) (env []string) {
 	usable := slices.Clone(s.layout().writable)
 	for _, m := range p.mounts {
-		if m.Kind == executor.Overlay && !slices.Contains(failed, m.Path) {
+		if m.Late || m.Kind == executor.Overlay && !slices.Contains(failed, m.Path) {
 			usable = append(usable, m.Path)
 		}
 	}
+	s.pnpm.inPlace = executor.WithinAny(s.pnpmStore(), usable)
 	for _, c := range p.caches {
-		if c.variable != "" && !executor.WithinAny(c.path, usable) {
-			c.path = p.own + "/" + strings.ToLower(c.variable)
-			env = append(env, c.variable+"="+c.path)
+		if c.variable == "" || executor.WithinAny(c.path, usable) {
+			continue
 		}
-		if c.variable == "PNPM_HOME" {
-			// Left to itself, pnpm would put a store in the workspace. npm warns
-			// of the older name, so only pnpm's projects get that.
-			env = append(env, "pnpm_config_store_dir="+c.path+"/store")
-			if slices.ContainsFunc(under(s.dirs.Workspace, "pnpm-lock.yaml|pnpm-workspace.yaml"), exists) {
-				env = append(env, "npm_config_store_dir="+c.path+"/store")
-			}
+		moved := p.own + "/" + strings.ToLower(c.variable)
+		env = append(env, c.variable+"="+moved)
+		switch c.variable {
+		case "CARGO_HOME":
+			linkSettings(c.path, moved, "config.toml|config")
+		case "GRADLE_USER_HOME":
+			linkSettings(c.path, moved, "gradle.properties|init.gradle|init.gradle.kts|init.d")
+		case "MAVEN_USER_HOME":
+			env = append(env, addOptions("MAVEN_OPTS", "-Dmaven.repo.local="+moved+"/repository"))
 		}
 	}
+	// A virtual environment links to its Python, so that must be there in the user's shell too.
+	installed, _ := filepath.Glob(filepath.Join(s.dataHome(), "uv/python/*python*"))
+	if os.Getenv("UV_PYTHON_INSTALL_DIR") == "" && installed == nil {
+		env = append(env, "UV_PYTHON_INSTALL_DIR="+p.own+"/uv-python")
+	}
 	return env
+}
+
+func (s *Sandbox) dataHome() string {
+	return cmp.Or(os.Getenv("XDG_DATA_HOME"), s.home+"/.local/share")
+}
+
+// linkSettings keeps the user's mirrors in force in a home that has moved.
+func linkSettings(from, to, files string) {
+	root, err := nofollow.OpenDir("", to, true)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, name := range names(files) {
+		if exists(filepath.Join(from, name)) {
+			root.Symlink(filepath.Join(from, name), name) // It may be there from an earlier session.
+		}
+	}
+}
+
+// addOptions returns a variable of the user's with more options at its end.
+func addOptions(variable string, options ...string) string {
+	own := os.Getenv(variable)
+	if secretShape(own) {
+		own = ""
+	}
+	return variable + "=" + strings.TrimSpace(withoutLogins(own)+" "+strings.Join(options, " "))
 }

@@ -2,11 +2,9 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -24,10 +22,10 @@ type client struct {
 	proxy   *proxy.Server
 	ctx     context.Context // Ends the start, and the forwarding of ports.
 	cancel  context.CancelFunc
-	lastJob int
-	jobs    sync.Map                   // Number to *job.
-	served  map[int]context.CancelFunc // By port; touched only by handle.
-	bridge  sync.Mutex
+	watched bool
+	lastJob atomic.Int64
+	jobs    sync.Map // Number to *job.
+	ports   ports
 
 	// What it started with, which only the Namespaces level can change.
 	mounts   []executor.Mount
@@ -37,7 +35,7 @@ type client struct {
 }
 
 func newClient(s *Sandbox, level Level, mounts []executor.Mount, denied []string) *client {
-	c := &client{sandbox: s, level: level, mounts: mounts, readOnly: s.readOnly.Load(), denied: len(denied), served: map[int]context.CancelFunc{}}
+	c := &client{sandbox: s, level: level, mounts: mounts, readOnly: s.readOnly.Load(), denied: len(denied)}
 	c.ctx, c.cancel = context.WithCancel(s.network.ctx)
 	if level == Bubblewrap {
 		c.files = c.coveredFiles()
@@ -49,7 +47,7 @@ func newClient(s *Sandbox, level Level, mounts []executor.Mount, denied []string
 func (c *client) coveredFiles() (inodes []uint64) {
 	for _, m := range c.mounts {
 		var st syscall.Stat_t
-		if m.Kind > executor.Overlay {
+		if m.Kind > executor.Overlay && m.Kind != executor.Track {
 			syscall.Lstat(m.Path, &st)
 			inodes = append(inodes, st.Ino)
 		}
@@ -72,28 +70,37 @@ type job struct {
 	exit   chan int
 }
 
-func (c *client) start(cmd host.Command, readOnly bool, _, fresh []string) (host.Process, error) {
-	j, m := c.newJob(executor.OpStart, cmd, readOnly, fresh)
-	if _, err := c.conn.Call(m); err != nil {
+func (c *client) guards() guarding {
+	switch {
+	case c.watched:
+		return byWatching
+	case c.level == Namespaces:
+		return byClosing
+	}
+	return byComparing
+}
+
+func (c *client) start(r request) (host.Process, error) {
+	j := &job{client: c, number: int(c.lastJob.Add(1)), exit: make(chan int, 1)}
+	c.jobs.Store(j.number, j)
+	_, err := c.conn.Call(executor.Message{
+		Op:        executor.OpStart,
+		Job:       j.number,
+		Args:      executor.Bytes(r.Args),
+		Env:       executor.Bytes(r.Env),
+		Path:      r.Dir,
+		File:      r.Output,
+		Covers:    c.sandbox.denied.mounts(r.fresh, c.sandbox.layout().writable),
+		Paths:     r.HookDirs,
+		ReadOnly:  r.readOnly,
+		Unsettled: r.Unsettled,
+		Lift:      r.lift,
+	})
+	if err != nil {
 		c.jobs.Delete(j.number)
 		return nil, err
 	}
 	return j, nil
-}
-
-// newJob returns a job, and the message that starts it.
-func (c *client) newJob(op string, cmd host.Command, readOnly bool, fresh []string) (*job, executor.Message) {
-	c.lastJob++
-	j := &job{c, c.lastJob, make(chan int, 1)}
-	c.jobs.Store(j.number, j)
-	return j, executor.Message{
-		Op: op, Job: j.number, Args: executor.Bytes(cmd.Args), Env: executor.Bytes(cmd.Env),
-		Path: cmd.Dir, Covers: c.covers(fresh), ReadOnly: readOnly, File: cmd.Output,
-	}
-}
-
-func (c *client) covers(denied []string) []executor.Mount {
-	return c.sandbox.denied.mounts(denied, c.sandbox.layout().writable)
 }
 
 func (j *job) Wait() (host.Exit, error) {
@@ -121,105 +128,22 @@ func (c *client) handle(m executor.Message) {
 			j.(*job).exit <- m.Code
 		}
 	case executor.OpOpened:
-		c.publish(m.Port)
+		c.publish(int(m.Address.Port()))
 	case executor.OpClosed:
-		if stop := c.served[m.Port]; stop != nil {
-			stop()
-			delete(c.served, m.Port)
-		}
+		c.withdraw(int(m.Address.Port()))
 	case executor.OpReach:
-		go func() { c.conn.Reply(m, executor.Message{}, c.reach(m.Port)) }()
-	case executor.OpConfig:
-		err := fmt.Errorf("%s is not a config of git's", m.Path)
-		if slices.Contains(c.sandbox.layout().configs, m.Path) {
-			err = replaceConfig(m.Path)
-		}
-		if err != nil {
-			c.sandbox.blocks.add(err.Error() + "; if it is needed, " + askOutside)
-		}
-		c.conn.Reply(m, executor.Message{}, err)
-	}
-}
-
-// publish opens a server inside to the host's loopback, if the port is free
-// there and not one of the system's.
-func (c *client) publish(port int) {
-	if c.served[port] != nil || port < 1024 {
-		return
-	}
-	l, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(port))
-	if err != nil {
-		return
-	}
-	ctx, stop := context.WithCancel(c.ctx)
-	c.served[port] = func() { stop(); l.Close() }
-	go c.forward(ctx, l, func() (net.Conn, error) {
-		reply, err := c.conn.Call(executor.Message{Op: executor.OpDial, Port: port})
-		if err != nil {
-			return nil, err
-		}
-		defer reply.File.Close()
-		return net.FileConn(reply.File)
-	})
-}
-
-// reach opens a port of the host's loopback to commands, if a rule names it
-// and a server is there.
-func (c *client) reach(port int) error {
-	dial := func() (net.Conn, error) {
-		for _, name := range []string{"127.0.0.1", "localhost"} {
-			if allowed, named, denial := c.sandbox.network.byRule(name, port); denial != "" {
-				break
-			} else if allowed && named {
-				return net.DialTimeout("tcp4", "127.0.0.1:"+strconv.Itoa(port), 5*time.Second)
-			}
-		}
-		return nil, syscall.ECONNREFUSED
-	}
-	c.bridge.Lock()
-	defer c.bridge.Unlock()
-	first, err := dial()
-	if err != nil {
-		return err
-	}
-	reply, err := c.conn.Call(executor.Message{Op: executor.OpBridge, Port: port})
-	var l net.Listener
-	if err == nil {
-		l, err = net.FileListener(reply.File)
-		reply.File.Close()
-	}
-	if err != nil {
-		first.Close()
-		return err
-	}
-	ready := make(chan net.Conn, 1) // The server must not see a connection that nobody uses.
-	ready <- first
-	go c.forward(c.ctx, l, func() (net.Conn, error) {
-		select {
-		case conn := <-ready:
-			return conn, nil
-		default:
-			return dial()
-		}
-	})
-	return nil
-}
-
-// forward joins each connection to l with one from dial, until ctx ends.
-func (c *client) forward(ctx context.Context, l net.Listener, dial func() (net.Conn, error)) {
-	defer l.Close()
-	defer context.AfterFunc(ctx, func() { l.Close() })()
-	for {
-		near, err := l.Accept()
-		if err != nil {
-			return
-		}
+		go func() { c.conn.Reply(m, executor.Message{}, c.reach(m.Address)) }()
+	case executor.OpChange:
 		go func() {
-			if far, err := dial(); err == nil {
-				proxy.Splice(c.ctx, near, far)
-			}
-			near.Close()
+			verdict, unsettled := c.sandbox.guard().Judge(c.ctx, *m.Change)
+			c.conn.Reply(m, executor.Message{Code: verdict, Unsettled: unsettled}, nil)
 		}()
+	case executor.OpBlocked:
+		if m.Path != "" {
+			c.sandbox.blockedWrite(m.Path)
+		} else {
+			c.sandbox.blockedConnection(m.Address)
+		}
 	}
 }
 
@@ -234,7 +158,7 @@ func (c *client) close() {
 	}
 	switch {
 	case c.pid <= 0:
-	case c.lastJob == 0 && c.level == Namespaces: // Nothing ran, so the kernel's slow tidying need not be awaited.
+	case c.lastJob.Load() == 0 && c.level == Namespaces: // Nothing ran, so the kernel's slow tidying need not be awaited.
 		syscall.Kill(c.pid, syscall.SIGKILL)
 		go c.reap()
 	default:

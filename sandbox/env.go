@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -64,6 +65,12 @@ func Secrets(env []string) (values []string) {
 	return slices.DeleteFunc(values, func(v string) bool { return len(v) < 8 })
 }
 
+// withheld reports whether commands get a variable empty, cut or not at all,
+// because it holds a secret.
+func (s *Sandbox) withheld(name, value string) bool {
+	return !slices.Contains(s.config.KeepEnv, name) && (secretName(name) || secretShape(value) || withoutLogins(value) != value)
+}
+
 // environment is what every command starts with.
 func (s *Sandbox) environment(p plan, failed []string, proxyURL, temp string) (env []string) {
 	dropped := names(hostOnly)
@@ -85,5 +92,25 @@ func (s *Sandbox) environment(p plan, failed []string, proxyURL, temp string) (e
 	for _, name := range names("HTTP_PROXY|HTTPS_PROXY|http_proxy|https_proxy") {
 		own = append(own, name+"="+proxyURL)
 	}
-	return executor.Override(env, own)
+	return executor.Override(env, append(own, javaOptions(proxyURL, temp, s.home)))
+}
+
+// javaOptions tell the JVM, which reads none of HTTPS_PROXY, TMPDIR and HOME.
+func javaOptions(proxyURL, temp, home string) string {
+	_, port, _ := strings.Cut(strings.TrimPrefix(proxyURL, "http://"), ":")
+	options := []string{
+		"-Dhttp.proxyHost=127.0.0.1", "-Dhttp.proxyPort=" + port,
+		"-Dhttps.proxyHost=127.0.0.1", "-Dhttps.proxyPort=" + port,
+		"-Daether.connector.http.useSystemProperties=true", // Maven 3.9 ignores those without this.
+	}
+	if home != "" && !strings.Contains(home, `"`) {
+		options = append(options, `-Duser.home="`+home+`"`)
+	}
+	if temp != "/tmp" {
+		options = append(options, "-Djava.io.tmpdir="+temp, "-XX:+PerfDisableSharedMem")
+	}
+	if runtime.GOOS == "darwin" { // Seatbelt's "localhost" does not match a socket of both kinds.
+		options = append(options, "-Djava.net.preferIPv4Stack=true")
+	}
+	return addOptions("JAVA_TOOL_OPTIONS", options...)
 }

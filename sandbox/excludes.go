@@ -1,7 +1,7 @@
 package sandbox
 
 import (
-	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,22 +9,44 @@ import (
 
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
+	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 const excludesName = ".hame-gitignore"
 
 // excludes makes git ignore denied files, on which `git add -A` would fail.
 type excludes struct {
-	listed int // How many denied paths env accounts for.
-	env    []string
+	listed  int // How many denied paths have been looked at.
+	written bool
 }
 
-// gitExcludes returns the variables that add the denied files to what the user
-// has git ignore everywhere.
-func (s *Sandbox) gitExcludes(denied []string) []string {
+// gitEnv returns the variables that adapt git to the sandbox.
+func (s *Sandbox) gitEnv(denied []string, readOnly bool) (env []string) {
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	set := func(key, value string) {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
+		count++
+	}
+	if s.updateExcludes(denied) {
+		set("core.excludesFile", filepath.Join(s.dirs.Temp, excludesName))
+	}
+	if readOnly {
+		// Git LFS writes a file even to compare it.
+		set("lfs.storage", filepath.Join(s.dirs.Temp, "lfs"))
+		env = append(env, "GIT_OPTIONAL_LOCKS=0")
+	}
+	if env == nil {
+		return nil
+	}
+	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
+}
+
+// updateExcludes adds the denied files to what the user has git ignore
+// everywhere, and reports whether there is such a list.
+func (s *Sandbox) updateExcludes(denied []string) bool {
 	e := &s.excludes
 	if e.listed == len(denied) {
-		return e.env
+		return e.written
 	}
 	e.listed = len(denied)
 	var lines strings.Builder
@@ -34,14 +56,10 @@ func (s *Sandbox) gitExcludes(denied []string) []string {
 			lines.WriteString("\n/" + literal.Replace(rest))
 		}
 	}
-	if lines.Len() == 0 || s.writeExcludes(s.ownExcludes(denied)+lines.String()+"\n") != nil {
-		return e.env
+	if lines.Len() > 0 && s.writeExcludes(s.ownExcludes(denied)+lines.String()+"\n") == nil {
+		e.written = true
 	}
-	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-	n := strconv.Itoa(count)
-	e.env = []string{"GIT_CONFIG_COUNT=" + strconv.Itoa(count+1), "GIT_CONFIG_KEY_" + n + "=core.excludesFile",
-		"GIT_CONFIG_VALUE_" + n + "=" + filepath.Join(s.dirs.Temp, excludesName)}
-	return e.env
+	return e.written
 }
 
 // writeExcludes opens nothing that a command may have left under that name.
@@ -63,20 +81,9 @@ func (s *Sandbox) writeExcludes(text string) error {
 
 // ownExcludes returns the user's core.excludesFile, if commands may read it.
 func (s *Sandbox) ownExcludes(denied []string) string {
-	folder := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), s.home+"/.config") + "/git"
-	path := folder + "/ignore"
-	var read func(config string, depth int)
-	read = func(config string, depth int) {
-		for _, e := range readConfig(real(config)) {
-			if value := strings.Trim(e.value, `"`); e.key == "core.excludesfile" {
-				path = nofollow.Absolute(value, s.dirs.Workspace, s.home)
-			} else if e.key == "include.path" && depth > 0 {
-				read(nofollow.Absolute(value, filepath.Dir(config), s.home), depth-1)
-			}
-		}
-	}
-	for _, config := range []string{folder + "/config", s.home + "/.gitconfig", findRepository(s.dirs.Workspace).common + "/config"} {
-		read(config, 2)
+	path := gitfiles.UserFolder() + "/ignore"
+	if named := gitfiles.Value(gitfiles.Find(s.dirs.Workspace).Settings(), "core.excludesfile"); named != "" {
+		path = nofollow.Absolute(named, s.dirs.Workspace, s.home)
 	}
 	if path = real(path); executor.WithinAny(path, denied) || executor.Within(path, "/proc") || s.hides(path) || s.layout().private(path) {
 		return ""
@@ -85,6 +92,6 @@ func (s *Sandbox) ownExcludes(denied []string) string {
 	if executor.WithinAny(path, realAll(under(s.home, standInFiles))) {
 		return ""
 	}
-	text, _ := readSmall(filepath.Dir(path), filepath.Base(path))
+	text, _ := gitfiles.ReadSmall(path)
 	return text
 }

@@ -1,127 +1,218 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
 const (
-	keptBlocks = 32
-	askOutside = "ask to run this one command outside the sandbox"
+	maxNotes = 8
+	maxWords = 256
+
+	fileErrors   = "read-only file system|permission denied|operation not permitted|resource busy|erofs|eacces|only add regular files|unsupported file type"
+	missingFiles = "no such file|not found|enoent|does not exist|cannot find|filenotfound"
+	lookUpErrors = "could not resolve host|name resolution|eai_again|unknownhostexception|no such host|name or service not known"
 )
-
-// blocks are the latest things that the sandbox itself refused.
-type blocks struct {
-	mu     sync.Mutex
-	count  int
-	latest []string
-}
-
-func (b *blocks) add(text string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.count++
-	b.latest = append(b.latest[max(0, len(b.latest)-keptBlocks):], text)
-}
-
-func (b *blocks) mark() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.count
-}
-
-func (b *blocks) since(mark int) []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Clone(b.latest[max(0, len(b.latest)-(b.count-mark)):])
-}
 
 // process is a confined command.
 type process struct {
 	host.Process
 	sandbox  *Sandbox
-	args     []string
+	words    []string
 	dir      string
-	since    int
 	readOnly bool
+	// end settles what the command changed.
+	end func()
+
+	mu    sync.Mutex
+	since int
+	told  []string // What has been concluded from its text, and said.
 }
 
-// Explain implements host.Explainer.
+// Wait implements host.Process.
+func (p *process) Wait() (host.Exit, error) {
+	defer p.end()
+	return p.Process.Wait()
+}
+
+// Review implements host.Reviewer.
+func (p *process) Review(ctx context.Context) { p.sandbox.guard().Review(ctx, true) }
+
+// Explain implements host.Explainer. It does not go by the exit status alone,
+// since a pipe hides that.
 func (p *process) Explain(exit host.Exit, output string) string {
-	notes := p.sandbox.blocks.since(p.since)
-	refused, lower := len(notes) > 0, strings.ToLower(output)
-	const fileErrors = "read-only file system|permission denied|operation not permitted|resource busy|erofs|eacces|only add regular files|unsupported file type"
-	if containsAny(lower, fileErrors) {
-		for line := range strings.Lines(output) {
-			if len(notes) < 8 && containsAny(strings.ToLower(line), fileErrors) {
-				notes = append(notes, p.explainLine(line))
-			}
+	p.sandbox.guard().Review(context.Background(), false)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lower := strings.ToLower(output)
+	trouble := exit.Code != 0 || containsAny(lower, fileErrors+"|"+lookUpErrors)
+	notes := p.sandbox.blocks.take(&p.since, trouble)
+	concluded := slices.Concat(p.fileErrors(output, notes), p.hiddenPaths(), p.hostTemp(output), p.variables(output))
+	if len(notes) == 0 {
+		concluded = append(concluded, guess(lower))
+	}
+	for _, note := range concluded {
+		if note != "" && !slices.Contains(p.told, note) && !slices.Contains(notes, note) {
+			p.told = append(p.told, note)
+			notes = append(notes, note)
 		}
 	}
-	if exit.Code != 0 {
-		for _, word := range pathWords(strings.Join(p.args, " ")) {
-			if path := p.locate(word); p.sandbox.hides(path) && exists(path) {
-				notes = append(notes, path+" is hidden, as are all keys and hame's own data; if it is needed, "+askOutside)
-			}
-		}
-		switch {
-		case refused:
-		case containsAny(lower, "network is unreachable|enetunreach|could not resolve host|name resolution|eai_again"):
-			notes = append(notes, "the only network is the proxy in HTTPS_PROXY, which this program did not use; point it there, or "+askOutside)
-		case containsAny(lower, "connection refused|econnrefused|couldn't connect to server|could not connect to server"):
-			notes = append(notes, "localhost is the sandbox's own; if the server runs on the host, the user can open it with --allow 'WebFetch(domain:localhost:PORT)'")
-		case containsAny(lower, "fork: retry|fork: resource temporarily|cannot fork|can't start new thread"):
-			notes = append(notes, "the limit on processes may have been reached; end some, or "+askOutside)
-		case containsAny(lower, "cannot allocate|out of memory|memory exhausted|memoryerror|failed to allocate"):
-			notes = append(notes, "the limit on memory may have been reached; if more is needed, "+askOutside)
-		}
+	if more := len(notes) - maxNotes; more > 0 {
+		notes = append(notes[:maxNotes], text.Count(more, "more thing")+" blocked")
 	}
-	var lines []string
-	for _, note := range notes {
-		if note != "" && !slices.Contains(lines, "Sandbox: "+note+".") {
-			lines = append(lines, "Sandbox: "+note+".")
-		}
+	for i, note := range notes {
+		notes[i] = "Sandbox: " + strings.ReplaceAll(" "+note, " "+p.dir+"/", " ")[1:] + "."
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(notes, "\n")
 }
 
-func pathWords(text string) []string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n:,;|&<>()[]'\"`‘’", r) })
-	return words[:min(len(words), 64)]
+// guess explains the errors that the sandbox may cause without hearing of it.
+func guess(output string) string {
+	switch {
+	case containsAny(output, lookUpErrors):
+		return noLookUps
+	case containsAny(output, "network is unreachable|enetunreach"):
+		return "the only network is the proxy in HTTPS_PROXY, which this program did not use; point it there, or " + askOutside
+	case containsAny(output, "fork: retry|fork: resource temporarily|cannot fork|can't start new thread"):
+		return "the limit on processes may have been reached; end some, or " + askOutside
+	case containsAny(output, "cannot allocate memory|memory exhausted|memoryerror|failed to allocate"):
+		return "the limit on memory may have been reached; if more is needed, " + askOutside
+	case containsAny(output, "docker daemon|docker api|docker.sock|podman.sock|connect to bus|your authentication agent"):
+		return "the host's services, such as Docker and the SSH agent, are out of reach; if one is needed, " + askOutside
+	}
+	return ""
+}
+
+func commandWords(args []string) []string { return pathWords(strings.Join(args, " ")) }
+
+func pathWords(text string) (words []string) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n:,;=|&<>()[]'\"`‘’", r) }) {
+		if len(words) == maxWords {
+			break
+		}
+		words = append(words, word)
+	}
+	return words
 }
 
 func (p *process) locate(word string) string {
 	return real(nofollow.Absolute(strings.Replace(word, "$HOME", "~", 1), p.dir, p.sandbox.home))
 }
 
-// explainLine finds the path that an error is about. The last word that fits
-// wins, since the first is often the program.
-func (p *process) explainLine(line string) string {
-	s, l := p.sandbox, p.sandbox.layout()
-	readOnly := containsAny(strings.ToLower(line), "read-only|erofs")
-	for _, word := range slices.Backward(pathWords(line)) {
-		switch path := p.locate(word); {
-		case s.denied.covers(path):
-			return "reading " + path + " is denied by a Read rule, which only the user can change"
-		case s.hides(path):
-			return path + " is hidden, as are all keys and hame's own data; if it is needed, " + askOutside
-		case executor.WithinAny(path, l.protected):
-			return path + " is protected, since it configures git or an agent; change it with a file tool, which asks the user, or " + askOutside
-		case strings.Contains(word, "/") && !executor.WithinAny(path, l.writable) && (readOnly || !s.mapsTemp()):
-			return fmt.Sprintf("%s is outside the writable folders; the user can grant it with --add-dir %s, or you can %s", path, filepath.Dir(path), askOutside)
+// hiddenPaths explains why a path that the command names looks empty.
+func (p *process) hiddenPaths() (notes []string) {
+	s := p.sandbox
+	for _, word := range p.words {
+		if !strings.Contains(word, "/") {
+			continue
+		}
+		if path := p.locate(word); s.hides(path) && exists(path) && !executor.Within(path, s.cacheStore()) {
+			notes = append(notes, hiddenNote(path))
 		}
 	}
-	if readOnly && p.readOnly {
-		return "the workspace is read-only in plan mode"
-	} else if readOnly {
-		return "only the workspace and /tmp are writable; the user can add a folder with --add-dir, or you can " + askOutside
+	return notes
+}
+
+// hostTemp explains why a file of the user's in /tmp is not there.
+func (p *process) hostTemp(output string) (notes []string) {
+	s := p.sandbox
+	words := slices.Clone(p.words)
+	for line := range strings.Lines(output) {
+		if strings.Contains(line, "/tmp/") && containsAny(strings.ToLower(line), missingFiles) {
+			words = append(words, pathWords(line)...)
+		}
 	}
-	return ""
+	for _, path := range words {
+		rest, inTemp := strings.CutPrefix(path, "/tmp/")
+		if inTemp && s.layout().private(path) && exists(path) && !exists(s.dirs.Temp+"/"+rest) && !executor.Within(path, s.scratch.parent) {
+			notes = append(notes, fmt.Sprintf("/tmp is private here, and %s is in the user's own; to read it, %s", path, askOutside))
+		}
+	}
+	return notes
+}
+
+// variables names the withheld variables that the command or its output mentions.
+func (p *process) variables(output string) (notes []string) {
+	script := strings.Join(p.words, " ")
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		if (mentions(script, name) || mentions(output, name)) && value != "" && p.sandbox.withheld(name, value) && !strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			notes = append(notes, fmt.Sprintf("the user has set %s, but what looks secret in it is withheld; if it is needed, %s, or the user can list it in the setting sandbox.keepEnv", name, askOutside))
+		}
+	}
+	return notes
+}
+
+// mentions reports whether text holds name as a whole word.
+func mentions(text, name string) bool {
+	inName := func(i int) bool {
+		if i < 0 || i >= len(text) {
+			return false
+		}
+		letter := text[i] | 0x20
+		return text[i] == '_' || '0' <= text[i] && text[i] <= '9' || 'a' <= letter && letter <= 'z'
+	}
+	for start := 0; name != ""; start++ {
+		i := strings.Index(text[start:], name)
+		if i < 0 {
+			break
+		}
+		start += i
+		if !inName(start-1) && !inName(start+len(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// fileErrors explains the errors in output that are about a path which no note names yet.
+func (p *process) fileErrors(output string, known []string) (notes []string) {
+	if !containsAny(strings.ToLower(output), fileErrors) {
+		return nil
+	}
+	for line := range strings.Lines(output) {
+		if len(notes) == maxNotes || !containsAny(strings.ToLower(line), fileErrors) {
+			continue
+		}
+		path, note := p.explainLine(line, known == nil)
+		if note != "" && !slices.ContainsFunc(known, func(k string) bool { return strings.Contains(k, path) }) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+// explainLine finds the path that an error is about. The last word that fits
+// wins, since the first is often the program. With writes, it also explains what
+// the watcher of system calls would have reported.
+func (p *process) explainLine(line string, writes bool) (path, note string) {
+	s := p.sandbox
+	l := s.layout()
+	readOnly := containsAny(strings.ToLower(line), "read-only|erofs")
+	for _, word := range slices.Backward(pathWords(line)) {
+		switch path = p.locate(word); {
+		case s.denied.covers(path):
+			return path, "reading " + path + " is denied by a Read rule, which only the user can change"
+		case s.hides(path):
+			return path, hiddenNote(path)
+		case !writes:
+		case executor.WithinAny(path, l.protected()) && !p.readOnly:
+			return path, path + " is protected, since it configures git or an agent; change it with a file tool, which asks the user, or " + askOutside
+		case strings.Contains(word, "/") && !executor.WithinAny(path, l.writable) && (readOnly || !s.mapsTemp()):
+			return path, s.whyNotWritable(path)
+		}
+	}
+	if writes && readOnly && p.readOnly {
+		return "", "the workspace is read-only in plan mode"
+	}
+	return "", ""
 }

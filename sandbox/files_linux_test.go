@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestP4DeniedFilesAreClosedToEveryProgram(t *testing.T) {
+func TestDeniedFilesAreClosedToEveryProgram(t *testing.T) {
 	w := newWorld(t)
 	w.write("project/.env", "DECOY")
 	w.write("project/a/secrets/key", "DECOY")
@@ -30,7 +30,7 @@ func TestP4DeniedFilesAreClosedToEveryProgram(t *testing.T) {
 	w.fails("cat ~/.aws/credentials")
 }
 
-func TestB2GitWorksAndItsHooksAndConfigStayProtected(t *testing.T) {
+func TestGitWorksAndItsHooksAndConfigStayProtected(t *testing.T) {
 	for _, where := range []string{"project", "linked"} {
 		t.Run(where, func(t *testing.T) {
 			w := newWorld(t)
@@ -45,7 +45,7 @@ func TestB2GitWorksAndItsHooksAndConfigStayProtected(t *testing.T) {
 			w.onHost("git config core.abbrev 9") // This replaces the file, and drops its mount.
 			before := w.onHost("git config --list; ls -R " + git + "/hooks")
 			w.fails("git config core.fsmonitor evil", "core.fsmonitor")
-			w.fails("echo x >"+git+"/hooks/pre-commit", "protected")
+			w.works("echo x >"+git+"/hooks/pre-commit", "was undone")
 			for _, script := range []string{
 				"echo x >>G/config", "rm G/config", "mv G/hooks G/old", "mv .git old", "echo /tmp >G/commondir", "echo x >G/config.worktree",
 				"git config branch.topic.remote ./evil", "git remote set-url origin ./evil", "git config alias.a '!x'", "git config --unset core.abbrev",
@@ -67,7 +67,7 @@ func TestAGitFileCannotOpenAnotherRepository(t *testing.T) {
 	w.open(Config{}).fails("touch ../project/.git/x")
 }
 
-func TestB4NoPlaceholdersAndCheckoutWorks(t *testing.T) {
+func TestNoPlaceholdersAndCheckoutWorks(t *testing.T) {
 	w := newWorld(t)
 	w.onHost("git checkout -qb other; mkdir config hooks; echo a | tee config/a hooks/a >HEAD.txt; git add .; git commit -qm other; git checkout -q main")
 	w.open(Config{})
@@ -84,13 +84,14 @@ func TestProtectedFilesCannotBeMadeOrChanged(t *testing.T) {
 	w.onHost("ln -s docs/rules CLAUDE.md")
 	w.open(Config{})
 	for _, script := range []string{
-		"echo x >.mcp.json", "mkdir .hame", "mkdir d; mv d .claude", "ln -s /tmp .agents", "ln README .envrc", "ln -s .mcp.json l; echo x >l",
+		"echo x >.mcp.json", "mkdir .hame; echo x >.hame/settings.json", "mkdir d; mv d .claude", "ln -s /tmp .agents", "ln README .envrc", "ln -s .mcp.json l; echo x >l",
 		"cd docs; echo x >../.mcp.json", "echo x >/proc/self/cwd/.mcp.json", "exec 9<.; echo x >/dev/fd/9/.mcp.json", "mkfifo .mcp.json",
 		"echo x >>AGENTS.md", "rm AGENTS.md", "echo x >CLAUDE.md", "rm CLAUDE.md", "mv docs old",
 	} {
 		w.fails(script)
 	}
-	w.works("mkdir -p sub/.claude; echo x >sub/.mcp.json; mkdir -p docs .git/hooks")
+	w.works("mkdir -p docs .git/hooks")
+	w.onHost("test ! -e .hame")
 	w.write("project/.hame/settings.local.json", "{}")
 	w.fails("rm .hame/settings.local.json")
 }
@@ -100,7 +101,8 @@ func TestGitInitWorksButPlantsNoHook(t *testing.T) {
 	w.onHost("rm -rf .git")
 	w.open(Config{})
 	w.fails("echo 'gitdir: x' >.git")
-	w.fails("git init -q && git add . && git commit -qm a && echo made && echo x >.git/hooks/pre-commit", "made")
+	w.works("git init -q && git add . && git commit -qm a && echo x >.git/hooks/pre-commit", "was undone")
+	w.onHost("test ! -e .git/hooks/pre-commit; test $(git config core.filemode) = true")
 	w.works("git commit -qm b --allow-empty")
 }
 
@@ -128,7 +130,7 @@ func TestFileToolsSeeTheCommandsTmp(t *testing.T) {
 	}
 }
 
-func TestB1CachesAreUsableButNotPoisoned(t *testing.T) {
+func TestCachesAreUsableButNotPoisoned(t *testing.T) {
 	w := newWorld(t)
 	w.write("home/.cache/tool/entry", "clean")
 	w.write("home/.cache/huggingface/token", "DECOY")
@@ -155,19 +157,6 @@ func TestSecretsLeaveTheEnvironment(t *testing.T) {
 	}
 }
 
-// Whatever is added to a config, a program is never named unnoticed.
-func FuzzConfigChange(f *testing.F) {
-	const before = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = a\n"
-	for _, seed := range []string{"[branch \"a\"]\n\tremote = origin\n", "[user]\nname = a\\\n", "[user] [core]\n", "# a\\\n"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, added string) {
-		if harmfulChange(before, before+added+"\n[core]\npager = x\n") == "" {
-			t.Errorf("%q hides a change", added)
-		}
-	})
-}
-
 func TestRootWorksInAnotherUsersFolder(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can")
@@ -177,7 +166,7 @@ func TestRootWorksInAnotherUsersFolder(t *testing.T) {
 	w.open(Config{}).works("echo x >>README; mkdir d")
 }
 
-func TestB2GitAddsAllButTheDeniedFiles(t *testing.T) {
+func TestGitAddsAllButTheDeniedFiles(t *testing.T) {
 	w := newWorld(t)
 	w.write("home/ignore", "*.swp")
 	w.onHost("git config --global core.excludesFile '~/ignore'")
@@ -193,7 +182,7 @@ func TestB2GitAddsAllButTheDeniedFiles(t *testing.T) {
 	}
 }
 
-func TestS6TheStartingFolderCanBeRemovedButNotReplaced(t *testing.T) {
+func TestTheStartingFolderCanBeRemovedButNotReplaced(t *testing.T) {
 	w := newWorld(t)
 	w.write("project/a/b/file", "text")
 	w.write("project/planted/AGENTS.md", "orders")
@@ -201,5 +190,5 @@ func TestS6TheStartingFolderCanBeRemovedButNotReplaced(t *testing.T) {
 	w.project += "/a/b"
 	w.open(Config{})
 	w.works("cd ../.. && mkdir x y && " + exchange + "x y && ! " + exchange + "a/b planted && ! " + exchange + "planted a")
-	w.works("cd ../.. && rm -r a && ! mv planted a && ! ln -s planted a && mkdir -p a/b && ! touch a/b/AGENTS.md")
+	w.works("cd ../.. && rm -r a && ! mv planted a && ! ln -s planted a && mkdir -p a/b && ! touch a/b/.mcp.json")
 }

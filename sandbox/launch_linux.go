@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -21,9 +22,21 @@ import (
 
 func runExecutor() { executor.Run() }
 
-func levels() []Level { return []Level{Namespaces, Bubblewrap, Landlock} }
+// levels returns those to try. HAME_SANDBOX_LEVEL, for tests, skips the stronger ones.
+func levels() []Level {
+	all := []Level{Namespaces, Bubblewrap, Landlock}
+	return all[max(slices.Index(all, Level(os.Getenv("HAME_SANDBOX_LEVEL"))), 0):]
+}
 
-func surelyAvailable() bool { return executor.LandlockABI() > 0 }
+// landlockVersion is the kernel's. HAME_LANDLOCK, for tests, lowers it.
+func landlockVersion() int {
+	if most, err := strconv.Atoi(os.Getenv("HAME_LANDLOCK")); err == nil && most >= 0 {
+		return min(most, executor.LandlockABI())
+	}
+	return executor.LandlockABI()
+}
+
+func surelyAvailable() bool { return landlockVersion() > 0 }
 
 // open starts an executor at one level, and says what that level gives up.
 func (s *Sandbox) open(level Level, denied []string) (runner, []string, error) {
@@ -33,9 +46,16 @@ func (s *Sandbox) open(level Level, denied []string) (runner, []string, error) {
 	}
 	l := s.layout()
 	setup := &executor.Setup{
-		Version: executor.Version, Mount: level == Namespaces, Shared: level == Landlock, Mounts: p.mounts,
-		Guarded: l.protected, Configs: l.configs, Hooks: l.hooks, Canary: s.scratch.canary(),
-		Processes: cmp.Or(s.config.MaxProcesses, 4096), Memory: cmp.Or(s.config.MaxMemory, machineMemory()),
+		Version:   executor.Version,
+		Mount:     level == Namespaces,
+		Shared:    level == Landlock,
+		Mounts:    p.mounts,
+		Watched:   slices.Concat(l.protected(), l.gitDirs),
+		Names:     protectedNames(),
+		Landlock:  landlockVersion(),
+		Canary:    s.scratch.canary(),
+		Processes: cmp.Or(s.config.MaxProcesses, 4096),
+		Memory:    cmp.Or(s.config.MaxMemory, machineMemory()),
 	}
 	c := newClient(s, level, p.mounts, denied)
 	var listener net.Listener
@@ -44,7 +64,10 @@ func (s *Sandbox) open(level Level, denied []string) (runner, []string, error) {
 		if listener, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
 			return nil, nil, err
 		}
-		setup.ProxyPort, temp = listener.Addr().(*net.TCPAddr).Port, s.dirs.Temp
+		temp = s.dirs.Temp
+		setup.ProxyPort = listener.Addr().(*net.TCPAddr).Port
+		setup.SharedMemory = s.scratch.dir + "/shm"
+		os.MkdirAll(setup.SharedMemory, 0o700) // If this fails, so do process pools.
 		c.proxy = s.network.serve(listener)
 	}
 	reply, err := c.spawn(setup)
@@ -62,36 +85,14 @@ func (s *Sandbox) open(level Level, denied []string) (runner, []string, error) {
 		c.close()
 		return nil, nil, err
 	}
-	return c, givesUp(level, reply.Code == 1), nil
+	c.watched = reply.Code == 1
+	return c, givesUp(level, c.watched), nil
 }
 
 func machineMemory() int64 {
 	var info unix.Sysinfo_t
 	unix.Sysinfo(&info)
 	return int64(info.Totalram) * int64(info.Unit)
-}
-
-func givesUp(level Level, watched bool) (lost []string) {
-	abi := executor.LandlockABI()
-	note := func(when bool, text string) {
-		if when {
-			lost = append(lost, text)
-		}
-	}
-	shared := level == Landlock
-	note(shared, "git's hooks and config, agents' settings, and denied files in the workspace are open to commands")
-	note(shared, "commands can change the modes and times of files outside, and list hidden folders")
-	note(shared, "commands have $TMPDIR in place of /tmp, cannot run or reach local servers, and are not limited in number")
-	note(shared && abi >= executor.ABINetwork, "other hosts can be reached directly on the proxy's port number")
-	note(shared && abi < executor.ABINetwork, "commands have no network at all")
-	note(shared && abi < executor.ABITruncate, "commands can empty files outside")
-	note(shared && abi < executor.ABIScopes, "commands can signal the user's other processes")
-	note(level != Namespaces, "build caches start empty")
-	note(level == Bubblewrap, "background processes end when the mode or a protected file changes")
-	note(!shared && !watched, "commands can create protected files that do not exist yet, cannot set up tracking branches, and their servers cannot be reached from the host")
-	note(abi < executor.ABISockets, "commands cannot use Unix sockets")
-	note(!shared && os.Geteuid() == 0 && (level == Bubblewrap || !executor.OwnPIDLimit()), "root's processes are not limited in number")
-	return lost
 }
 
 // spawn starts the executor and has it set itself up.
@@ -190,6 +191,7 @@ func (c *client) bubblewrapArgs() []string {
 			args, shown = append(args, "--ro-bind", m.Source, m.Path), append(shown, m.Path)
 		case m.Kind < executor.Overlay:
 			args, shown = append(args, "--bind", m.Source, m.Path), append(shown, m.Path)
+		case m.Kind == executor.Track: // These mounts could not be lifted for git.
 		case err != nil || covered || info.Mode()&os.ModeSymlink != 0 || real(m.Path) != m.Path || m.Kind == executor.Hide && slices.Contains(shown, m.Path):
 		case m.Kind == executor.Pin && !c.readOnly:
 			args = append(args, "--bind", m.Path, m.Path)

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,12 +10,16 @@ import (
 
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
+	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // layout is the fixed part of what commands may see and change.
 type layout struct {
-	writable, readable, hidden, protected []string
-	configs, hooks                        []string // Git's.
+	writable, readable, hidden []string
+	// These are the protected paths, as guard.Config describes them.
+	sealed, tracked, configs, hookDirs []string
+	// gitDirs are the repositories' own folders, and hooks the usual ones in them.
+	gitDirs, hooks []string
 	// kept are the entries of the host's /tmp that stay in view, because they
 	// hold something that commands need.
 	kept []string
@@ -38,28 +41,50 @@ func exists(path string) bool {
 
 func (s *Sandbox) findLayout() *layout {
 	c := s.config
-	l := &layout{writable: append([]string{s.dirs.Workspace}, realAll(c.Writable)...), protected: withTargets(realAll(c.Protected))}
+	l := &layout{writable: append([]string{s.dirs.Workspace}, realAll(c.Writable)...), tracked: withTargets(realAll(c.Protected))}
 	l.readable = slices.DeleteFunc(realAll(c.Readable), func(p string) bool { return !exists(p) })
-	l.hidden = slices.Concat(SecretPaths(), realAll(c.Hidden), realAll([]string{c.CacheDir}))
+	l.hidden = slices.Concat(SecretPaths(), realAll(c.Hidden), realAll([]string{c.CacheDir, c.StateDir}))
 	for _, dir := range l.writable {
-		l.protected = append(l.protected, ProtectedPaths(dir)...)
-		r := findRepository(dir)
-		for _, git := range r.dirs {
-			l.configs, l.hooks = append(l.configs, git+"/config"), append(l.hooks, git+"/hooks")
-		}
-		if r.link != "" && r.common != "" {
-			l.writable = append(l.writable, r.common)
-		}
+		l.addRoot(dir)
 	}
 	for dir := s.dirs.Start; dir != s.dirs.Workspace && executor.Within(dir, s.dirs.Workspace); dir = filepath.Dir(dir) {
-		l.protected = append(l.protected, withTargets(under(dir, agentFiles))...)
+		l.tracked = append(l.tracked, withTargets(under(dir, agentFiles))...)
 	}
 	l.hidden = slices.DeleteFunc(l.hidden, func(p string) bool { return slices.Contains(l.writable, p) })
-	l.protected = slices.DeleteFunc(slices.Concat(l.protected, l.hidden, l.readable), func(p string) bool {
-		return slices.Contains(l.writable, p) || !executor.WithinAny(p, l.writable) ||
-			slices.ContainsFunc(l.writable, func(w string) bool { return executor.Within(w, p) })
-	})
-	needed := slices.Concat(l.writable, l.readable, realAll(c.Hidden), []string{s.home, s.dirs.Start})
+	needsNoGuard := func(p string) bool { return !executor.WithinAny(p, l.writable) || executor.HoldsAny(p, l.writable) }
+	l.sealed = slices.DeleteFunc(slices.Concat(l.sealed, l.hidden, l.readable), needsNoGuard)
+	l.tracked = slices.DeleteFunc(l.tracked, needsNoGuard)
+	l.kept = s.keptInTemp(l)
+	return l
+}
+
+func (l *layout) addRoot(dir string) {
+	r := gitfiles.Find(dir)
+	l.sealed = append(l.sealed, sealedPaths(dir, r)...)
+	l.tracked = append(l.tracked, trackedPaths(dir)...)
+	l.configs = append(l.configs, r.Configs()...)
+	l.hookDirs = append(l.hookDirs, hookDirs(dir, r)...)
+	l.gitDirs = append(l.gitDirs, r.Dirs...)
+	l.hooks = append(l.hooks, r.Hooks()...)
+	if r.Link != "" && r.Common != "" {
+		l.writable = append(l.writable, r.Common)
+	}
+	// With a HEAD, objects and a config, git would take the folder itself for a repository.
+	if !exists(dir + "/HEAD") {
+		l.sealed = append(l.sealed, dir+"/HEAD")
+	}
+}
+
+// protected returns every path that the guard must hear about.
+func (l *layout) protected() []string {
+	return slices.Concat(l.sealed, l.tracked, l.configs, l.hookDirs, l.hooks)
+}
+
+func (s *Sandbox) keptInTemp(l *layout) (kept []string) {
+	if executor.WithinAny("/tmp", l.writable) {
+		return []string{"/tmp"}
+	}
+	needed := slices.Concat(l.writable, l.readable, realAll(s.config.Hidden), []string{s.home, s.dirs.Start})
 	for _, name := range names("PATH|SSL_CERT_FILE|SSL_CERT_DIR|NODE_EXTRA_CA_CERTS|VIRTUAL_ENV|GOROOT|HAME_HOME") {
 		needed = append(needed, filepath.SplitList(os.Getenv(name))...)
 	}
@@ -69,15 +94,12 @@ func (s *Sandbox) findLayout() *layout {
 	for _, path := range needed {
 		if rest, ok := strings.CutPrefix(filepath.Clean(path), "/tmp/"); ok {
 			name, _, _ := strings.Cut(rest, "/")
-			if info, err := os.Lstat("/tmp/" + name); err == nil && info.IsDir() && !slices.Contains(l.kept, "/tmp/"+name) {
-				l.kept = append(l.kept, "/tmp/"+name)
+			if info, err := os.Lstat("/tmp/" + name); err == nil && info.IsDir() && !slices.Contains(kept, "/tmp/"+name) {
+				kept = append(kept, "/tmp/"+name)
 			}
 		}
 	}
-	if executor.WithinAny("/tmp", l.writable) {
-		l.kept = []string{"/tmp"}
-	}
-	return l
+	return kept
 }
 
 // private reports whether path, as commands see it, is in their own /tmp.
@@ -157,98 +179,4 @@ func (s *Sandbox) OpenDir(dir string, create bool) (*os.Root, error) {
 		return nil, fmt.Errorf("%s is hidden by the sandbox: %w", dir, fs.ErrPermission)
 	}
 	return nofollow.OpenDir("", dir, create)
-}
-
-// plan is what a level must set up.
-type plan struct {
-	mounts []executor.Mount // Parents first.
-	caches []cache
-	own    string // The folder for caches that are not overlaid.
-}
-
-func (s *Sandbox) plan(level Level, denied []string) (plan, error) {
-	if err := s.scratch.create(); err != nil {
-		return plan{}, err
-	}
-	l, store := s.layout(), s.cacheStore()
-	p := plan{own: store + "/own", caches: s.caches()}
-	if err := os.MkdirAll(p.own, 0o700); err != nil {
-		return p, err
-	}
-	mounted := level == Namespaces || level == Bubblewrap
-	add := func(kind executor.Kind, paths ...string) {
-		for _, path := range paths {
-			m := executor.Mount{Kind: kind, Path: path}
-			if kind < executor.Overlay {
-				m.Source = path
-			}
-			p.mounts = append(p.mounts, m)
-		}
-	}
-	add(executor.Writable, l.writable...)
-	add(executor.Readable, l.readable...)
-	add(executor.Scratch, p.own)
-	add(executor.Protect, slices.DeleteFunc(slices.Clone(l.protected), func(p string) bool { return slices.Contains(l.hidden, p) })...)
-	add(executor.Hide, slices.DeleteFunc(slices.Clone(l.hidden), func(p string) bool { return mounted && l.private(p) })...)
-	p.mounts = append(p.mounts, s.denied.mounts(denied, l.writable)...)
-	for _, path := range l.protected { // Or renaming a parent would make room for a new one.
-		for dir := filepath.Dir(path); !slices.Contains(l.writable, dir) && dir != "/"; dir = filepath.Dir(dir) {
-			// A starting folder that holds nothing protected can be removed; the guard watches its name.
-			if !executor.Within(s.dirs.Start, dir) || exists(path) {
-				add(executor.Pin, dir)
-			}
-		}
-	}
-	if mounted && l.private("/tmp") {
-		p.mounts = append(p.mounts, executor.Mount{Kind: executor.Scratch, Path: "/tmp", Source: s.dirs.Temp})
-		add(executor.Readable, l.kept...)
-	}
-	if mounted && l.private(s.dirs.Temp) {
-		// A link gives /tmp its other name; a mount would look like a loop to find.
-		if root, err := os.OpenRoot(s.dirs.Temp); err == nil {
-			root.MkdirAll(s.scratch.dir[len("/tmp/"):], 0o700)
-			root.Symlink("/tmp", s.dirs.Temp[len("/tmp/"):])
-			root.Close()
-		}
-	} else {
-		add(executor.Hide, s.scratch.parent)
-		add(executor.Scratch, s.dirs.Temp)
-	}
-	if mounted {
-		p.mounts = append(p.mounts, s.standIns()...)
-	}
-	if level == Namespaces {
-		p.mounts = append(p.mounts, s.overlays(p.caches, store)...)
-	}
-	slices.SortFunc(p.mounts, func(a, b executor.Mount) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
-	p.mounts = slices.Compact(p.mounts)
-	return p, nil
-}
-
-const standInFiles = ".npmrc|.yarnrc.yml"
-
-// standIns replace secret files that builds also need, by copies that keep the
-// registries and lose the tokens.
-func (s *Sandbox) standIns() (mounts []executor.Mount) {
-	for _, path := range realAll(under(s.home, standInFiles)) {
-		text, err := readSmall(filepath.Dir(path), filepath.Base(path))
-		if err != nil {
-			continue
-		}
-		var kept strings.Builder
-		for line := range strings.Lines(text) {
-			name, value, _ := strings.Cut(strings.Replace(strings.ToLower(line), ": ", "=", 1), "=")
-			if !containsAny(name, "auth|password|token|secret|key|proxy") && !secretShape(strings.TrimSpace(value)) && !containsAny(name, "#|;") {
-				kept.WriteString(withoutLogins(line))
-			}
-		}
-		if copy := filepath.Join(s.scratch.dir, filepath.Base(path)); os.WriteFile(copy, []byte(kept.String()), 0o600) == nil {
-			mounts = append(mounts, executor.Mount{Kind: executor.Readable, Path: path, Source: copy})
-		}
-	}
-	return mounts
-}
-
-func containsAny(text, list string) bool {
-	return slices.ContainsFunc(names(list), func(part string) bool { return strings.Contains(text, part) })
 }

@@ -13,7 +13,7 @@ const required = true
 
 func TestBubblewrap(t *testing.T) { basics(t, Bubblewrap) }
 
-func TestB1GoBuild(t *testing.T) {
+func TestGoBuild(t *testing.T) {
 	w := newWorld(t)
 	w.write("project/go.mod", "module example.com/a\n\ngo 1.22\n")
 	w.write("project/main.go", "package main\n\nfunc main() { println(\"built\") }\n")
@@ -34,7 +34,7 @@ func (w *world) registry() (Config, string) {
 	return Config{Hosts: func(host string, _ int) (bool, bool, string) { return host == "127.0.0.1", true, "" }}, site.URL + "/dep.tgz"
 }
 
-func TestB1NpmCi(t *testing.T) {
+func TestNpmCi(t *testing.T) {
 	w := newWorld(t)
 	config, dep := w.registry()
 	w.write("project/package.json", `{"name": "a", "dependencies": {"dep": "`+dep+`"}}`)
@@ -42,7 +42,7 @@ func TestB1NpmCi(t *testing.T) {
 	w.open(config).works(`npm ci; node -e 'require("dep")'`, "from dep")
 }
 
-func TestB1PnpmWorkspace(t *testing.T) {
+func TestPnpmWorkspace(t *testing.T) {
 	w := newWorld(t)
 	config, dep := w.registry()
 	w.write("project/package.json", `{"name": "root"}`)
@@ -53,7 +53,7 @@ func TestB1PnpmWorkspace(t *testing.T) {
 	w.open(config).works("pnpm install; pnpm -r test; test ! -e .pnpm-store", "from dep")
 }
 
-func TestB1Pytest(t *testing.T) {
+func TestPytest(t *testing.T) {
 	w := newWorld(t)
 	w.write("project/test_a.py", `import http.server, multiprocessing, os, pty, threading, urllib.request
 

@@ -3,12 +3,14 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
+	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // Lists of names, one to a line or apart by "|".
@@ -18,14 +20,17 @@ const (
 .cargo/credentials|.cargo/credentials.toml|.m2/settings-security.xml|.cache/huggingface/token|.cache/huggingface/stored_tokens
 .huggingface|.local/share/keyrings|.local/share/opencode|.local/share/hame|.hame|.claude.json|.claude/.credentials.json
 .claude/projects|.codex/auth.json|.gemini/oauth_creds.json|.pi/agent/auth.json|.bash_history|.zsh_history
-Library/Keychains|Library/Cookies|Library/Application Support/Google/Chrome|Library/Application Support/Firefox
-Library/Application Support/hame`
+Library/Keychains|Library/Cookies`
+	// configSecrets lie in ~/.config, and on macOS in ~/Library/Application Support.
 	configSecrets = `gh|glab-cli|hub|gcloud|op|rclone|sops|doctl|git/credentials|containers/auth.json|github-copilot|pypoetry/auth.toml
-google-chrome|chromium|BraveSoftware|hame`
+google-chrome|Google/Chrome|chromium|Chromium|BraveSoftware|microsoft-edge|Microsoft Edge|Arc|Firefox|anthropic/credentials|hame`
 	systemSecrets = `/etc/shadow|/etc/shadow-|/etc/gshadow|/etc/gshadow-|/etc/ssl/private|/etc/ssh/ssh_host_rsa_key
 /etc/ssh/ssh_host_ecdsa_key|/etc/ssh/ssh_host_ed25519_key|/run/secrets|/run/credentials`
 	secretFileVariables = `GOOGLE_APPLICATION_CREDENTIALS|AWS_SHARED_CREDENTIALS_FILE|AWS_WEB_IDENTITY_TOKEN_FILE|KUBECONFIG|NETRC
 GNUPGHOME|GH_CONFIG_DIR|DOCKER_CONFIG|HAME_HOME`
+	// movedSecrets lie in a folder that a variable names.
+	movedSecrets = `ANTHROPIC_CONFIG_DIR/credentials|CLAUDE_CONFIG_DIR/.credentials.json|CLAUDE_CONFIG_DIR/.claude.json
+CLAUDE_CONFIG_DIR/projects|CODEX_HOME/auth.json|CARGO_HOME/credentials|CARGO_HOME/credentials.toml`
 
 	agentFiles = `.hame|.claude|.agents|.codex|.cursor|.gemini|.opencode|.pi|.vscode|.mcp.json|.envrc|.cursorrules|opencode.json
 opencode.jsonc|.deepagents|AGENTS.md|AGENTS.override.md|CLAUDE.md|CLAUDE.local.md|GEMINI.md`
@@ -88,6 +93,15 @@ func SecretPaths() []string {
 	if home != "" {
 		paths = append(paths, under(home+"/.config", configSecrets)...)
 	}
+	if support := home + "/Library/Application Support"; runtime.GOOS == "darwin" || exists(support) {
+		paths = append(paths, under(support, configSecrets)...)
+	}
+	for _, row := range names(movedSecrets) {
+		variable, name, _ := strings.Cut(row, "/")
+		if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
 	for _, name := range names(secretFileVariables) {
 		for _, path := range filepath.SplitList(os.Getenv(name)) {
 			if filepath.IsAbs(path) && filepath.Clean(path) != home && !strings.HasPrefix(path, "/dev/") {
@@ -98,15 +112,19 @@ func SecretPaths() []string {
 	return withTargets(paths)
 }
 
-// ProtectedPaths returns what must not change in a writable folder because it
-// runs or steers something outside the sandbox: git's hooks and config, agents'
-// settings and instructions, and in the home folder the shell's start-up files.
-// The paths need not exist.
+// ProtectedPaths returns what must not change in a writable folder without
+// consent, because it runs or steers something outside the sandbox: git's hooks
+// and config, agents' settings and instructions, and in the home folder the
+// shell's start-up files. The paths need not exist.
 func ProtectedPaths(dir string) []string {
-	paths := append(under(dir, agentFiles), findRepository(dir).protected()...)
-	if home := real(os.Getenv("HOME")); executor.Within(home, dir) {
-		paths = slices.Concat(paths, under(home, startupFiles), under(home, agentFiles))
-	}
+	r := gitfiles.Find(dir)
+	return slices.Concat(trackedPaths(dir), sealedPaths(dir, r), withTargets(slices.Concat(r.Configs(), r.Hooks())), hookDirs(dir, r))
+}
+
+// trackedPaths are the protected paths that a repository may hold, so that git
+// must be able to change them.
+func trackedPaths(dir string) []string {
+	paths := under(dir, agentFiles)
 	// The skills of one agent are often a link to those of another.
 	for _, path := range under(dir, ".claude/skills|.claude/agents|.claude/commands|.claude/settings.json|.agents/skills|.hame/settings.json") {
 		if _, err := os.Readlink(path); err == nil {
@@ -116,8 +134,33 @@ func ProtectedPaths(dir string) []string {
 	return withTargets(paths)
 }
 
+// sealedPaths are those that no command may change even for a moment.
+func sealedPaths(dir string, r gitfiles.Repository) []string {
+	paths := r.Redirects()
+	if home := real(os.Getenv("HOME")); executor.Within(home, dir) {
+		paths = slices.Concat(paths, under(home, startupFiles), under(home, agentFiles))
+	}
+	return withTargets(paths)
+}
+
+// hookDirs returns the folders in dir from which git runs hooks, beside its own.
+func hookDirs(dir string, r gitfiles.Repository) (dirs []string) {
+	candidates := realAll(r.Hooks())
+	if folder := gitfiles.Value(r.Settings(), "core.hookspath"); folder != "" {
+		candidates = append(candidates, gitfiles.Resolve(folder, dir))
+	}
+	for _, hooks := range candidates {
+		if hooks != dir && executor.Within(hooks, dir) && !slices.Contains(r.Hooks(), hooks) {
+			dirs = append(dirs, hooks)
+		}
+	}
+	return dirs
+}
+
 // ProtectedName reports whether a file or folder of this name configures git
 // or an agent, wherever it lies.
 func ProtectedName(name string) bool {
-	return slices.ContainsFunc(names(".git|.husky|"+agentFiles), func(n string) bool { return strings.EqualFold(n, name) })
+	return executor.NamedPart(name, protectedNames()) != ""
 }
+
+func protectedNames() []string { return names(".git|.husky|" + agentFiles) }

@@ -74,7 +74,7 @@ func viaProxy(address string) string {
 	return fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:} && printf 'GET http://%s/ HTTP/1.0\r\n\r\n' >&3 && cat <&3`, address)
 }
 
-func TestB1AServerInsideIsReachedFromBothSides(t *testing.T) {
+func TestAServerInsideIsReachedFromBothSides(t *testing.T) {
 	w := newWorld(t).open(Config{})
 	_, out := w.background(w.self() + "server &")
 	address, _ := out.ReadString('\n')
@@ -91,8 +91,8 @@ func TestTheHostsServersAreClosedUnlessNamed(t *testing.T) {
 	address := site.Listener.Addr().String()
 	var named atomic.Bool
 	w := newWorld(t).open(Config{Hosts: func(string, int) (bool, bool, string) { return true, named.Load(), "" }})
-	w.fails(fetch(address), "localhost is the sandbox's own")
-	w.works(viaProxy(address), "403", "Sandbox: the connection to "+address, "WebFetch(domain:127.0.0.1)")
+	w.fails(fetch(address), `hosts: ["localhost:`)
+	w.works(viaProxy(address), "403", "Sandbox: the connection to "+address, `hosts: ["`+address)
 	named.Store(true)
 	w.works(viaProxy(address), "the host")
 	w.works(fetch(address), "the host")
@@ -137,7 +137,7 @@ func ends(t *testing.T, out io.Reader) {
 	}
 }
 
-func TestS3KillEndsTheWholeCommand(t *testing.T) {
+func TestKillEndsTheWholeCommand(t *testing.T) {
 	w := newWorld(t).open(Config{})
 	p, out := w.background(`trap "" TERM; timeout 300 sleep 300 & setsid sleep 300 & echo up; wait`)
 	out.ReadString('\n')
@@ -149,7 +149,7 @@ func TestS3KillEndsTheWholeCommand(t *testing.T) {
 	w.works("kill -TERM 1; kill -KILL 1; printf %s '\xff' | od -An -tx1", "ff")
 }
 
-func TestX3KillingHameLeavesNothing(t *testing.T) {
+func TestKillingHameLeavesNothing(t *testing.T) {
 	for _, level := range []Level{Namespaces, Landlock} {
 		w := newWorld(t).open(Config{}, level)
 		read, write, _ := os.Pipe()
@@ -185,13 +185,13 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestB3FallBacksAreAnnouncedAndNothingRunsUnconfined(t *testing.T) {
+func TestFallBacksAreAnnouncedAndNothingRunsUnconfined(t *testing.T) {
 	w := newWorld(t).open(Config{}, Landlock)
 	w.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: no namespaces here' >&2\n")
 	t.Setenv("PATH", w.root+"/bin:"+os.Getenv("PATH"))
 	notices := make(chan string, 2)
 	w.open(Config{Notice: func(text string) { notices <- text }}, Bubblewrap, Landlock)
-	if notice := <-notices; !strings.Contains(notice, "sandbox: landlock (bubblewrap: bwrap: no namespaces here)") || !strings.Contains(notice, "hooks") {
+	if notice := <-notices; !strings.Contains(notice, "sandbox: landlock (bubblewrap: bwrap: no namespaces here)") || !strings.Contains(notice, "hame doctor") {
 		t.Errorf("the notice is %q", notice)
 	}
 	w.fails("touch ~/x")

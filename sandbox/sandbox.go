@@ -10,11 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/sandbox/internal/executor"
+	"github.com/hame/hame/sandbox/internal/guard"
 )
 
 // Config describes a sandbox. Its zero value confines commands to the current
@@ -35,11 +38,16 @@ type Config struct {
 	// Denied are absolute glob patterns, with "**", of what cannot be opened.
 	// See Deny.
 	Denied []string
-	// Protected are paths that cannot be changed or made, beside ProtectedPaths.
+	// Protected are paths that need consent to be changed or made, beside
+	// ProtectedPaths.
 	Protected []string
 	// CacheDir keeps what builds add to their caches, apart for each
 	// workspace. If it is empty, that lasts only until Close.
 	CacheDir string
+	// StateDir keeps, for all workspaces, which versions of protected files the
+	// user has had, and a copy of each change that was undone. If it is empty, a
+	// later sandbox trusts whatever this one's commands committed.
+	StateDir string
 	// KeepEnv names variables that commands get even if they look secret.
 	KeepEnv []string
 	// MaxProcesses bounds processes and threads; the default is 4,096.
@@ -57,6 +65,9 @@ type Config struct {
 	Ask func(ctx context.Context, q Question) (bool, error)
 	// PackageHosts grants the hosts of the user's package managers unasked.
 	PackageHosts bool
+	// AskChange asks whether a command's change to protected files may stay. If it
+	// is nil or fails, the change is undone.
+	AskChange func(ctx context.Context, c Change) (bool, error)
 
 	// Notice hears once, when the sandbox starts, if it is a weaker one or none.
 	Notice func(text string)
@@ -89,13 +100,20 @@ type Sandbox struct {
 	local    *host.Local
 	scratch  scratch
 	layout   func() *layout
+	guard    func() *guard.Guard
 	network  network
 	denied   denied
 	excludes excludes
+	pnpm     pnpm
 	blocks   blocks
 	readOnly atomic.Bool
 	lifted   atomic.Bool
-	levels   []Level // To try, in order.
+	// lastStart is when the latest command began, in Unix nanoseconds.
+	lastStart atomic.Int64
+	levels    []Level // To try, in order.
+
+	// confined is the runner, for the guard's use while mu is held.
+	confined atomic.Pointer[runner]
 
 	mu     sync.Mutex // Held while starting, so that Close misses nothing.
 	runner runner
@@ -104,11 +122,25 @@ type Sandbox struct {
 
 // runner is a working confinement.
 type runner interface {
-	// start is told the denied files, and which of them are new.
-	start(cmd host.Command, readOnly bool, denied, fresh []string) (host.Process, error)
+	start(r request) (host.Process, error)
 	// usable is false if a new runner must take this one's place.
 	usable(readOnly bool, denied []string) bool
+	// guards says how protected files are kept from commands.
+	guards() guarding
+	// serves reports whether a port of the host's loopback leads to a command.
+	serves(port int) bool
 	close()
+}
+
+// request is a command, with what must be brought up to date for it.
+type request struct {
+	host.Command
+	guard.State
+	readOnly bool
+	// fresh are those of the denied files that are new.
+	denied, fresh []string
+	// lift makes the tracked files writable for this command.
+	lift bool
 }
 
 var _ host.Host = (*Sandbox)(nil)
@@ -134,6 +166,7 @@ func New(c Config) (*Sandbox, error) {
 	s.scratch.name(s.dirs.Temp)
 	s.dirs.Temp = s.scratch.temp()
 	s.layout = sync.OnceValue(s.findLayout)
+	s.guard = sync.OnceValue(s.newGuard)
 	s.network.init(s)
 	s.readOnly.Store(c.ReadOnly)
 	if err := s.Deny(c.Denied...); err != nil {
@@ -183,21 +216,20 @@ func (s *Sandbox) launch() error {
 	if s.status.Level == None {
 		return s.status.err()
 	}
-	if s.runner != nil {
-		s.runner.close()
-		s.runner = nil
-	}
+	s.stopRunner()
 	denied, _ := s.denied.scan(s.layout().writable)
 	if s.status.Level != "" {
 		r, _, err := s.open(s.status.Level, denied)
-		s.runner = r
+		s.setRunner(r)
 		return err
 	}
 	s.status.Level = None
 	for _, level := range s.levels {
 		r, lacks, err := s.open(level, denied)
 		if err == nil {
-			s.runner, s.status.Level, s.status.GivesUp = r, level, lacks
+			s.setRunner(r)
+			s.status.Level = level
+			s.status.GivesUp = lacks
 			break
 		}
 		if s.network.ctx.Err() != nil { // Close cut the start short.
@@ -205,6 +237,7 @@ func (s *Sandbox) launch() error {
 		}
 		s.status.Failures = append(s.status.Failures, fmt.Sprintf("%s: %v", level, err))
 	}
+	s.status.Cure = cure(s.status)
 	if len(s.status.Failures) > 0 && s.config.Notice != nil {
 		go s.config.Notice(s.status.String())
 	}
@@ -212,7 +245,23 @@ func (s *Sandbox) launch() error {
 	return s.status.err()
 }
 
-// Start implements host.Host. Its processes are [host.Explainer]s.
+func (s *Sandbox) setRunner(r runner) {
+	s.runner = r
+	if r != nil {
+		s.confined.Store(&r)
+	}
+}
+
+func (s *Sandbox) stopRunner() {
+	if s.runner != nil {
+		s.confined.Store(nil)
+		s.runner.close()
+		s.runner = nil
+	}
+}
+
+// Start implements host.Host. Its processes are [host.Explainer]s and
+// [host.Reviewer]s.
 func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, error) {
 	if cmd.Outside {
 		return s.local.Start(ctx, cmd)
@@ -223,26 +272,35 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 	if cmd.Dir == "" {
 		cmd.Dir = s.dirs.Start
 	}
-	cmd.Env = append([]string{"PWD=" + cmd.Dir}, cmd.Env...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	readOnly := s.readOnly.Load()
-	denied, fresh := s.denied.scan(s.layout().writable)
-	if s.runner == nil || !s.runner.usable(readOnly, denied) {
+	r := request{Command: cmd, readOnly: s.readOnly.Load()}
+	r.denied, r.fresh = s.denied.scan(s.layout().writable)
+	if s.runner == nil || !s.runner.usable(r.readOnly, r.denied) {
 		if err := s.launch(); err != nil {
 			return nil, err
 		}
 	}
-	cmd.Env = append(cmd.Env, s.gitExcludes(denied)...)
-	since := s.blocks.mark()
-	p, err := s.runner.start(cmd, readOnly, denied, fresh)
-	if err != nil {
+	p := &process{sandbox: s, words: commandWords(cmd.Args), dir: cmd.Dir, since: s.blocks.mark(), readOnly: r.readOnly}
+	s.lastStart.Store(time.Now().UnixNano())
+	s.makeFixedCaches(p.words)
+	s.network.prepare(cmd.Hosts, p.words)
+	r.Env = slices.Concat([]string{"PWD=" + cmd.Dir}, s.pnpmEnv(p.words), cmd.Env, s.gitEnv(r.denied, r.readOnly))
+	endGuard := s.beginGuard(&r, p.words)
+	endPnpm := s.beginPnpm(p.words, r.readOnly)
+	p.end = func() {
+		endPnpm()
+		endGuard()
+	}
+	var err error
+	if p.Process, err = s.runner.start(r); err != nil {
+		p.end()
 		return nil, err
 	}
-	return &process{Process: p, sandbox: s, args: cmd.Args, dir: cmd.Dir, since: since, readOnly: readOnly}, nil
+	return p, nil
 }
 
 // Close implements host.Host.
@@ -251,8 +309,9 @@ func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.runner != nil {
-		s.runner.close()
-		s.runner = nil
+		s.guard().Settle(false) // While git can still be asked.
+		s.stopRunner()
+		s.guard().Settle(true)
 	}
 	return errors.Join(s.local.Close(), s.scratch.remove())
 }

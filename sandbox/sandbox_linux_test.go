@@ -150,7 +150,7 @@ func basics(t *testing.T, level Level) {
 	w.open(Config{Hidden: []string{w.root + "/data"}, Readable: []string{w.root + "/data/skills"}, Writable: []string{w.root + "/extra"}, CacheDir: w.root + "/data/cache"}, level)
 	w.works("echo a >new; mkdir d; mv new d; echo b >../extra/b; echo c >$TMPDIR/c; echo d >/dev/stderr; cat ~/notes ../data/skills/a; env", "plain", "a skill")
 	w.works("mkdir -p $XDG_CACHE_HOME/x; git add .; git commit -qm second")
-	w.fails("echo x >~/notes", "--add-dir "+w.home)
+	w.fails("echo x >~/notes", w.home+"/notes cannot be written")
 	w.fails("cat ~/.ssh/id_ed25519", "hidden")
 	w.fails("cat ~/.netrc ../data/sessions/a /proc/*/environ")
 	w.fails("touch ../data/skills/b")

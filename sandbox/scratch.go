@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"sync"
 	"syscall"
@@ -29,6 +30,9 @@ type scratch struct {
 // name picks the folder, beside an unused path with a random name.
 func (s *scratch) name(unused string) {
 	s.parent = filepath.Join(filepath.Dir(unused), "hame-"+strconv.Itoa(os.Geteuid()))
+	if runtime.GOOS == "darwin" { // Its usual TMPDIR leaves no room for the name of a socket.
+		s.parent = filepath.Join("/private/tmp", filepath.Base(s.parent))
+	}
 	s.dir = filepath.Join(s.parent, filepath.Base(unused))
 }
 

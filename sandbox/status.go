@@ -24,6 +24,8 @@ type Status struct {
 	GivesUp []string `json:"gives_up,omitempty"`
 	// Failures says why each stronger level could not be set up.
 	Failures []string `json:"failures,omitempty"`
+	// Cure says what the user can do to get a stronger level.
+	Cure string `json:"cure,omitempty"`
 }
 
 func (s Status) String() string {
@@ -33,6 +35,9 @@ func (s Status) String() string {
 	}
 	if len(s.GivesUp) > 0 {
 		text += ". Here " + strings.Join(s.GivesUp, "; ")
+	}
+	if s.Cure != "" {
+		text += ". `hame doctor` names the cure"
 	}
 	return text
 }

@@ -29,6 +29,7 @@ type bashArgs struct {
 	Timeout             float64
 	Background, Outside bool
 	Job                 int
+	Hosts               []string
 }
 
 func (in bashArgs) wait(fallback time.Duration) time.Duration {
@@ -61,6 +62,7 @@ func Bash(h host.Host) hame.Tool {
 			`"timeout":{"type":"number","description":"Seconds; default 120"},`+
 			`"background":{"type":"boolean","description":"Return at once with a job number. For servers and long work"},`+
 			`"job":{"type":"integer","description":"A job to act on; command is then \"poll\" (new output, waiting up to timeout) or \"kill\""},`+
+			`"hosts":{"type":"array","items":{"type":"string"},"description":"Ask to open these: \"name\", \"name:port\" or \"packages\""},`+
 			`"outside":{"type":"boolean","description":"Ask to run outside the sandbox, if it blocked the command"}`),
 		Access:  bashAccess,
 		Forward: forwardPatch,
@@ -82,7 +84,8 @@ func bashAccess(c *hame.Call) ([]session.Access, error) {
 	case strings.ContainsRune(in.Command, 0):
 		return nil, errors.New(`a command cannot hold a NUL character; have printf '\0' write one`)
 	}
-	return []session.Access{{Kind: session.Exec, Target: in.Command, Outside: in.Outside}}, nil
+	hosts, err := hostAccess(in.Hosts)
+	return append([]session.Access{{Kind: session.Exec, Target: in.Command, Outside: in.Outside}}, hosts...), err
 }
 
 func (s *shell) call(ctx context.Context, c *hame.Call, in bashArgs) (out hame.Output, err error) {
@@ -110,9 +113,9 @@ func (s *shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 	if !j.wait(ctx, c, j.exited, timeout) {
 		j.kill()
 		if ctx.Err() != nil {
-			return j.report(c, false, notes...), ctx.Err()
+			return j.report(ctx, c, false, notes...), ctx.Err()
 		}
-		out := j.report(c, false, append(notes, fmt.Sprintf("The command timed out after %v and was killed. Give a longer timeout, or set background.", timeout))...)
+		out := j.report(ctx, c, false, append(notes, fmt.Sprintf("The command timed out after %v and was killed. Give a longer timeout, or set background.", timeout))...)
 		out.Failed = true
 		return out, nil
 	}
@@ -121,7 +124,7 @@ func (s *shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 	} else {
 		defer j.output.discard()
 	}
-	return j.report(c, true, notes...), nil
+	return j.report(ctx, c, true, notes...), nil
 }
 
 // command returns bash with a script.
@@ -141,6 +144,9 @@ func (s *shell) command(script string) host.Command {
 func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string, err error) {
 	dirs, cmd := s.host.Dirs(), s.command(c.Access[0].Target)
 	cmd.Outside = c.Outside
+	if cmd.Hosts, err = grantedHosts(c); err != nil {
+		return nil, nil, err
+	}
 	if len(c.Access[0].Target) > maxArgument {
 		if cmd.Args, err = s.script(c); err != nil {
 			return nil, nil, err
@@ -221,11 +227,11 @@ func (s *shell) control(ctx context.Context, c *hame.Call, in bashArgs) (hame.Ou
 	}
 	if in.Command == "kill" {
 		j.kill()
-		return j.report(c, false, fmt.Sprintf("Job %d was killed.", in.Job)), nil
+		return j.report(ctx, c, false, fmt.Sprintf("Job %d was killed.", in.Job)), nil
 	}
 	deadline := time.Now().Add(in.wait(defaultPoll))
 	if j.wait(ctx, c, j.exited, time.Until(deadline)) && j.wait(ctx, c, j.silent, time.Until(deadline)) {
-		return j.report(c, true, fmt.Sprintf("Job %d has ended.", in.Job)), nil
+		return j.report(ctx, c, true, fmt.Sprintf("Job %d has ended.", in.Job)), nil
 	}
-	return j.report(c, false, fmt.Sprintf("Job %d is still running.", in.Job)), ctx.Err()
+	return j.report(ctx, c, false, fmt.Sprintf("Job %d is still running.", in.Job)), ctx.Err()
 }

@@ -116,7 +116,7 @@ func (j *job) kill() {
 }
 
 // report gives the output since the last report, and the exit status if ended.
-func (j *job) report(c *hame.Call, ended bool, notes ...string) hame.Output {
+func (j *job) report(ctx context.Context, c *hame.Call, ended bool, notes ...string) hame.Output {
 	var out hame.Output
 	if ended {
 		out.Failed, out.Details = j.err != nil || j.exit.Code != 0, details{Exit: &j.exit.Code}
@@ -126,10 +126,8 @@ func (j *job) report(c *hame.Call, ended bool, notes ...string) hame.Output {
 			notes = append(notes, fmt.Sprintf("Exit status %d.", j.exit.Code))
 		}
 	}
-	if explainer, ok := j.process.(host.Explainer); ok && isClosed(j.exited) {
-		if why := explainer.Explain(j.exit, j.output.ending()); why != "" {
-			notes = append(notes, text.Head(why, max(room(c)/2, noteRoom)))
-		}
+	if why := j.explain(ctx); why != "" {
+		notes = append(notes, text.Head(why, max(room(c)/2, noteRoom)))
 	}
 	space := room(c)
 	for _, note := range notes {
@@ -142,6 +140,22 @@ func (j *job) report(c *hame.Call, ended bool, notes ...string) hame.Output {
 		out.Text = withNote(out.Text, "%s", note)
 	}
 	return out
+}
+
+// explain lets the user review what the host holds back, and says what stays blocked.
+func (j *job) explain(ctx context.Context) string {
+	if reviewer, ok := j.process.(host.Reviewer); ok && ctx.Err() == nil {
+		reviewer.Review(ctx)
+	}
+	explainer, ok := j.process.(host.Explainer)
+	if !ok {
+		return ""
+	}
+	var exit host.Exit
+	if isClosed(j.exited) {
+		exit = j.exit
+	}
+	return explainer.Explain(exit, j.output.ending())
 }
 
 func isClosed(c chan struct{}) bool {

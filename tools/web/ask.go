@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/url"
@@ -21,8 +20,7 @@ func (hosts Hosts) undecided(u *url.URL) bool {
 	if hosts == nil || proxy.PrivateHost(u.Hostname()) || strings.ContainsAny(u.Hostname(), "*()") {
 		return false
 	}
-	port, _ := strconv.Atoi(cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443"))
-	allowed, _, denial := hosts(hostName(u.Hostname()), port)
+	allowed, _, denial := hosts(hostName(u.Hostname()), proxy.Port(u))
 	return !allowed && denial == ""
 }
 

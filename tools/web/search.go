@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -100,7 +101,7 @@ func (s Service) ask(ctx context.Context, u url.URL, hosts Hosts, query string) 
 		req.Header.Set("X-Subscription-Token", s.Key)
 		advice = "check the key and its quota"
 	}
-	response, body, err := send(nil, req, hosts, grant{hostName(u.Hostname()), true})
+	response, body, err := send(nil, req, hosts, grant{hostName(u.Hostname()), proxy.Port(&u)})
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err // The address may hold a token.
 	}

@@ -27,13 +27,18 @@ type Hosts func(host string, port int) (allowed, named bool, denial string)
 // grant is a host that the gates let a call reach.
 type grant struct {
 	host string
-	// private is set if a person approved an address that is plainly private.
-	private bool
+	// privatePort is set if a person approved an address that is plainly private.
+	// That opens no other port of it.
+	privatePort int
 }
 
 func grantOf(c *hame.Call, u *url.URL) grant {
 	approved := slices.ContainsFunc(c.Questions, func(q session.Question) bool { return q.Answer != nil && q.Answer.Allow })
-	return grant{hostName(u.Hostname()), approved && proxy.PrivateHost(u.Hostname())}
+	g := grant{host: hostName(u.Hostname())}
+	if approved && proxy.PrivateHost(g.host) {
+		g.privatePort = proxy.Port(u)
+	}
+	return g
 }
 
 func hostName(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
@@ -48,10 +53,14 @@ func (hosts Hosts) dialer(grants func() []grant, advice string) *proxy.Dialer {
 		}
 		for _, g := range grants() {
 			if g.host == hostName(host) {
-				allowed, named = true, named || g.private
+				allowed = true
+				named = named || g.privatePort == port
 			}
 		}
-		if !allowed {
+		switch {
+		case !named && proxy.Askable(host):
+			return false, false, "its address is private, and no command started the server there; open a URL of it to ask for it"
+		case !allowed:
 			why = advice + ", or the user can add the allow rule " + hostRule(host)
 		}
 		return allowed, named, why

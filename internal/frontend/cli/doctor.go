@@ -123,7 +123,12 @@ func examineSandbox() finding {
 	}
 	defer box.Close()
 	status := box.Status()
+	cure := status.Cure
+	status.Cure = "" // String only points here.
 	f := finding{"sandbox", "ok", strings.TrimPrefix(status.String(), "sandbox: ")}
+	if cure != "" {
+		f.Detail += ". " + cure
+	}
 	if status.Level == sandbox.None || len(status.Failures) > 0 {
 		f.Status = "warn"
 	}

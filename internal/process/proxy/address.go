@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"net/netip"
+	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -39,9 +41,37 @@ func PrivateHost(host string) bool {
 	return last == "localhost" || strings.HasPrefix(last, "0x") || strings.Trim(last, "0123456789") == ""
 }
 
-// validHost keeps anything that could pose as a pattern or a control code out
+// Loopback reports whether host means this machine on its face.
+func Loopback(host string) bool {
+	a, err := netip.ParseAddr(host)
+	if err == nil {
+		return a.IsLoopback() || a.IsUnspecified()
+	}
+	return host == "localhost"
+}
+
+// Askable reports whether a private host is one to put to the user. The others
+// are link-local, where clouds hand out keys, or spelled so as to mislead.
+func Askable(host string) bool {
+	a, err := netip.ParseAddr(host)
+	return Loopback(host) || err == nil && a.IsPrivate() && a != netip.MustParseAddr("fd00:ec2::254")
+}
+
+// Port returns the port that a URL names or implies, or 0 for one that is no number.
+func Port(u *url.URL) int {
+	switch {
+	case u.Port() != "":
+		port, _ := strconv.Atoi(u.Port())
+		return port
+	case u.Scheme == "http":
+		return 80
+	}
+	return 443
+}
+
+// ValidHost keeps anything that could pose as a pattern or a control code out
 // of rules and questions.
-func validHost(host string) bool {
+func ValidHost(host string) bool {
 	if a, err := netip.ParseAddr(host); err == nil {
 		return a.Zone() == ""
 	}

@@ -90,14 +90,8 @@ func (d *Dialer) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // judge asks Check before any look-up, since a DNS query carries data too.
 func (d *Dialer) judge(ctx context.Context, u *url.URL) (route, error) {
-	r := route{host: strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), port: 80}
-	if u.Scheme == "https" {
-		r.port = 443
-	}
-	if p := u.Port(); p != "" {
-		r.port, _ = strconv.Atoi(p)
-	}
-	if !validHost(r.host) || r.port < 1 || r.port > 65535 {
+	r := route{host: strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), port: Port(u)}
+	if !ValidHost(r.host) || r.port < 1 || r.port > 65535 {
 		return r, fmt.Errorf("%.80q is not a valid host and port", u.Host)
 	}
 	allowed, named, why := d.Check(ctx, r.host, r.port)

@@ -4,4 +4,4 @@ import "golang.org/x/sys/unix"
 
 const auditArch = unix.AUDIT_ARCH_AARCH64
 
-func oldCreators() []creator { return nil }
+func oldFileCalls() []fileCall { return nil }

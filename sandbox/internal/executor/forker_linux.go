@@ -17,18 +17,25 @@ type forker struct {
 	watched bool
 }
 
-func newForker(e *executor, readOnly bool) (*forker, error) {
+// confinement is what differs between the forkers of one executor.
+type confinement struct {
+	readOnly bool
+	watched  watching
+}
+
+func newForker(e *executor, how confinement) (*forker, error) {
 	f := &forker{work: make(chan func()), done: make(chan struct{})}
 	go f.serve()
 	var listener int
 	var err error
-	f.do(func() { listener, err = confine(e.setup, readOnly) })
+	f.do(func() { listener, err = confine(&e.setup, how) })
 	if err != nil {
 		f.close()
 		return nil, err
 	}
-	if f.watched = listener >= 0; f.watched {
-		go newGuard(e, listener, readOnly).serve()
+	f.watched = listener != none
+	if f.watched {
+		go newWatcher(e, listener, how.readOnly).serve()
 	}
 	return f, nil
 }
@@ -45,47 +52,46 @@ func (f *forker) serve() {
 	}
 }
 
-func (f *forker) do(work func()) { f.work <- work; <-f.done }
+func (f *forker) do(work func()) {
+	f.work <- work
+	<-f.done
+}
 
 func (f *forker) close() { close(f.work) }
 
 // confine restricts the calling thread and tests the result. It returns the
-// descriptor on which watched calls arrive, or -1.
-func confine(s Setup, readOnlyWork bool) (int, error) {
-	if readOnlyWork && s.Mount {
+// descriptor on which watched calls arrive, or none.
+func confine(s *Setup, how confinement) (int, error) {
+	if how.readOnly && s.Mount {
 		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
-			return -1, fmt.Errorf("copying the mounts: %w", err)
+			return none, fmt.Errorf("copying the mounts: %w", err)
 		}
-		for _, m := range s.Mounts {
-			if m.Kind != Writable {
-				continue
-			}
-			if err := setAttrs(m.Path, unix.AT_RECURSIVE, readOnly); err != nil {
-				return -1, fmt.Errorf("making %s read-only: %w", m.Path, err)
+		for _, path := range s.paths(Writable) {
+			if err := setAttrs(path, unix.AT_RECURSIVE, readOnly); err != nil {
+				return none, fmt.Errorf("making %s read-only: %w", path, err)
 			}
 		}
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return -1, fmt.Errorf("no_new_privs: %w", err)
+		return none, fmt.Errorf("no_new_privs: %w", err)
 	}
-	abi := LandlockABI()
-	if abi > 0 {
-		if err := landlock(s, abi, readOnlyWork); err != nil {
-			return -1, fmt.Errorf("applying Landlock: %w", err)
+	if s.Landlock > 0 {
+		if err := landlock(s, how.readOnly); err != nil {
+			return none, fmt.Errorf("applying Landlock: %w", err)
 		}
 	} else if s.Shared {
-		return -1, errors.New("the kernel has no Landlock")
+		return none, errors.New("the kernel has no Landlock")
 	}
 	if err := dropCapabilities(); err != nil {
-		return -1, fmt.Errorf("dropping capabilities: %w", err)
-	}
-	listener, err := seccomp(s.Shared, abi)
-	if err != nil {
-		return -1, fmt.Errorf("applying seccomp: %w", err)
+		return none, fmt.Errorf("dropping capabilities: %w", err)
 	}
 	if fd, err := unix.Open(s.Canary, unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
 		unix.Close(fd)
-		return -1, errors.New("the self-test could write outside the sandbox")
+		return none, errors.New("the self-test could write outside the sandbox")
+	}
+	listener, err := seccomp(s, how.watched)
+	if err != nil {
+		return none, fmt.Errorf("applying seccomp: %w", err)
 	}
 	return listener, nil
 }

@@ -44,7 +44,8 @@ type ruleset struct {
 
 // landlock restricts the calling thread. With namespaces it backs the mounts
 // up and shuts out the host's Unix sockets; without, it is the whole sandbox.
-func landlock(s Setup, abi int, readOnly bool) error {
+func landlock(s *Setup, readOnly bool) error {
+	abi := s.Landlock
 	if abi < ABIRefer && !s.Shared {
 		return nil // It would forbid every move between folders, and the mounts suffice.
 	}
@@ -78,6 +79,8 @@ func landlock(s Setup, abi int, readOnly bool) error {
 		switch {
 		case m.Kind == Readable || m.Kind == Writable && readOnly:
 			r.allow(m.Path, readFile)
+		case m.Late:
+			r.allow(m.Source, readFile|writeFile|changeDir)
 		case m.Kind <= Overlay:
 			r.allow(m.Path, readFile|writeFile|changeDir)
 		case m.Kind >= Hide:
@@ -88,9 +91,10 @@ func landlock(s Setup, abi int, readOnly bool) error {
 	}
 	if s.Shared {
 		r.allowAround("/", append(hidden, "/dev"))
-		for _, name := range []string{"null", "zero", "full", "random", "urandom"} {
-			r.allow("/dev/"+name, readFile|writeFile)
+		for _, device := range devices() {
+			r.allow(device, readFile|writeFile)
 		}
+		// Where calls are watched, the watcher connects, and this rule goes unused.
 		port := struct{ access, port uint64 }{unix.LANDLOCK_ACCESS_NET_CONNECT_TCP, uint64(s.ProxyPort)}
 		unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, fd, ruleNetPort, uintptr(unsafe.Pointer(&port)), 0, 0, 0)
 	} else {
@@ -100,6 +104,11 @@ func landlock(s Setup, abi int, readOnly bool) error {
 		return errno
 	}
 	return nil
+}
+
+// devices are those that commands may use.
+func devices() []string {
+	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 }
 
 // allow grants access under path. A failure grants nothing, which is safe.
@@ -119,7 +128,7 @@ func (r ruleset) allowAround(path string, hidden []string) {
 	if slices.Contains(hidden, path) {
 		return
 	}
-	if !slices.ContainsFunc(hidden, func(h string) bool { return Within(h, path) }) {
+	if !HoldsAny(path, hidden) {
 		r.allow(path, readFile)
 		return
 	}

@@ -1,33 +1,40 @@
 package executor
 
 import (
-	"fmt"
 	"net"
 	"net/netip"
 	"os"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-const maxServers = 128
+const maxServers = 1024
 
-// ports knows who listens on the sandbox's loopback.
+// ports knows the TCP servers that commands have started.
 type ports struct {
 	conn *Conn
 
 	mu      sync.Mutex
-	servers map[int]server
-	bridges map[int]bool
-	owners  map[int]bool // Processes whose end is awaited.
+	servers map[uint64]server       // By the socket's inode.
+	bridges map[netip.AddrPort]bool // Listeners that the parent serves.
+	owners  map[int]bool            // Processes whose end is awaited.
 }
 
 type server struct {
-	address netip.Addr
+	address netip.AddrPort
 	since   time.Time
+}
+
+func newPorts(conn *Conn) *ports {
+	return &ports{conn: conn, servers: map[uint64]server{}, bridges: map[netip.AddrPort]bool{}, owners: map[int]bool{}}
+}
+
+// Loopback returns a port's address on IPv4's loopback.
+func Loopback(port int) netip.AddrPort {
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(port))
 }
 
 func raiseLoopback() error {
@@ -45,71 +52,63 @@ func raiseLoopback() error {
 }
 
 // bridge returns a listener inside, for the parent to serve.
-func (p *ports) bridge(port int) (*os.File, error) {
-	l, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+func (p *ports) bridge(address netip.AddrPort) (*os.File, error) {
+	l, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
 	if err != nil {
 		return nil, err
 	}
 	defer l.Close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bridges == nil {
-		p.bridges, p.servers, p.owners = map[int]bool{}, map[int]server{}, map[int]bool{}
-	}
-	p.bridges[l.Addr().(*net.TCPAddr).Port] = true
+	p.bridges[netip.AddrPortFrom(address.Addr(), uint16(l.Addr().(*net.TCPAddr).Port))] = true
 	return l.File()
 }
 
-func (p *ports) taken(port int) bool {
+// taken reports whether something in the sandbox's own network has an address.
+func (p *ports) taken(address netip.AddrPort) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.bridges[port] || p.servers[port].address.IsValid()
+	return p.bridges[address] || p.serverOn(address.Port()).IsValid()
 }
 
-// listening notes the socket on which a thread is about to listen.
-func (p *ports) listening(thread, fd int) {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/status")
-	_, rest, _ := strings.Cut(string(status), "\nTgid:")
-	var pid int
-	fmt.Sscan(rest, &pid)
-	pidfd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return
+func (p *ports) serverOn(port uint16) netip.AddrPort {
+	for _, s := range p.servers {
+		if s.address.Port() == port {
+			return s.address
+		}
 	}
-	address := boundTo(pidfd, fd)
-	port := int(address.Port())
+	return netip.AddrPort{}
+}
+
+// onlyOurs reports whether some listeners match, and all belong to commands. It
+// is for a network that is shared with the user's own servers.
+func (p *ports) onlyOurs(matches func(Listener) bool) bool {
+	matching := slices.DeleteFunc(Listeners(), func(l Listener) bool { return !matches(l) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	foreign := func(l Listener) bool { return !p.servers[l.Inode].address.IsValid() }
+	return len(matching) > 0 && !slices.ContainsFunc(matching, foreign)
+}
+
+// listening notes a socket on which a process is about to listen.
+func (p *ports) listening(pid int, inode uint64, address netip.AddrPort) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.servers) >= maxServers {
 		p.forgetEnded(0)
 	}
-	if port != 0 && len(p.servers) < maxServers {
-		p.servers[port] = server{address.Addr(), time.Now()}
-		p.conn.Send(Message{Op: OpOpened, Port: port})
-		if !p.owners[pid] {
-			p.owners[pid] = true
-			go p.await(pid, pidfd)
-			return
-		}
+	if address.Port() == 0 || len(p.servers) >= maxServers {
+		return
 	}
-	unix.Close(pidfd)
-}
-
-// boundTo returns the address at which another process's socket is reached.
-func boundTo(pidfd, fd int) (none netip.AddrPort) {
-	socket, err := unix.PidfdGetfd(pidfd, fd, 0)
-	if err != nil {
-		return none
+	p.servers[inode] = server{address, time.Now()}
+	p.conn.Send(Message{Op: OpOpened, Address: address})
+	if p.owners[pid] {
+		return
 	}
-	defer unix.Close(socket)
-	name, _ := unix.Getsockname(socket)
-	switch a := name.(type) {
-	case *unix.SockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
-	case *unix.SockaddrInet6:
-		return netip.AddrPortFrom(netip.AddrFrom16(a.Addr), uint16(a.Port))
+	if pidfd, err := unix.PidfdOpen(pid, 0); err == nil {
+		p.owners[pid] = true
+		go p.await(pid, pidfd)
 	}
-	return none
 }
 
 // await frees the host's ports when the process that listened has ended.
@@ -137,35 +136,36 @@ func (p *ports) settle() {
 }
 
 func (p *ports) forgetEnded(grace time.Duration) {
-	const listenState = "0A"
-	alive := map[int]bool{}
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		text, _ := os.ReadFile(table)
-		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > 3 && f[3] == listenState {
-				_, hex, _ := strings.Cut(f[1], ":")
-				port, _ := strconv.ParseUint(hex, 16, 16)
-				alive[int(port)] = true
-			}
-		}
+	alive := map[uint64]bool{}
+	for _, l := range Listeners() {
+		alive[l.Inode] = true
 	}
-	for port, s := range p.servers {
-		if !alive[port] && time.Since(s.since) >= grace {
-			delete(p.servers, port)
-			p.conn.Send(Message{Op: OpClosed, Port: port})
+	for inode, s := range p.servers {
+		if alive[inode] || time.Since(s.since) < grace {
+			continue
+		}
+		delete(p.servers, inode)
+		if !p.serverOn(s.address.Port()).IsValid() {
+			p.conn.Send(Message{Op: OpClosed, Address: s.address})
 		}
 	}
 }
 
-func (p *ports) dial(port int) (*os.File, error) {
+func (p *ports) dial(port uint16) (*os.File, error) {
 	p.mu.Lock()
-	address := p.servers[port].address
-	p.mu.Unlock()
-	conn, err := net.DialTimeout("tcp", netip.AddrPortFrom(address, uint16(port)).String(), 10*time.Second)
-	if err != nil {
-		go p.settle()
-		return nil, err
+	var addresses []netip.AddrPort
+	for _, s := range p.servers {
+		if s.address.Port() == port {
+			addresses = append(addresses, s.address)
+		}
 	}
-	defer conn.Close()
-	return conn.(*net.TCPConn).File()
+	p.mu.Unlock()
+	for _, address := range addresses {
+		if conn, err := net.DialTimeout("tcp", address.String(), 10*time.Second); err == nil {
+			defer conn.Close()
+			return conn.(*net.TCPConn).File()
+		}
+	}
+	go p.settle()
+	return nil, unix.ECONNREFUSED
 }

@@ -6,23 +6,28 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// executor is the state of the process. Only the goroutine that serves conn
-// touches it, except where a lock says otherwise.
+// executor is the state of the process. Watchers share the parts that have a lock,
+// and read setup; the rest belongs to the goroutine that serves conn.
 type executor struct {
 	conn    *Conn
 	setup   Setup
 	view    view
-	ports   ports
+	ports   *ports
+	bound   bound
+	denied  deniedPaths
+	watched atomic.Pointer[[]string] // Setup.Watched, and what has been added since.
 	env     []string
-	forkers map[bool]*forker // By whether they are read-only.
+	forkers map[confinement]*forker
 
 	mu      sync.Mutex
 	running map[int]int // Process id to job.
@@ -39,8 +44,7 @@ func Run() {
 		fmt.Fprintln(os.Stderr, Name+" is started by hame, not by hand:", err)
 		os.Exit(2)
 	}
-	e := &executor{conn: conn, forkers: map[bool]*forker{}, running: map[int]int{}, groups: map[int]int{}}
-	e.ports.conn = conn
+	e := &executor{conn: conn, ports: newPorts(conn), forkers: map[confinement]*forker{}, running: map[int]int{}, groups: map[int]int{}}
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, unix.SIGCHLD)
 	go e.reap(ended)
@@ -68,11 +72,17 @@ func (e *executor) handle(m Message) {
 		e.conn.Reply(m, Message{}, nil)
 	case OpDial:
 		go func() {
-			f, err := e.ports.dial(m.Port)
+			f, err := e.ports.dial(m.Address.Port())
 			e.conn.Reply(m, Message{File: f}, err)
 		}()
+	case OpServes:
+		var reply Message
+		if e.ports.onlyOurs(func(l Listener) bool { return l.Address.Port() == m.Address.Port() }) {
+			reply.Code = 1
+		}
+		e.conn.Reply(m, reply, nil)
 	case OpBridge:
-		f, err := e.ports.bridge(m.Port)
+		f, err := e.ports.bridge(m.Address)
 		e.conn.Reply(m, Message{File: f}, err)
 	}
 }
@@ -85,6 +95,7 @@ func (e *executor) prepare(s Setup) (reply Message, err error) {
 		return reply, errors.New("the executor has no process namespace")
 	}
 	e.setup = s
+	e.watched.Store(&s.Watched)
 	limit(s)
 	if s.Mount {
 		if err := raiseLoopback(); err != nil {
@@ -95,9 +106,10 @@ func (e *executor) prepare(s Setup) (reply Message, err error) {
 		}
 	}
 	if s.Shared {
+		e.denied.add(s.Mounts, s.paths(Readable, Writable))
 		err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	} else {
-		reply.File, err = e.ports.bridge(0)
+		reply.File, err = e.ports.bridge(Loopback(0))
 	}
 	if err != nil {
 		return reply, err
@@ -129,23 +141,37 @@ func limit(s Setup) {
 }
 
 func (e *executor) forker(readOnly bool) (*forker, error) {
-	if f := e.forkers[readOnly]; f != nil {
+	how := confinement{readOnly, watchChanges}
+	if e.denied.any() {
+		how.watched = watchReads
+	}
+	if f := e.forkers[how]; f != nil {
 		return f, nil
 	}
-	f, err := newForker(e, readOnly)
+	f, err := newForker(e, how)
 	if err == nil {
-		e.forkers[readOnly] = f
+		e.forkers[how] = f
 	}
 	return f, err
 }
 
-// current brings the mounts up to date, and returns the forker for m's command.
+// current brings the confinement up to date, and returns the forker for m's command.
 func (e *executor) current(m Message) (*forker, error) {
+	if len(m.Paths) > 0 {
+		e.watched.Store(new(slices.Concat(e.setup.Watched, m.Paths)))
+	}
+	if e.setup.Shared {
+		e.denied.add(m.Covers, nil)
+	}
+	if m.Lift {
+		e.view.lift(e.setup.paths(Track)...)
+	}
 	if e.setup.Mount {
-		changed, err := e.view.refresh(m.Covers)
-		if f := e.forkers[true]; changed && f != nil { // It has a copy of the old mounts.
+		changed, err := e.view.refresh(m.Covers, m.Unsettled || m.Lift)
+		stale := confinement{true, watchChanges} // It has a copy of the old mounts.
+		if f := e.forkers[stale]; changed && f != nil {
 			f.close()
-			delete(e.forkers, true)
+			delete(e.forkers, stale)
 		}
 		if err != nil {
 			return nil, err
@@ -159,7 +185,8 @@ func (e *executor) start(m Message) error {
 	if err != nil {
 		return err
 	}
-	args, env := words(m.Args), Override(e.env, words(m.Env))
+	args := words(m.Args)
+	env := Override(e.env, words(m.Env))
 	program, err := lookPath(args[0], env)
 	if err != nil {
 		return err
@@ -173,7 +200,8 @@ func (e *executor) start(m Message) error {
 	if err != nil {
 		return fmt.Errorf("starting %s in %s: %w", program, m.Path, err)
 	}
-	e.running[pid], e.groups[pid] = m.Job, m.Job
+	e.running[pid] = m.Job
+	e.groups[pid] = m.Job
 	if m.Job%256 == 0 {
 		for group := range e.groups {
 			if unix.Kill(-group, 0) == unix.ESRCH {

@@ -41,32 +41,42 @@ func join(parts ...filter) (all filter) {
 	return all
 }
 
+// watching says which calls a filter hands to the watcher.
+type watching int
+
+const (
+	watchNothing watching = iota
+	watchChanges
+	watchReads // And changes.
+)
+
 // seccomp filters the calling thread's system calls. It returns the descriptor
-// on which watched calls arrive, or -1 where they cannot be watched.
-func seccomp(shared bool, abi int) (int, error) {
-	install := func(flags uintptr, watched bool) (int, error) {
-		f := program(shared, watched, abi)
+// on which watched calls arrive, or none where they cannot be watched.
+func seccomp(s *Setup, watched watching) (int, error) {
+	install := func(flags uintptr, watched watching) (int, error) {
+		f := program(s, watched)
 		prog := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
 		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&prog)))
 		if errno != 0 {
-			return -1, errno
+			return none, errno
 		}
 		return int(fd), nil
 	}
-	for _, extra := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
-		if !shared {
-			if fd, err := install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|extra, true); err == nil {
+	if !s.Shared || canWatch() {
+		for _, extra := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
+			if fd, err := install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|extra, watched); err == nil {
 				return fd, nil
 			}
 		}
 	}
-	_, err := install(0, false)
-	return -1, err
+	_, err := install(0, watchNothing)
+	return none, err
 }
 
-func program(shared, watched bool, abi int) filter {
+func program(s *Setup, watched watching) filter {
 	const x32 = 0x40000000
-	no, yes := verdict(refuse), verdict(pass)
+	no := verdict(refuse)
+	yes := verdict(pass)
 	f := join(load(4), filter{{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: auditArch, Jt: 1}}, verdict(unknown),
 		load(0), has(x32, verdict(unknown)))
 	for _, call := range []uint32{unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP} {
@@ -83,64 +93,76 @@ func program(shared, watched bool, abi int) filter {
 		is(unix.SYS_CLONE, argument(0), has(unix.CLONE_NEWUSER, no), yes),
 		is(unix.SYS_UNSHARE, argument(0), has(unix.CLONE_NEWUSER, no), yes),
 		is(unix.SYS_IOCTL, argument(1), is(unix.TIOCSTI, no), is(unix.TIOCLINUX, no), yes),
-		sockets(shared, abi))
-	if watched {
-		f = join(f, is(unix.SYS_LISTEN, verdict(watch)), is(unix.SYS_CONNECT, verdict(watch)))
-		for _, c := range creators() {
-			if c.flags > 0 {
-				f = append(f, is(c.number, argument(c.flags), has(unix.O_CREAT, verdict(watch)), yes)...)
-			} else {
-				f = append(f, is(c.number, verdict(watch))...)
-			}
-		}
+		sockets(s, watched != watchNothing))
+	if watched != watchNothing {
+		f = join(f, watchedFiles(s, watched), watchedSignals(s))
 	}
 	return append(f, yes...)
 }
 
-// sockets closes what neither a network namespace nor Landlock does.
-func sockets(shared bool, abi int) filter {
-	no, yes := verdict(refuse), verdict(pass)
-	kind := join(argument(1), filter{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf}})
-	local, internet, rest := yes, yes, filter{}
-	if abi < ABISockets { // A datagram pair could be pointed at any socket.
-		local, rest = no, is(unix.SYS_SOCKETPAIR, kind, is(unix.SOCK_STREAM, yes), is(unix.SOCK_SEQPACKET, yes), no)
+func watchedFiles(s *Setup, watched watching) (f filter) {
+	for _, c := range fileCalls() {
+		switch {
+		case c.action == SetAttributes && !s.Shared: // Read-only mounts see to these.
+		case c.action == Write && c.flags != 0 && watched != watchReads:
+			f = append(f, is(c.number, argument(c.flags), has(writingFlags, verdict(watch)), verdict(pass))...)
+		default:
+			f = append(f, is(c.number, verdict(watch))...)
+		}
 	}
-	if shared { // Landlock sees plain TCP alone, and neither Fast Open nor a listener without bind.
-		internet = join(kind, is(unix.SOCK_STREAM, argument(2), is(0, yes), is(unix.IPPROTO_TCP, yes), no), no)
-		if abi < ABINetwork {
+	return f
+}
+
+func watchedSignals(s *Setup) (f filter) {
+	if !s.Shared || s.Landlock >= ABIScopes {
+		return nil
+	}
+	// Go's runtime interrupts threads with SIGURG, which harms no process. Were the
+	// forking thread held up in sending it, the watcher could not run to answer.
+	f = join(is(unix.SYS_TGKILL, argument(2), is(uint32(unix.SIGURG), verdict(pass)), verdict(watch)),
+		is(unix.SYS_PIDFD_SEND_SIGNAL, verdict(unknown)))
+	for _, number := range signalCalls() {
+		f = append(f, is(number, verdict(watch))...)
+	}
+	return f
+}
+
+// sockets closes what neither a network namespace, Landlock nor the watcher can confine.
+func sockets(s *Setup, watched bool) (f filter) {
+	no := verdict(refuse)
+	yes := verdict(pass)
+	kind := join(argument(1), filter{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf}})
+	local := yes
+	if s.judgesUnixSockets() {
+		// A datagram can be sent to any socket, with no connect to judge.
+		connected := join(kind, is(unix.SOCK_STREAM, yes), is(unix.SOCK_SEQPACKET, yes), no)
+		f = is(unix.SYS_SOCKETPAIR, connected)
+		local = no
+		if watched {
+			local = connected
+		}
+	}
+	internet := yes
+	if s.Shared {
+		tcp := join(kind, is(unix.SOCK_STREAM, argument(2), is(0, yes), is(unix.IPPROTO_TCP, yes), no))
+		switch {
+		case watched:
+			internet = join(tcp, verdict(watch))
+		case s.Landlock >= ABINetwork:
+			internet = join(tcp, no)
+		default:
 			internet = no
 		}
-		rest = join(rest, is(unix.SYS_LISTEN, no),
-			is(unix.SYS_SENDTO, argument(3), has(unix.MSG_FASTOPEN, no), yes),
+		// TCP Fast Open connects without connect.
+		f = join(f, is(unix.SYS_SENDTO, argument(3), has(unix.MSG_FASTOPEN, no), yes),
 			is(unix.SYS_SENDMSG, argument(2), has(unix.MSG_FASTOPEN, no), yes),
 			is(unix.SYS_SENDMMSG, argument(3), has(unix.MSG_FASTOPEN, no), yes))
 	}
-	return join(rest, is(unix.SYS_SOCKET, argument(0), is(unix.AF_UNIX, local), is(unix.AF_INET, internet), is(unix.AF_INET6, internet),
+	if watched {
+		f = join(f, is(unix.SYS_CONNECT, verdict(watch)), is(unix.SYS_BIND, verdict(watch)), is(unix.SYS_LISTEN, verdict(watch)))
+	} else if s.Shared {
+		f = join(f, is(unix.SYS_LISTEN, no))
+	}
+	return join(f, is(unix.SYS_SOCKET, argument(0), is(unix.AF_UNIX, local), is(unix.AF_INET, internet), is(unix.AF_INET6, internet),
 		is(unix.AF_NETLINK, argument(2), is(unix.NETLINK_ROUTE, yes), no), no))
-}
-
-// creator is a system call that can make a name.
-type creator struct {
-	number uint32
-	action action
-	// The places of its arguments. dir is -1 for the current folder, and flags
-	// is 0 where it has none that matter.
-	dir, path, flags int
-}
-
-type action int
-
-const (
-	opens action = iota
-	makesDir
-	renames
-	links
-)
-
-func creators() []creator {
-	return append(oldCreators(),
-		creator{unix.SYS_OPENAT, opens, 0, 1, 2}, creator{unix.SYS_OPENAT2, opens, 0, 1, 0},
-		creator{unix.SYS_MKDIRAT, makesDir, 0, 1, 0}, creator{unix.SYS_MKNODAT, links, 0, 1, 0},
-		creator{unix.SYS_RENAMEAT, renames, 2, 3, 0}, creator{unix.SYS_RENAMEAT2, renames, 2, 3, 0},
-		creator{unix.SYS_LINKAT, links, 2, 3, 0}, creator{unix.SYS_SYMLINKAT, links, 1, 2, 0})
 }

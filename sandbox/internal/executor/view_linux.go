@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,15 +18,18 @@ const (
 
 // view is the file system as commands see it.
 type view struct {
+	mu      sync.Mutex
 	covers  []Mount
 	ids     map[Mount]uint64 // The kernel's number for each cover in force.
 	folders folders
+	late    map[string]int // The detached trees of Late mounts, by path.
 }
 
 // build arranges the mounts, which are sorted with parents first. It returns
 // the overlays that could not be made.
 func (v *view) build(s Setup) (failed []string, err error) {
 	v.ids = map[Mount]uint64{}
+	v.late = map[string]int{}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("making mounts private: %w", err)
 	}
@@ -53,7 +57,9 @@ func (v *view) build(s Setup) (failed []string, err error) {
 	}
 	var hidden []string
 	for _, m := range s.Mounts {
-		if fd, ok := trees[m]; ok {
+		if m.Late {
+			v.late[m.Path] = trees[m]
+		} else if fd, ok := trees[m]; ok {
 			os.MkdirAll(m.Path, 0o755) // Needed in /tmp and in covers; attach tells if it failed.
 			if err := attach(fd, m.Path); err != nil {
 				return nil, fmt.Errorf("mounting %s: %w", m.Path, err)
@@ -80,19 +86,28 @@ func (v *view) build(s Setup) (failed []string, err error) {
 
 // refresh covers what has appeared, and what the host has replaced: renaming
 // over a file there drops its mount here.
-func (v *view) refresh(more []Mount) (changed bool, err error) {
+func (v *view) refresh(more []Mount, unsettled bool) (changed bool, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, m := range more {
 		if !slices.Contains(v.covers, m) {
 			v.covers, v.folders = append(v.covers, m), folders{}
 		}
 	}
+	for path, tree := range v.late {
+		if isDir(path) {
+			delete(v.late, path)
+			changed = attach(tree, path) == nil || changed // Otherwise the folder stays read-only.
+		}
+	}
 	v.folders.begin()
 	for _, m := range v.covers {
-		if !v.folders.changed(parent(m.Path)) {
+		if m.Kind == Track && unsettled || !v.folders.changed(parent(m.Path)) {
 			continue
 		}
 		made, err := v.cover(m, true)
-		if changed = changed || made; made || err != nil {
+		changed = changed || made
+		if made || err != nil {
 			v.folders = folders{} // The view is another now, or not yet whole.
 			v.folders.begin()
 		}
@@ -100,10 +115,31 @@ func (v *view) refresh(more []Mount) (changed bool, err error) {
 			return changed, err
 		}
 	}
-	if changed {
+	if changed || unsettled {
 		v.folders = folders{}
 	}
 	return changed, nil
+}
+
+// lift takes off the Track mounts that are in the way of a change to some paths.
+// The next refresh puts them back.
+func (v *view) lift(paths ...string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, m := range v.covers {
+		if m.Kind != Track || !HoldsAny(m.Path, paths) {
+			continue
+		}
+		if st, err := status(m.Path); err == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && v.ids[m] == st.Mnt_id && !v.stronger(m) {
+			unix.Unmount(m.Path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+			v.folders = folders{}
+		}
+	}
+}
+
+// stronger reports whether m's path has a cover that must never be lifted.
+func (v *view) stronger(m Mount) bool {
+	return slices.ContainsFunc(v.covers, func(other Mount) bool { return other.Path == m.Path && other.Kind > Track })
 }
 
 func status(path string) (st unix.Statx_t, err error) {
@@ -135,7 +171,7 @@ func (v *view) cover(m Mount, sealed bool) (made bool, err error) {
 	switch kind := st.Mode & unix.S_IFMT; {
 	case m.Kind == Pin:
 		fd, err = clone(m.Path, 0)
-	case m.Kind == Protect || kind == unix.S_IFLNK: // A link's target has an entry of its own.
+	case m.Kind <= Protect || kind == unix.S_IFLNK: // A link's target has an entry of its own.
 		fd, err = clone(m.Path, readOnly)
 	case kind == unix.S_IFDIR:
 		flags := uintptr(unix.MS_NOSUID | unix.MS_NODEV)
@@ -162,10 +198,10 @@ func (v *view) cover(m Mount, sealed bool) (made bool, err error) {
 
 // system makes everything read-only, and gives a new /proc and a small /dev.
 func system(s Setup) error {
-	devices := map[string]int{}
-	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		if fd, err := clone("/dev/"+name, unix.MOUNT_ATTR_RDONLY); err == nil {
-			devices["/dev/"+name] = fd
+	nodes := map[string]int{}
+	for _, device := range devices() {
+		if fd, err := clone(device, unix.MOUNT_ATTR_RDONLY); err == nil {
+			nodes[device] = fd
 		}
 	}
 	const plain = unix.MS_NOSUID | unix.MS_NODEV
@@ -185,7 +221,7 @@ func system(s Setup) error {
 		}
 	}
 	try(unix.Mount("dev", "/dev", "tmpfs", plain, "mode=755,size=64k"))
-	for path, fd := range devices {
+	for path, fd := range nodes {
 		try(unix.Mknod(path, unix.S_IFREG, 0))
 		try(attach(fd, path))
 	}

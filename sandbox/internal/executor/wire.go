@@ -3,24 +3,17 @@
 package executor
 
 import (
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"io"
-	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
-	"time"
 )
 
 // Name is the program name that makes a binary act as the executor.
 const Name = "hame-sandbox"
 
 // Version changes with the messages, since the two sides may be two binaries.
-const Version = 1
+const Version = 2
 
 // Kind is what a Mount does to its path.
 type Kind int
@@ -32,6 +25,7 @@ const (
 	Scratch              // Show Source, always writable.
 	Overlay              // Keep changes in the folder Source.
 	Pin                  // Forbid renaming and removal.
+	Track                // Make read-only, until the parent allows a Change.
 	Protect              // Make read-only.
 	Hide                 // Show as empty.
 	Deny                 // Refuse to open.
@@ -42,6 +36,8 @@ type Mount struct {
 	Kind   Kind
 	Path   string
 	Source string `json:",omitempty"`
+	// Late is set for a Scratch mount that waits until its Path exists.
+	Late bool `json:",omitempty"`
 }
 
 // Setup is the first message.
@@ -51,15 +47,61 @@ type Setup struct {
 	// it has none at all.
 	Mount, Shared bool
 	Mounts        []Mount
-	// Guarded paths may not be created. Configs are those of git, and Hooks
-	// its folders of hooks.
-	Guarded, Configs, Hooks []string
+	// The parent judges each Change to a Watched path, or to one that has one of
+	// Names as a part.
+	Watched, Names []string
+	// Landlock is the version of Landlock to use.
+	Landlock int
 	// Canary is a file that the user may write, and a command must not.
-	Canary    string
-	ProxyPort int // With Shared.
-	Processes int
-	Memory    int64
+	Canary string
+	// With Shared, these are the proxy's port, and what stands in for /dev/shm.
+	ProxyPort    int
+	SharedMemory string
+	Processes    int
+	Memory       int64
 }
+
+// paths returns those of the mounts of some kinds.
+func (s *Setup) paths(kinds ...Kind) (paths []string) {
+	for _, m := range s.Mounts {
+		if slices.Contains(kinds, m.Kind) {
+			paths = append(paths, m.Path)
+		}
+	}
+	return paths
+}
+
+// Action is what a system call does to a path.
+type Action int
+
+// The actions.
+const (
+	Read Action = iota
+	Write
+	MakeDir
+	MakeNode // A symbolic link, a socket or a pipe.
+	Link     // A hard link, to From.
+	Rename   // From is the old name.
+	Remove
+	Chmod
+	SetAttributes // The owner, times or extended attributes.
+)
+
+// Change is a system call that waits for the parent's verdict.
+type Change struct {
+	Action Action
+	// Path and From have no links in them, unless as their last part.
+	Path, From []byte
+	// ByGit is set if the caller is a git program that commands cannot have written.
+	ByGit bool
+}
+
+// The verdicts on a Change.
+const (
+	Allow  = iota
+	Refuse // The call fails.
+	Done   // The call succeeds and does nothing: the parent has seen to it.
+)
 
 // Message is a request, a reply or a notice.
 type Message struct {
@@ -67,16 +109,22 @@ type Message struct {
 	ID    int    `json:",omitempty"` // Pairs a reply with its request.
 	Error string `json:",omitempty"`
 
-	Setup    *Setup   `json:",omitempty"`
-	Args     [][]byte `json:",omitempty"` // Bytes, since JSON would mend text that is not UTF-8.
-	Env      [][]byte `json:",omitempty"`
-	Path     string   `json:",omitempty"`
-	Paths    []string `json:",omitempty"`
-	Covers   []Mount  `json:",omitempty"`
-	ReadOnly bool     `json:",omitempty"`
-	Job      int      `json:",omitempty"`
-	Code     int      `json:",omitempty"`
-	Port     int      `json:",omitempty"`
+	Setup    *Setup         `json:",omitempty"`
+	Args     [][]byte       `json:",omitempty"` // Bytes, since JSON would mend text that is not UTF-8.
+	Env      [][]byte       `json:",omitempty"`
+	Path     string         `json:",omitempty"`
+	Paths    []string       `json:",omitempty"`
+	Covers   []Mount        `json:",omitempty"`
+	ReadOnly bool           `json:",omitempty"`
+	Job      int            `json:",omitempty"`
+	Code     int            `json:",omitempty"`
+	Address  netip.AddrPort `json:",omitzero"`
+	Change   *Change        `json:",omitempty"`
+	// Unsettled says that the parent has yet to check the outcome of Changes that it
+	// allowed, so that their Track mounts must be off.
+	Unsettled bool `json:",omitempty"`
+	// Lift takes every Track mount off, for a command whose calls cannot be watched.
+	Lift bool `json:",omitempty"`
 
 	// File travels beside the message. Its receiver closes it.
 	File *os.File `json:"-"`
@@ -84,165 +132,20 @@ type Message struct {
 
 // The operations.
 const (
-	OpSetup  = "setup"  // The reply has the proxy's listener, the overlays that failed, and Code 1 if calls are watched.
-	OpEnv    = "env"    // The environment of all later commands.
-	OpStart  = "start"  // Covers are those that are new.
-	OpKill   = "kill"   // Ends a job's process group.
-	OpExit   = "exit"   // A job has ended.
-	OpOpened = "opened" // A server listens inside.
-	OpClosed = "closed" // It no longer does.
-	OpDial   = "dial"   // The reply has a connection to a server inside.
-	OpReach  = "reach"  // May a command reach this port of the host?
-	OpBridge = "bridge" // The reply has a listener inside.
-	OpConfig = "config" // Git wants to replace its config by the lock file.
+	OpSetup   = "setup"   // The reply has the proxy's listener, the overlays that failed, and Code 1 if calls are watched.
+	OpEnv     = "env"     // The environment of all later commands.
+	OpStart   = "start"   // Covers are those that are new, and Paths are watched beside Setup.Watched.
+	OpKill    = "kill"    // Ends a job's process group.
+	OpExit    = "exit"    // A job has ended.
+	OpOpened  = "opened"  // A server listens inside.
+	OpClosed  = "closed"  // It no longer does.
+	OpDial    = "dial"    // The reply has a connection to a server inside.
+	OpServes  = "serves"  // The reply has Code 1 if only commands listen on this port of the host.
+	OpReach   = "reach"   // May a command reach this address on the host's loopback?
+	OpBridge  = "bridge"  // The reply has a listener inside.
+	OpChange  = "change"  // The reply's Code is the verdict.
+	OpBlocked = "blocked" // A command tried to write Path, or to reach Address, where it cannot.
 )
-
-const (
-	maxMessage  = 32 << 20
-	callTimeout = 30 * time.Second
-)
-
-// ErrGone says that the other side has ended.
-var ErrGone = errors.New("the sandbox's executor has ended")
-
-// Conn is either end of the socket pair.
-type Conn struct {
-	socket *net.UnixConn
-	done   chan struct{}
-
-	mu      sync.Mutex
-	lastID  int
-	waiting map[int]chan Message
-}
-
-// NewConn takes over a socket.
-func NewConn(f *os.File) (*Conn, error) {
-	defer f.Close()
-	c, err := net.FileConn(f)
-	if err != nil {
-		return nil, err
-	}
-	socket, ok := c.(*net.UnixConn)
-	if !ok {
-		return nil, errors.New("not a Unix socket")
-	}
-	return &Conn{socket: socket, done: make(chan struct{}), waiting: map[int]chan Message{}}, nil
-}
-
-// Done is closed once Serve has returned.
-func (c *Conn) Done() <-chan struct{} { return c.done }
-
-// Close ends Serve on both sides.
-func (c *Conn) Close() { c.socket.Close() }
-
-// Send sends m without waiting for a reply.
-func (c *Conn) Send(m Message) error {
-	body, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	data := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
-	var rights []byte
-	if m.File != nil {
-		rights = syscall.UnixRights(int(m.File.Fd()))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.socket.SetWriteDeadline(time.Now().Add(callTimeout))
-	n, _, err := c.socket.WriteMsgUnix(data, rights, nil)
-	if err == nil && n < len(data) {
-		_, err = c.socket.Write(data[n:])
-	}
-	if err != nil {
-		c.Close()
-		return ErrGone
-	}
-	return nil
-}
-
-// Reply answers request with m, or with err, and closes m's file.
-func (c *Conn) Reply(request, m Message, err error) {
-	if m.ID = request.ID; err != nil {
-		m.Error = err.Error()
-	}
-	c.Send(m) // A failure ends Serve.
-	m.File.Close()
-}
-
-// Call sends m and waits for the reply. A side that stays silent is cut off.
-func (c *Conn) Call(m Message) (Message, error) {
-	reply := make(chan Message, 1)
-	c.mu.Lock()
-	c.lastID++
-	m.ID = c.lastID
-	c.waiting[m.ID] = reply
-	c.mu.Unlock()
-	if err := c.Send(m); err != nil {
-		return Message{}, err
-	}
-	defer time.AfterFunc(callTimeout, c.Close).Stop()
-	select {
-	case m = <-reply:
-	case <-c.done:
-		if len(reply) == 0 {
-			return Message{}, ErrGone
-		}
-		m = <-reply
-	}
-	if m.Error != "" {
-		return m, errors.New(m.Error)
-	}
-	return m, nil
-}
-
-// Serve hands requests and notices to handle, in order, until either side
-// closes. handle must not wait for a reply.
-func (c *Conn) Serve(handle func(Message)) {
-	defer close(c.done)
-	defer c.Close()
-	for {
-		m, err := c.receive()
-		if err != nil {
-			return
-		}
-		if m.Op != "" {
-			handle(m)
-			continue
-		}
-		c.mu.Lock()
-		if reply, ok := c.waiting[m.ID]; ok {
-			reply <- m
-			delete(c.waiting, m.ID)
-		}
-		c.mu.Unlock()
-	}
-}
-
-func (c *Conn) receive() (m Message, err error) {
-	head, control := make([]byte, 4), make([]byte, syscall.CmsgSpace(4))
-	n, controlLen, _, _, err := c.socket.ReadMsgUnix(head, control)
-	if err != nil {
-		return m, err
-	}
-	if parts, _ := syscall.ParseSocketControlMessage(control[:controlLen]); len(parts) > 0 {
-		if fds, _ := syscall.ParseUnixRights(&parts[0]); len(fds) > 0 {
-			m.File = os.NewFile(uintptr(fds[0]), "received")
-		}
-	}
-	if _, err := io.ReadFull(c.socket, head[n:]); err != nil {
-		return m, err
-	}
-	size := binary.BigEndian.Uint32(head)
-	if size > maxMessage {
-		return m, errors.New("message too large")
-	}
-	body := make([]byte, size)
-	if _, err := io.ReadFull(c.socket, body); err != nil {
-		return m, err
-	}
-	err = json.Unmarshal(body, &m)
-	return m, err
-}
 
 // Bytes converts words for a Message.
 func Bytes(words []string) [][]byte {
@@ -251,22 +154,6 @@ func Bytes(words []string) [][]byte {
 		out[i] = []byte(w)
 	}
 	return out
-}
-
-// Within reports whether a clean path is dir or lies under it.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// WithinAny is Within for a list of folders.
-func WithinAny(path string, dirs []string) bool {
-	for _, dir := range dirs {
-		if Within(path, dir) {
-			return true
-		}
-	}
-	return false
 }
 
 // Override returns a copy of env in which pairs replace those of their names.

@@ -1,0 +1,71 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/policy"
+	"github.com/hame/hame/sandbox"
+	"github.com/hame/hame/session"
+)
+
+// askAboutHost asks the user whether a running command may reach a host.
+func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, error) {
+	address := net.JoinHostPort(q.Host, strconv.Itoa(q.Port))
+	question := s.sandboxQuestion("network", "url", address)
+	switch {
+	case q.PackageHosts != nil:
+		question.Reason = "your package managers are set up to use " + strings.Join(q.PackageHosts, ", ") +
+			"; a yes opens these and the hosts that they download from, and is remembered"
+		question.Save = hostRules(q.PackageHosts)
+	case q.Private:
+		question.Reason = "a command wants to reach your own server at " + address + ", which may trust whatever reaches it"
+		question.Save = []string{policy.PortRule(q.Host, q.Port)}
+	default:
+		question.Reason = "a command wants to reach " + q.Host + ", and could send it anything that it can read"
+		question.Save = []string{policy.HostRule(q.Host)}
+	}
+	answer, err := s.Ask(ctx, question)
+	if answer.Allow && q.PackageHosts != nil && !s.options.NoSave {
+		s.rememberHosts(slices.Concat(q.PackageHosts, s.place.sandbox.DownloadHosts()))
+	}
+	return answer.Allow, err
+}
+
+func (s *Session) rememberHosts(hosts []string) {
+	slices.Sort(hosts)
+	if _, err := s.settings.Allow(hostRules(slices.Compact(hosts))...); err != nil {
+		s.notice("the hosts are open, but that could not be remembered: " + err.Error())
+	}
+}
+
+func hostRules(hosts []string) (rules []string) {
+	for _, host := range hosts {
+		rules = append(rules, policy.HostRule(host))
+	}
+	return rules
+}
+
+// askAboutChange shows the user what a command did to protected files.
+func (s *Session) askAboutChange(ctx context.Context, c sandbox.Change) (bool, error) {
+	paths := make([]string, len(c.Paths))
+	for i, path := range c.Paths {
+		paths[i] = strings.TrimPrefix(path, s.dirs.Workspace+"/")
+	}
+	question := s.sandboxQuestion("protected files", "path", text.Line(strings.Join(paths, ", "), 300))
+	question.Reason = "a command changed " + text.Count(len(paths), "file") + " that git or an agent obeys outside the sandbox; a yes keeps the change as shown"
+	question.Preview = c.Diff
+	answer, err := s.Ask(ctx, question)
+	return answer.Allow, err
+}
+
+// sandboxQuestion looks like a call with one argument, so that every front end can show it.
+func (s *Session) sandboxQuestion(topic, argument, value string) session.Question {
+	args, _ := json.Marshal(map[string]string{argument: value})
+	return session.Question{Tool: topic, Args: args, Rule: "mode " + string(s.Mode()), Source: "built in"}
+}

@@ -1,0 +1,4 @@
+package guard
+
+// openForWriting cannot be found out here.
+func openForWriting(string) bool { return false }
