@@ -69,8 +69,8 @@ func TestASearchServiceIsOpenToWebSearchAlone(t *testing.T) {
 	})
 	p.write("~/.hame/settings.json", `{"search": {"service": "searxng", "url": "`+url+`"}}`)
 	p.script(llmtest.Call("web_search", args{"query": "otters"}), llmtest.Call("fetch", args{"url": url}), llmtest.Say("ok"))
-	p.equal(len(p.run("Go.", session.Done).Denied), 1)
-	p.contains(p.sent(2), "About otters", "Denied")
+	p.contains(p.run("Go.", session.Paused).Reason, "fetch "+url)
+	p.contains(p.sent(1), "About otters")
 }
 
 func TestTheBrowserIsBehindThePairUnlessNamedOrTakenAway(t *testing.T) {

@@ -106,6 +106,7 @@ func (w *world) run(script string) (int, string) {
 	if err != nil {
 		w.Fatal(err)
 	}
+	p.(host.Reviewer).Review(w.Context())
 	text, _ := root.ReadFile("output")
 	return exit.Code, string(text) + p.(host.Explainer).Explain(exit, string(text))
 }

@@ -22,15 +22,18 @@ func (e Entry) Pattern() string {
 	return e.Key[:first] + ".*" + e.Key[last:]
 }
 
-// Value returns the setting in force for a key, or "".
-func Value(entries []Entry, key string) string {
+// Last returns the entry in force for a key, if there is one.
+func Last(entries []Entry, key string) Entry {
 	for _, e := range slices.Backward(entries) {
 		if e.Key == key {
-			return e.Unquoted()
+			return e
 		}
 	}
-	return ""
+	return Entry{}
 }
+
+// Value returns the setting in force for a key, or "".
+func Value(entries []Entry, key string) string { return Last(entries, key).Unquoted() }
 
 // ReadConfig returns no entries for a file that it cannot read.
 func ReadConfig(path string) []Entry {

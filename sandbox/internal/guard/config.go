@@ -33,7 +33,7 @@ func (g *Guard) replaceOwnConfig(ctx context.Context, path string) error {
 	}
 	c := change{path: path, before: textState(before), after: textState(after), inPlace: true}
 	keys := gitfiles.HarmfulKeys(before, after, nil)
-	folder := gitfiles.Value(gitfiles.Parse(after), hooksPath)
+	folder := gitfiles.Last(gitfiles.Parse(after), hooksPath).Value
 	isFirstHooksPath := slices.Equal(keys, []string{hooksPath}) && gitfiles.Value(gitfiles.Parse(before), hooksPath) == ""
 	switch {
 	case isFirstHooksPath && folder != "":
@@ -71,7 +71,7 @@ func withHooksPath(c change) change {
 	if before != "" && !strings.HasSuffix(before, "\n") {
 		before += "\n"
 	}
-	c.after = textState(before + "[core]\n\thooksPath = \"" + c.hooksPath + "\"\n")
+	c.after = textState(before + "[core]\n\thooksPath = " + c.hooksPath + "\n")
 	return c
 }
 
