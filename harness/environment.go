@@ -12,6 +12,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/prompt"
+	"github.com/hame/hame/internal/process/gitstatus"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
@@ -28,11 +29,12 @@ func (s *Session) addEnvironment(_ context.Context, agent *hame.Agent) error {
 	return nil
 }
 
-func (s *Session) firstFacts(_ context.Context, r *hame.Run, setup *hame.Setup) error {
+func (s *Session) firstFacts(ctx context.Context, r *hame.Run, setup *hame.Setup) error {
 	var first []string
 	if !r.Get("first", &first) {
 		place := s.placeOf(r)
-		first = append(place.facts(), place.listing())
+		first = append(place.facts(), s.sandboxRules(place), place.listing(), gitstatus.Describe(ctx, place.host.Dirs().Workspace))
+		first = slices.DeleteFunc(first, func(fact string) bool { return fact == "" })
 		if err := r.Set("first", first); err != nil {
 			return err
 		}
@@ -73,10 +75,30 @@ func (w *workplace) facts() []string {
 		map[policy.Mode]string{
 			policy.Plan: "Mode: plan. You may only read: study the task, then answer with a plan.",
 			policy.Ask:  "Mode: ask. The user approves each change.",
-			policy.Auto: "Mode: auto. Commands run in a sandbox: the workspace and $TMPDIR are writable, and other hosts need the user's consent.",
+			policy.Auto: "Mode: auto. Work in the workspace needs no approval.",
 			policy.Full: "Mode: full. There is no sandbox, so take care.",
 		}[w.policy.Mode()],
 	}
+}
+
+// sandboxRules spares the model the steps in which it would find them out.
+func (s *Session) sandboxRules(w *workplace) string {
+	if w.sandbox == nil || !s.offers("bash") {
+		return ""
+	}
+	var network string
+	switch packages := w.sandbox.PackageHostsOpen(); {
+	case packages && s.options.Attended:
+		network = "Package managers work; the user is asked when a command reaches another host."
+	case packages:
+		network = "Package managers work; ask for another host with bash's hosts."
+	case s.options.Attended:
+		network = "The user is asked when a command first reaches a host, so just run it."
+	default:
+		network = `Hosts that no rule allows are closed; ask with bash's hosts, which takes "packages" for all package managers.`
+	}
+	return "Commands run in a sandbox. They can write the workspace, build caches and $TMPDIR; /tmp is not the user's, and keys and secret variables are withheld. " +
+		network + " Git works, and fetch opens servers that you start. Changes to agents' settings and instructions, or git's hooks, need consent. A result names whatever was blocked."
 }
 
 // listing names the first files of the working folder, which saves most tasks a step.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 const excludesName = ".hame-gitignore"

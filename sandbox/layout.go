@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // layout is the fixed part of what commands may see and change.

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/sandbox/internal/executor"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // Lists of names, one to a line or apart by "|".

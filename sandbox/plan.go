@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/sandbox/internal/executor"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // plan is what a level must set up.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/nofollow"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // pnpm writes its store's path into node_modules, and then refuses to work with

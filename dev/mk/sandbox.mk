@@ -14,4 +14,4 @@ bench-sandbox: ## Measure what the sandbox and the policy add to a command
 fuzz-policy: ## Fuzz the command judge and the guard of git's config
 	go test -run '^$$' -fuzz FuzzParse -fuzztime 20s ./internal/process/shellparse
 	go test -run '^$$' -fuzz FuzzCommand -fuzztime 20s ./policy
-	go test -run '^$$' -fuzz FuzzAProgramIsNeverNamedUnnoticed -fuzztime 10s ./sandbox/internal/gitfiles
+	go test -run '^$$' -fuzz FuzzAProgramIsNeverNamedUnnoticed -fuzztime 10s ./internal/files/gitfiles

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/process/proxy"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 // window is the time in which commands change a history. The commits that

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/sandbox/internal/executor"
-	"github.com/hame/hame/sandbox/internal/gitfiles"
 )
 
 const hooksPath = "core.hookspath"

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hame/hame/sandbox/internal/gitfiles"
+	"github.com/hame/hame/internal/files/gitfiles"
 )
 
 // settle judges the chosen entries, and puts back what may not stay.
