@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hame/hame/sandbox/internal/executor"
@@ -14,7 +13,9 @@ import (
 const (
 	keptBlocks = 64
 	askOutside = "ask to run this one command outside the sandbox"
-	noLookUps  = "a name look-up failed, since the only network is the proxy in HTTPS_PROXY; point the program there, or " + askOutside
+	// onlyInTrouble is a topic of which a command that works need not hear.
+	onlyInTrouble = "housekeeping"
+	noLookUps     = "a name look-up failed, since the only network is the proxy in HTTPS_PROXY; point the program there, or " + askOutside
 )
 
 // block is something that the sandbox refused.
@@ -61,7 +62,7 @@ func (b *blocks) take(mark *int, trouble bool) (texts []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.topics == nil {
-		b.topics = map[string]bool{}
+		b.topics = map[string]bool{onlyInTrouble: true}
 	}
 	var topics []string
 	for _, k := range b.latest {
@@ -82,11 +83,13 @@ func (b *blocks) take(mark *int, trouble bool) (texts []string) {
 
 // blockedWrite hears of a change outside the writable folders.
 func (s *Sandbox) blockedWrite(path string) {
-	// Python and Go try these at every start, and do without.
-	if strings.Contains(path, "/__pycache__") || strings.Contains(path, "/go/telemetry") {
-		return
+	switch {
+	case containsAny(path, "/__pycache__|/go/telemetry|/configstore/update-notifier"): // Programs try these at every start, and do without.
+	case slices.Contains(under(s.home, ".config|.yarn|.yarn/bin"), path): // So do Go and Yarn, but others may need them.
+		s.blocks.addOn(onlyInTrouble, s.whyNotWritable(path))
+	default:
+		s.blocks.addOn(filepath.Dir(path), s.whyNotWritable(path))
 	}
-	s.blocks.addOn(filepath.Dir(path), s.whyNotWritable(path))
 }
 
 func (s *Sandbox) whyNotWritable(path string) string {

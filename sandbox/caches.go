@@ -17,7 +17,7 @@ import (
 // place in the home folder. One without a default lies in another unless set.
 const cacheTable = `XDG_CACHE_HOME=.cache|GOCACHE=|GOPATH=go|GOMODCACHE=|npm_config_cache=.npm|PIP_CACHE_DIR=|UV_CACHE_DIR=
 YARN_GLOBAL_FOLDER=.yarn/berry|BUN_INSTALL_CACHE_DIR=.bun/install/cache|CARGO_HOME=.cargo|GRADLE_USER_HOME=.gradle
-NUGET_PACKAGES=.nuget/packages|MAVEN_USER_HOME=.m2|UV_TOOL_DIR=.local/share/uv/tools`
+NUGET_PACKAGES=.nuget/packages|MAVEN_USER_HOME=.m2|UV_TOOL_DIR=.local/share/uv/tools|XDG_STATE_HOME=.local/state`
 
 type cache struct{ variable, path string }
 

@@ -1,12 +1,11 @@
-.PHONY: test-sandbox bench-sandbox fuzz-policy
+.PHONY: test-sandbox test-projects bench-sandbox fuzz-policy
 
-test-sandbox: ## Run real builds in the sandbox (needs bwrap, npm, pnpm, pytest); root runs them again as nobody
+test-sandbox: ## Run real builds in the sandbox (needs bwrap, git-lfs, npm, pnpm, pytest); root runs them again as nobody
 	go test -tags outside ./sandbox ./policy
-	@if [ "$$(id -u)" = 0 ]; then \
-		dir=$$(mktemp -d) && chmod 755 "$$dir" && trap 'rm -rf "$$dir"' EXIT && \
-		go test -tags outside -c -o "$$dir/" ./sandbox ./policy && cd "$$dir" && \
-		for test in ./*.test; do setpriv --reuid 65534 --regid 65534 --clear-groups "$$test" || exit 1; done; \
-	fi
+	if [ "$$(id -u)" = 0 ]; then dev/scripts/as-user.sh outside './sandbox ./policy'; fi
+
+test-projects: ## Take public projects through install, build, test and commit, as an ordinary user (needs each package manager, and its registry)
+	dev/scripts/as-user.sh projects ./harness -test.run RealProjects -test.v -test.timeout 30m
 
 bench-sandbox: ## Measure what the sandbox and the policy add to a command
 	go test -run '^$$' -bench . -count 3 ./sandbox ./policy
