@@ -28,7 +28,6 @@ func (s *Session) act(ctx context.Context) error {
 	if err := s.configure(ctx); err != nil {
 		return err
 	}
-	s.resetSideCalls()
 	batch := s.nextBatch(s.State().Turn.Calls)
 	errs := make([]error, len(batch))
 	var running sync.WaitGroup
@@ -96,12 +95,17 @@ func (s *Session) handle(ctx context.Context, j *job) error {
 // wrappedTool returns the call's tool inside the wrappers from layer i on.
 func (s *Session) wrappedTool(j *job, i int) ToolFunc {
 	for ; i < len(s.layers); i++ {
-		if l := s.layers[i]; l.WrapTool != nil {
-			return func(ctx context.Context, c *Call) (Output, error) {
-				own := *c
-				own.Run = l.run
-				return l.WrapTool(ctx, &own, s.wrappedTool(j, i+1))
-			}
+		m := s.layers[i]
+		if m.WrapTool == nil {
+			continue
+		}
+		run := s.runFor(m.Name, j.ID)
+		run.inCall = true
+		next := s.wrappedTool(j, i+1)
+		return func(ctx context.Context, c *Call) (Output, error) {
+			own := *c
+			own.Run = run
+			return m.WrapTool(ctx, &own, next)
 		}
 	}
 	return func(ctx context.Context, c *Call) (Output, error) { return s.runTool(ctx, j, *c) }

@@ -192,3 +192,18 @@ func checkRequest(t *testing.T, req *llm.Request) {
 		t.Fatal("the request ends with the model's turn")
 	}
 }
+
+func (f *fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *fixture) failsWith(err error, pieces ...string) {
+	f.Helper()
+	if err == nil {
+		f.Fatalf("no error; want %q", pieces)
+	}
+	f.inOrder(err.Error(), pieces...)
+}

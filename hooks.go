@@ -35,12 +35,15 @@ func (s *Session) hooks(ctx context.Context, point session.Point) (session.Jump,
 	if point == session.AfterModel || point == session.AfterAgent {
 		order = slices.Backward(s.layers)
 	}
-	s.resetSideCalls()
-	for _, l := range order {
-		if hook := l.hook(point); hook != nil {
-			if jump, err := hook(ctx, l.run); err != nil || jump != session.Continue {
-				return jump, l.run.origin, err
-			}
+	for _, m := range order {
+		hook := m.hook(point)
+		if hook == nil {
+			continue
+		}
+		run := s.runFor(m.Name, string(point))
+		jump, err := hook(ctx, run)
+		if err != nil || jump != session.Continue {
+			return jump, run.origin, err
 		}
 	}
 	return session.Continue, session.FromHarness, nil
@@ -87,15 +90,16 @@ func (s *Session) admit(ctx context.Context) error {
 	state := s.State()
 	waiting := state.Queue[slices.IndexFunc(state.Queue, func(w session.Waiting) bool { return !w.FollowUp })]
 	admitted, parts := &session.Admitted{Seq: waiting.Seq}, waiting.Parts
-	s.resetSideCalls()
-	for _, l := range s.layers {
-		if l.OnInput == nil {
+	for _, m := range s.layers {
+		if m.OnInput == nil {
 			continue
 		}
-		var err error
-		if parts, err = l.OnInput(ctx, l.run, slices.Clone(parts)); err != nil {
-			return s.dropInput(ctx, l.run, admitted, err)
+		run := s.runFor(m.Name, fmt.Sprint("on_input ", waiting.Seq))
+		changed, err := m.OnInput(ctx, run, slices.Clone(parts))
+		if err != nil {
+			return s.dropInput(ctx, run, admitted, err)
 		}
+		parts = changed
 	}
 	if !reflect.DeepEqual(parts, waiting.Parts) {
 		if admitted.Parts = repair("", parts); admitted.Parts == nil {

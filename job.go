@@ -24,7 +24,7 @@ type job struct {
 func (s *Session) prepare(state session.CallState, siblings int) *job {
 	j := &job{state: state, Call: &Call{
 		ID: state.ID, Args: state.Args, Limit: s.resultLimit(siblings), Questions: state.Questions,
-		Run: &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool"},
+		Run: &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool", caller: state.ID, inCall: true},
 	}}
 	if state.Problem != "" {
 		j.invalid = fmt.Errorf("%s. Send the whole call again, with its arguments as one JSON object; if it was long, split the work into smaller calls", state.Problem)

@@ -120,9 +120,9 @@ func (s *Session) end(ctx context.Context, end session.Ended) error {
 			return err
 		}
 	}
-	for _, l := range slices.Backward(s.layers) {
-		if l.OnEnd != nil {
-			l.OnEnd(ctx, l.run, &end)
+	for _, m := range slices.Backward(s.layers) {
+		if m.OnEnd != nil {
+			m.OnEnd(ctx, s.runFor(m.Name, fmt.Sprint("on_end ", s.State().Seq)), &end)
 		}
 	}
 	if err := s.log.Append(ctx, session.FromHarness, &end); err != nil {

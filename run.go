@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"hash/fnv"
 	"sync"
 
 	"github.com/hame/hame/llm"
@@ -18,9 +16,14 @@ type Run struct {
 	session *Session
 	origin  session.Origin
 	scope   string // of its stored values; all tools share one
+	// caller names the call, or the run of a hook, that this handle was made for.
+	// Inner calls are logged under it, so that no other caller gets their results.
+	caller string
+	// inCall says that caller is the id of a call.
+	inCall bool
 
 	mu   sync.Mutex
-	made map[string]int // how often the current hook has made each call
+	made map[string]int // how often this handle has made each inner call
 }
 
 // Session returns the session that the run belongs to.
@@ -97,67 +100,6 @@ func (r *Run) CallModel(ctx context.Context, purpose string, model llm.Model, re
 	spent := spentOn(purpose, model, reply)
 	spent.Hash, spent.Text = hash, reply.Message.Text()
 	return reply, s.charge(ctx, r.origin, spent)
-}
-
-// CallTool runs a tool through the gates and the log, like a call of the
-// model's, but keeps the result out of the conversation. If the call needs an
-// approval, return the error: the run pauses, and later the hook runs again.
-// A hook that runs again gets the logged results of the calls it had made.
-func (r *Run) CallTool(ctx context.Context, name string, args any) (Output, error) {
-	encoded, err := json.Marshal(args)
-	if err != nil {
-		return Output{}, err
-	}
-	s := r.session
-	call := llm.Call{ID: r.sideID(name, encoded), Name: name, Args: objectOr(encoded)}
-	if _, known := s.State().Call(call.ID); !known {
-		if err := r.Append(&session.Proposed{Call: call}); err != nil {
-			return Output{}, err
-		}
-	}
-	state, _ := s.State().Call(call.ID)
-	if state.Result == nil && !state.Waits() {
-		if err := s.handle(ctx, s.prepare(state, 1)); err != nil {
-			return Output{}, err
-		}
-		state, _ = s.State().Call(call.ID)
-	}
-	if state.Result == nil {
-		return Output{}, errWaiting
-	}
-	message := state.Result.Message
-	out := Output{Text: message.Text(), Failed: message.IsError, Origin: state.Result.Origin}
-	for _, p := range message.Parts {
-		if p.Kind != llm.KindText {
-			out.Media = append(out.Media, p)
-		}
-	}
-	return out, nil
-}
-
-// errWaiting unwinds a hook whose call waits for a person.
-var errWaiting = errors.New("the call waits for an approval")
-
-// sideID names a call so that the same hook, run again, finds it again.
-func (r *Run) sideID(name string, args []byte) string {
-	h := fnv.New32a()
-	fmt.Fprintf(h, "%s\x00%s\x00%s", r.scope, name, args)
-	id := fmt.Sprintf("side_%d_%08x", r.State().Mark, h.Sum32())
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.made == nil {
-		r.made = map[string]int{}
-	}
-	r.made[id]++
-	return fmt.Sprintf("%s_%d", id, r.made[id])
-}
-
-func (s *Session) resetSideCalls() {
-	for _, l := range s.layers {
-		l.run.mu.Lock()
-		clear(l.run.made)
-		l.run.mu.Unlock()
-	}
 }
 
 func (r *Run) emit(d Delta) {

@@ -33,22 +33,22 @@ const askTimeout = 10 * time.Minute
 type Session struct {
 	agent  Agent
 	log    *session.Log
-	layers []layer
+	layers []Middleware // the built-in ones and the agent's, each with a name
 	parent *Session
 
 	driving sync.Mutex
 	jumps   int // by middleware, since the last step
 	setup   atomic.Pointer[Setup]
 	schemas sync.Map // a tool's schema, as a string, to its *schema.Checker
+	adopted sync.Map // see Run.adopt
 
 	reserving sync.Mutex
 	reserved  int // steps that are under way in this session and below it
 }
 
-// layer is a middleware with the handle that acts in its name.
-type layer struct {
-	Middleware
-	run *Run
+// runFor returns a handle that acts in a middleware's name, for one caller.
+func (s *Session) runFor(middleware, caller string) *Run {
+	return &Run{session: s, origin: session.FromMiddleware.Named(middleware), scope: middleware, caller: caller}
 }
 
 // Open opens the session with that id in store, or a new one if there is none.
@@ -70,8 +70,8 @@ func (a *Agent) Attach(log *session.Log) *Session {
 	log.Observe(func(e session.Event) { s.observe(Update{Session: log.ID(), Event: &e}) })
 	s.setup.Store(s.baseSetup())
 	for i, m := range slices.Concat([]Middleware{circles()}, a.Middleware, []Middleware{answers()}) {
-		name := cmp.Or(m.Name, fmt.Sprint(i))
-		s.layers = append(s.layers, layer{m, &Run{session: s, origin: session.FromMiddleware.Named(name), scope: name}})
+		m.Name = cmp.Or(m.Name, fmt.Sprint(i))
+		s.layers = append(s.layers, m)
 	}
 	return s
 }
@@ -127,7 +127,19 @@ func (s *Session) Between(ctx context.Context, name string, do func(*Run) error)
 	if err := s.configure(ctx); err != nil {
 		return err
 	}
-	return do(&Run{session: s, origin: session.FromMiddleware.Named(name), scope: name})
+	return do(s.runFor(name, betweenCaller(s.State())))
+}
+
+// betweenCaller gives each use of Between inner calls of its own, unless the
+// last use stopped at an approval, and this one goes on from there.
+func betweenCaller(state *session.State) string {
+	const prefix = "between "
+	for _, c := range state.Side {
+		if c.Result == nil && strings.HasPrefix(c.Caller, prefix) {
+			return c.Caller
+		}
+	}
+	return fmt.Sprint(prefix, state.Seq)
 }
 
 // Create stores a new session before it has a prompt. It does nothing to one
@@ -143,10 +155,8 @@ func (s *Session) Create(ctx context.Context) error {
 }
 
 func (s *Session) start(ctx context.Context, in Input) error {
-	if in.Schema != nil {
-		if _, err := schema.Compile(in.Schema); err != nil {
-			return fmt.Errorf("the schema is not valid: %w", err)
-		}
+	if err := in.checkSchema(); err != nil {
+		return err
 	}
 	budget, state, queued := s.agent.budget(), s.State(), in.queued(false)
 	if queued != nil {
@@ -187,10 +197,30 @@ func (s *Session) inputOrigin() session.Origin {
 
 // Steer queues a message that the model sees at its next step. If the run ends
 // first, the message waits for the next Run.
-func (s *Session) Steer(ctx context.Context, in Input) error { return s.queue(ctx, in.queued(false)) }
+func (s *Session) Steer(ctx context.Context, in Input) error {
+	if in.Schema != nil {
+		return errors.New("only a message that starts a run can have a schema: use FollowUp")
+	}
+	return s.queue(ctx, in.queued(false))
+}
 
 // FollowUp queues a message that starts a new run once this one is done.
-func (s *Session) FollowUp(ctx context.Context, in Input) error { return s.queue(ctx, in.queued(true)) }
+func (s *Session) FollowUp(ctx context.Context, in Input) error {
+	if err := in.checkSchema(); err != nil {
+		return err
+	}
+	return s.queue(ctx, in.queued(true))
+}
+
+func (in Input) checkSchema() error {
+	if in.Schema == nil {
+		return nil
+	}
+	if _, err := schema.Compile(in.Schema); err != nil {
+		return fmt.Errorf("the schema is not valid: %w", err)
+	}
+	return nil
+}
 
 func (s *Session) queue(ctx context.Context, queued *session.Queued) error {
 	if queued == nil {
@@ -208,7 +238,11 @@ func (in Input) queued(followUp bool) *session.Queued {
 	if len(parts) == 0 {
 		return nil
 	}
-	return &session.Queued{Parts: parts, FollowUp: followUp, Key: in.Key}
+	queued := &session.Queued{Parts: parts, FollowUp: followUp, Key: in.Key}
+	if followUp {
+		queued.Schema = in.Schema
+	}
+	return queued
 }
 
 // repair returns parts that no provider will refuse, so that one bad block

@@ -21,11 +21,12 @@ func (s *Session) baseSetup() *Setup {
 // configure works out the setup of this step.
 func (s *Session) configure(ctx context.Context) error {
 	setup := s.baseSetup()
-	for _, l := range s.layers {
-		if l.Configure != nil {
-			if err := l.Configure(ctx, l.run, setup); err != nil {
-				return err
-			}
+	for _, m := range s.layers {
+		if m.Configure == nil {
+			continue
+		}
+		if err := m.Configure(ctx, s.runFor(m.Name, "configure"), setup); err != nil {
+			return err
 		}
 	}
 	s.setup.Store(setup)

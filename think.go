@@ -61,7 +61,9 @@ func (s *Session) think(ctx context.Context) error {
 }
 
 // own returns the handle with which the loop itself acts.
-func (s *Session) own() *Run { return &Run{session: s, origin: session.FromHarness, scope: "harness"} }
+func (s *Session) own() *Run {
+	return &Run{session: s, origin: session.FromHarness, scope: "harness", caller: "harness"}
+}
 
 // thought is one step's requests. Middleware may make several and keep one,
 // but all are paid for.
@@ -74,11 +76,15 @@ type thought struct {
 // wrapped returns the model inside the wrappers from layer i on.
 func (t *thought) wrapped(i int) ModelFunc {
 	for ; i < len(t.layers); i++ {
-		if l := t.layers[i]; l.WrapModel != nil {
-			return func(ctx context.Context, c ModelCall) (*llm.Reply, error) {
-				c.Run = l.run
-				return l.WrapModel(ctx, c, t.wrapped(i+1))
-			}
+		m := t.layers[i]
+		if m.WrapModel == nil {
+			continue
+		}
+		run := t.runFor(m.Name, "wrap_model")
+		next := t.wrapped(i + 1)
+		return func(ctx context.Context, c ModelCall) (*llm.Reply, error) {
+			c.Run = run
+			return m.WrapModel(ctx, c, next)
 		}
 	}
 	return t.ask

@@ -125,10 +125,12 @@ func load(ctx context.Context, path string) (*recording, error) {
 func (r *recording) addInput(m session.Moment) {
 	typed := m
 	typed.Data = &session.Admitted{Seq: m.Data.(*session.Admitted).Seq}
-	in := hame.Input{Attachments: narrate.Admitted(typed), Schema: m.Before.Run.Schema}
-	if last := len(r.steps) - 1; m.Before.Run.Phase != session.Beginning && last >= 0 {
+	in := hame.Input{Attachments: narrate.Admitted(typed)}
+	last := len(r.steps) - 1
+	if m.Before.Run.Phase != session.Beginning && last >= 0 {
 		r.steps[last].steering = append(r.steps[last].steering, in)
 	} else {
+		in.Schema = m.Before.Run.Schema
 		r.runs = append(r.runs, in)
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"github.com/hame/hame/llm"
 )
 
-// Proposed is a call that middleware makes. It is decided and run like the
-// model's calls, but its result does not enter the conversation.
+// Proposed is an inner call: one that middleware, a tool or a workflow makes.
+// It is decided and run like the model's calls, but its result does not enter
+// the conversation.
 type Proposed struct {
 	llm.Call
+	// Caller is the id of the call that made this one, or the name of the hook.
+	Caller string `json:"caller,omitempty"`
 }
 
 // Decided is the gates' word on a call.

@@ -32,6 +32,8 @@ type Queued struct {
 	Parts []llm.Part `json:"parts"`
 	// FollowUp waits for the run to end, and then starts the next one.
 	FollowUp bool `json:"follow_up,omitempty"`
+	// Schema is the JSON Schema for the answer of the run that a follow-up starts.
+	Schema json.RawMessage `json:"schema,omitempty"`
 	// Key, if set, lets a sender find out that its message has arrived.
 	Key string `json:"key,omitempty"`
 }

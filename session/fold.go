@@ -114,6 +114,9 @@ func (s *State) start(e Event, d *Started) {
 	if i := s.queued(d.Prompt); i >= 0 {
 		s.Queue = slices.Clone(s.Queue)
 		s.Queue[i].FollowUp = false
+		if d.Schema == nil {
+			s.Run.Schema = s.Queue[i].Schema
+		}
 	}
 }
 

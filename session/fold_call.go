@@ -12,11 +12,9 @@ const maxPrints = 64
 func (s *State) foldCall(e Event) {
 	switch d := e.Data.(type) {
 	case *Proposed:
-		s.Side = append(slices.Clip(s.Side), CallState{Call: d.Call})
+		s.propose(d)
 	case *Decided:
-		if d.Verdict == Deny {
-			s.Run.Denied = append(slices.Clip(s.Run.Denied), Denial{d.Tool, d.Args, d.Reason})
-		}
+		s.decide(d)
 	case *Asked:
 		s.ask(d)
 	case *Answered:
@@ -26,6 +24,27 @@ func (s *State) foldCall(e Event) {
 	case *CallEnded:
 		s.editCall(d.Call, func(c *CallState) { s.endCall(e, d, c) })
 		s.closeTurn(e)
+	}
+}
+
+func (s *State) propose(d *Proposed) {
+	call := CallState{Call: d.Call, Caller: d.Caller}
+	if d.Caller == "" {
+		for _, outer := range s.calls() {
+			if outer.Allowed && outer.Result == nil {
+				call.Within = append(call.Within, outer.ID)
+			}
+		}
+	}
+	s.Side = append(slices.Clip(s.Side), call)
+}
+
+func (s *State) decide(d *Decided) {
+	switch d.Verdict {
+	case Allow:
+		s.editCall(d.Call, func(c *CallState) { c.Allowed = true })
+	case Deny:
+		s.Run.Denied = append(slices.Clip(s.Run.Denied), Denial{d.Tool, d.Args, d.Reason})
 	}
 }
 

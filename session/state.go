@@ -27,7 +27,7 @@ type State struct {
 	Queue []Waiting
 	// Turn is the latest reply while it awaits review or results.
 	Turn *Turn
-	// Side holds the calls that middleware has made since event Mark.
+	// Side holds the inner calls that were proposed since event Mark.
 	Side []CallState
 	Mark int64
 	// Live holds the questions of running calls.
@@ -122,6 +122,13 @@ type Turn struct {
 // CallState is how far a call has come.
 type CallState struct {
 	llm.Call
+	// Caller is set for an inner call; see Proposed.
+	Caller string
+	// Within stands in for Caller in logs that lack it: it lists the calls that
+	// were under way when this one was proposed.
+	Within []string
+	// Allowed is set once the gates have let the call through.
+	Allowed   bool
 	Questions []Question
 	// Running is set from CallStarted until the call ends or waits.
 	Running bool

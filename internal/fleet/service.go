@@ -160,7 +160,7 @@ func (s *Service) Send(ctx context.Context, id string, m service.Message, key se
 		queue := map[service.Kind]func(context.Context, hame.Input) error{service.Steer: one.Steer, service.FollowUp: one.FollowUp}[m.As]
 		queues := queue != nil && (running(state) || state.Run.Status == session.Paused && len(state.Pending()) > 0)
 		switch {
-		case queues && m.Schema != nil:
+		case queues && m.As == service.Steer && m.Schema != nil:
 			return fmt.Errorf("%w: only a message that starts a run can have a schema", service.ErrUnusable)
 		case queues:
 			return queue(ctx, m.Input(key))

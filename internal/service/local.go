@@ -154,7 +154,7 @@ func (l *Local) Send(ctx context.Context, id string, m Message, key Key) error {
 		underWay := s.running() || state.Run.Status == session.Paused && len(state.Pending()) > 0
 		queue := map[Kind]func(context.Context, hame.Input) error{Steer: s.open.Steer, FollowUp: s.open.FollowUp}[m.As]
 		switch {
-		case underWay && queue != nil && m.Schema != nil:
+		case underWay && m.As == Steer && m.Schema != nil:
 			return fmt.Errorf("%w: only a message that starts a run can have a schema", ErrUnusable)
 		case underWay && queue != nil:
 			return errors.Join(queue(ctx, m.Input(key)), s.open.Log().Sync(ctx))
