@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -36,10 +35,13 @@ func (s *Session) act(ctx context.Context) error {
 	}
 	errs[0] = s.handle(ctx, batch[0])
 	running.Wait()
-	if err := cmp.Or(errs...); err != nil || session.Next(s.State()) != session.Pause {
+	if err := cmp.Or(errs...); err != nil {
 		return err
 	}
-	return s.askAhead(ctx)
+	if session.Next(s.State()) == session.Pause {
+		return s.askAhead(ctx)
+	}
+	return nil
 }
 
 func (s *Session) nextBatch(calls []session.CallState) (batch []*job) {
@@ -48,7 +50,7 @@ func (s *Session) nextBatch(calls []session.CallState) (batch []*job) {
 			continue
 		}
 		j := s.prepare(state, len(calls))
-		if len(batch) > 0 && (state.Waits() || len(batch) == maxParallel || !beside(batch[0].Tool, j.Tool)) {
+		if len(batch) > 0 && (state.Waits() || len(batch) == maxParallel || !runTogether(batch[0].Tool, j.Tool)) {
 			break
 		}
 		batch = append(batch, j)
@@ -56,13 +58,13 @@ func (s *Session) nextBatch(calls []session.CallState) (batch []*job) {
 	return batch
 }
 
-func beside(a, b *Tool) bool {
+func runTogether(a, b *Tool) bool {
 	return a != nil && b != nil && (a.ReadOnly && b.ReadOnly || a.Parallel && b.Parallel)
 }
 
 // handle takes one call as far as it can go: to its result, or to a question.
 func (s *Session) handle(ctx context.Context, j *job) error {
-	if j.state.Running && (j.Tool == nil || !(j.Tool.ReadOnly || j.Tool.Repeatable)) {
+	if j.state.Running && !j.repeatable() {
 		return s.endCall(ctx, j.ID, session.CallUnknown, unknownOutcome)
 	}
 	if j.invalid != nil {
@@ -73,23 +75,24 @@ func (s *Session) handle(ctx context.Context, j *job) error {
 	}
 	started := time.Now()
 	out, err := s.wrappedTool(j, 0)(ctx, j.Call)
-	if j.broken != nil {
-		return j.broken
+	if j.logErr != nil {
+		return j.logErr
 	}
 	if wait, ok := errors.AsType[*Wait](err); ok && len(wait.Questions) > 0 {
 		return s.ask(ctx, j, wait.Questions)
 	}
-	stop, _ := errors.AsType[*Stop](err)
-	held := stop != nil && stop.Status == session.Paused || errors.Is(err, errWaiting) || errors.Is(context.Cause(ctx), ErrDetach)
-	if err != nil && held && (!j.ran || j.Tool.Repeatable) {
-		return err // the call stays open, to run when the run goes on
+	if j.staysOpen(ctx, out, err) {
+		return cmp.Or(err, context.Cause(ctx))
 	}
-	ended, origin := result(ctx, j, out, err)
+	ended := callEnded(ctx, j, out, err)
 	ended.Took = time.Since(started)
-	if err := s.log.Append(ctx, origin, ended); err != nil || stop == nil {
+	if err := s.log.Append(ctx, cmp.Or(out.Origin, j.Run.origin), ended); err != nil {
 		return err
 	}
-	return stop
+	if stop, ok := errors.AsType[*Stop](err); ok {
+		return stop
+	}
+	return nil
 }
 
 // wrappedTool returns the call's tool inside the wrappers from layer i on.
@@ -115,18 +118,20 @@ func (s *Session) wrappedTool(j *job, i int) ToolFunc {
 func (s *Session) runTool(ctx context.Context, j *job, c Call) (out Output, err error) {
 	c.Run = j.Run
 	if c.Tool == j.Tool && schema.Equal(c.Args, j.Args) {
-		c.Access, c.Outside = j.Access, j.Outside
+		c.Access = j.Access
+		c.Outside = j.Outside
 	} else if err := s.judgeChanged(ctx, &c); err != nil {
 		return Output{}, err
 	}
 	if err := ctx.Err(); err != nil {
 		return Output{}, err
 	}
-	if j.broken = s.log.Append(ctx, session.FromHarness, &session.CallStarted{Call: j.ID}); j.broken == nil && !c.Tool.ReadOnly {
-		j.broken = s.log.Sync(ctx)
+	j.logErr = s.log.Append(ctx, session.FromHarness, &session.CallStarted{Call: j.ID})
+	if j.logErr == nil && !c.Tool.ReadOnly {
+		j.logErr = s.log.Sync(ctx)
 	}
-	if j.broken != nil {
-		return Output{}, j.broken
+	if j.logErr != nil {
+		return Output{}, j.logErr
 	}
 	j.ran = true
 	defer func() {
@@ -138,69 +143,44 @@ func (s *Session) runTool(ctx context.Context, j *job, c Call) (out Output, err 
 	return c.Tool.Run(ctx, &c)
 }
 
-// result turns what a tool returned into the event that ends its call.
-func result(ctx context.Context, j *job, out Output, err error) (*session.CallEnded, session.Origin) {
+// callEnded turns what a tool returned into the event that ends its call.
+func callEnded(ctx context.Context, j *job, out Output, err error) *session.CallEnded {
 	ended := &session.CallEnded{Call: j.ID, Outcome: session.CallOK, Clipped: out.Clipped}
 	var remark string
 	switch {
 	case ctx.Err() != nil && (err != nil || out.Failed):
-		ended.Outcome, remark = session.CallInterrupted, "[The call was interrupted before it finished.]"
+		ended.Outcome = session.CallInterrupted
+		remark = "[The call was interrupted before it finished.]"
 	case err != nil:
-		ended.Outcome, remark = session.CallFailed, "Error: "+err.Error()
+		ended.Outcome = session.CallFailed
+		remark = "Error: " + err.Error()
 	case out.Failed:
 		ended.Outcome = session.CallFailed
 	}
 	if out.Text != "" && remark != "" {
 		out.Text += "\n"
 	}
-	// The slack is for what middleware adds to a result that fits its limit.
-	if out.Text += remark; len(out.Text) > j.Limit+j.Limit/4 {
-		out.Text, ended.Clipped = text.Clip(out.Text, j.Limit, "ask for less at a time to see the rest"), true
-	}
-	if ended.Parts = repair(out.Text, out.Media); ended.Parts == nil {
-		ended.Parts = []llm.Part{llm.Text("(no output)")}
-	}
+	out.Text += remark
 	if out.Details != nil {
 		ended.Details, _ = json.Marshal(out.Details) // details are a courtesy; the result stands without them
 	}
-	return ended, cmp.Or(out.Origin, j.Run.origin)
+	if j.isStep() {
+		// Code reads this result, not a model, so it stays as it is.
+		ended.Parts = append([]llm.Part{llm.Text(out.Text)}, out.Media...)
+		return ended
+	}
+	// The slack is for what middleware adds to a result that fits its limit.
+	if len(out.Text) > j.Limit+j.Limit/4 {
+		out.Text = text.Clip(out.Text, j.Limit, "ask for less at a time to see the rest")
+		ended.Clipped = true
+	}
+	ended.Parts = validParts(out.Text, out.Media)
+	if ended.Parts == nil {
+		ended.Parts = []llm.Part{llm.Text("(no output)")}
+	}
+	return ended
 }
 
 func (s *Session) endCall(ctx context.Context, id string, outcome session.Outcome, why string) error {
-	return s.log.Append(ctx, session.FromHarness, &session.CallEnded{Call: id, Outcome: outcome, Parts: repair(why, nil)})
-}
-
-// skip ends every open call without running it.
-func (s *Session) skip(ctx context.Context, why string) error {
-	return s.skipUnless(ctx, why, func(session.CallState) bool { return false })
-}
-
-// abandon makes way for a new prompt. Calls that the user has answered for go
-// on; the other open calls end.
-func (s *Session) abandon(ctx context.Context) error {
-	return s.skipUnless(ctx, "Not run: the user sent a new message first.", func(c session.CallState) bool {
-		return len(c.Questions) > 0 && !c.Waits() && !c.Running
-	})
-}
-
-func (s *Session) skipUnless(ctx context.Context, why string, keep func(session.CallState) bool) error {
-	state := s.State()
-	calls := state.Side
-	if state.Turn != nil {
-		calls = slices.Concat(calls, state.Turn.Calls)
-	}
-	for _, c := range calls {
-		var err error
-		switch {
-		case c.Result != nil || keep(c):
-		case c.Running:
-			err = s.endCall(ctx, c.ID, session.CallUnknown, unknownOutcome)
-		default:
-			err = s.endCall(ctx, c.ID, session.CallSkipped, why)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.log.Append(ctx, session.FromHarness, &session.CallEnded{Call: id, Outcome: outcome, Parts: validParts(why, nil)})
 }

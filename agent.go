@@ -4,15 +4,14 @@
 //	agent := &hame.Agent{Model: model, Tools: []hame.Tool{weather}}
 //	result, err := agent.Run(ctx, "Do I need an umbrella in Oslo?")
 //
-// Package harness builds the agent of the hame command in one call.
+// Package harness builds the agent of the hame command in one call, and package
+// workflow joins agents, tools and functions into larger programs.
 package hame
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
-	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -30,7 +29,12 @@ type Agent struct {
 	Middleware []Middleware
 	// Budget bounds each run. No Steps means DefaultSteps; -1 means no bound.
 	Budget session.Budget
-	// Asking says what happens when a person is needed.
+	// Approve, if set, is given each approval and question in turn, those of
+	// subagents and running calls too, and the run goes on with its answer. It
+	// must return when ctx ends. If it fails, the run pauses; a question from a
+	// running call fails.
+	Approve func(ctx context.Context, q session.Question) (session.Answer, error)
+	// Asking says what happens when a person is needed, and Approve is nil.
 	Asking Asking
 	// Place is recorded in new sessions.
 	Place session.Place
@@ -44,7 +48,8 @@ type Agent struct {
 	IdleTimeout time.Duration
 
 	// Observe is told of every event and delta, those of subagents too. It may
-	// be called from several goroutines, and must not block or use the session.
+	// be called from several goroutines, and holds up the run while it works. It
+	// may call the session's Answer, Steer and FollowUp.
 	Observe func(Update)
 }
 
@@ -84,56 +89,19 @@ type Delta struct {
 	Output string `json:"output,omitempty"`
 }
 
-// Result says how a run stands. Its counts cover all that the run started.
-type Result struct {
-	Session string         `json:"session"`
-	Status  session.Status `json:"status"`
-	Reason  string         `json:"reason"`
-	// Text is the last reply's text; with a schema, the JSON in it.
-	Text  string    `json:"text"`
-	Steps int       `json:"steps"`
-	Usage llm.Usage `json:"usage"`
-	// Cost is nil where a price is unknown.
-	Cost    *float64           `json:"cost_usd"`
-	Denied  []session.Denial   `json:"denied"`
-	Pending []session.Question `json:"pending"`
-	// Account says what is done and what is left, after a limit.
-	Account string `json:"account,omitempty"`
-}
-
-// ResultOf returns the result of the latest run in a session's state.
-func ResultOf(id string, state *session.State) *Result {
-	run := state.Run
-	if run.Schema != nil && run.Status == session.Done {
-		run.Text = schema.Extract(run.Text)
-	}
-	return &Result{
-		Session: id, Status: run.Status, Reason: run.Reason, Text: run.Text, Account: run.Account,
-		Steps: run.Spend.Steps, Usage: run.Spend.Usage, Cost: run.Spend.USD(),
-		Denied:  append([]session.Denial{}, run.Denied...),
-		Pending: append([]session.Question{}, state.Pending()...),
-	}
-}
-
-// Input is a message from the user.
-type Input struct {
-	Text        string
-	Attachments []llm.Part
-	// Schema is a JSON Schema that the run's answer must fit.
-	Schema json.RawMessage
-	// Key is logged with the message, so that a sender can avoid repeating it.
-	Key string
-}
-
 // Run answers one prompt in a session that is kept in memory only. The error
 // is nil only if the run is done. Use Open for a session that lasts.
 func (a *Agent) Run(ctx context.Context, prompt string) (*Result, error) {
-	s, err := a.Open(ctx, &session.Memory{}, "")
+	s, err := a.openInMemory(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
 	return s.Run(ctx, Input{Text: prompt})
+}
+
+func (a *Agent) openInMemory(ctx context.Context) (*Session, error) {
+	return a.Open(ctx, &session.Memory{}, "")
 }
 
 func (a *Agent) budget() session.Budget {

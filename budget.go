@@ -2,15 +2,10 @@ package hame
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
-	"strings"
 	"sync"
 
-	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -27,9 +22,9 @@ func (s *Session) reserveStep() (release func(), err error) {
 	}
 	s.reserving.Lock()
 	defer s.reserving.Unlock()
-	if why := s.State().Run.Exhausted(s.reserved); why != "" {
+	if cause, reason := s.State().Run.Exhausted(s.reserved); cause != "" {
 		releaseAbove()
-		return nil, &Stop{session.Limit, why}
+		return nil, limit(cause, reason)
 	}
 	s.reserved++
 	return sync.OnceFunc(func() {
@@ -45,8 +40,9 @@ func (s *Session) affordable() error {
 	for ; s != nil; s = s.parent {
 		run := s.State().Run
 		run.Budget.Steps = math.MaxInt
-		if why := run.Exhausted(0); why != "" && run.Status == session.Running {
-			return &Stop{session.Limit, why}
+		cause, reason := run.Exhausted(0)
+		if cause != "" && run.Status == session.Running {
+			return limit(cause, reason)
 		}
 	}
 	return nil
@@ -68,58 +64,41 @@ func (s *Session) chargeParents(ctx context.Context, spent *session.Spent) error
 		return nil
 	}
 	passed := *spent
-	passed.Hash, passed.Text = "", ""
+	passed.Hash = ""
+	passed.Text = ""
 	return s.parent.charge(ctx, session.FromSubagent.Named(s.ID()), &passed)
 }
 
-// account says what a run has done and where it stands, from the log alone:
-// a run that is out of budget cannot ask a model.
-func account(state *session.State) string {
-	used, failed := map[string]int{}, 0
-	var last *llm.Call
-	var outcome string
-	for _, item := range state.Items {
-		switch {
-		case item.Seq < state.Run.Seq:
-		case item.Source == session.SourceResult:
-			used[item.Topic]++
-			if outcome = "worked"; item.Message.IsError {
-				outcome, failed = "failed", failed+1
-			}
-		case item.Source == session.SourceReply:
-			if calls := item.Message.Calls(); len(calls) > 0 {
-				last, outcome = &calls[len(calls)-1], "did not finish"
-			}
-		}
-	}
-	done := []string{text.Count(state.Run.Spend.Steps, "step")}
-	for _, tool := range slices.Sorted(maps.Keys(used)) {
-		done = append(done, text.Count(used[tool], tool+" call"))
-	}
-	if failed > 0 {
-		done = append(done, fmt.Sprintf("%d of the calls failed", failed))
-	}
-	lines := []string{"Done: " + strings.Join(done, ", ") + "."}
-	if last != nil {
-		lines = append(lines, fmt.Sprintf("Last call: %s %s, which %s.", last.Name, text.Line(Describe(last.Args), 120), outcome))
-	}
-	if state.Run.Text != "" {
-		lines = append(lines, "Last words: "+text.Line(state.Run.Text, 300))
-	}
-	return strings.Join(append(lines, "Left: the model has not given its answer. Resume the session to go on."), "\n")
+// runTimer holds the context of the current run, which ends with the run or
+// with its time budget.
+type runTimer struct {
+	run    int64
+	ctx    context.Context
+	cancel context.CancelFunc
 }
 
-// Describe returns the argument that best tells a person what a call does,
-// such as its command or path; failing that, all of them as JSON.
-func Describe(args json.RawMessage) string {
-	var fields map[string]any
-	if json.Unmarshal(args, &fields) != nil || len(fields) == 0 {
-		return ""
+func (t *runTimer) context(parent context.Context, run session.Run) context.Context {
+	if run.Status != session.Running {
+		t.stop()
+		return parent
 	}
-	for _, name := range []string{"command", "pattern", "path", "url", "query", "question", "prompt", "name", "agent"} {
-		if value, ok := fields[name].(string); ok && value != "" {
-			return value
-		}
+	if t.ctx != nil && t.run == run.Seq {
+		return t.ctx
 	}
-	return string(args)
+	t.stop()
+	t.run = run.Seq
+	if run.Budget.Time <= 0 {
+		t.ctx, t.cancel = context.WithCancel(parent)
+		return t.ctx
+	}
+	usedUp := limit(session.CauseTime, fmt.Sprintf("the time budget (%v) is used up", run.Budget.Time))
+	t.ctx, t.cancel = context.WithTimeoutCause(parent, run.Budget.Time-run.Elapsed, usedUp)
+	return t.ctx
+}
+
+func (t *runTimer) stop() {
+	if t.cancel != nil {
+		t.cancel()
+	}
+	*t = runTimer{}
 }

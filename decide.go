@@ -21,8 +21,10 @@ func (s *Session) decide(ctx context.Context, j *job) (allowed bool, err error) 
 		return false, s.endCall(ctx, j.ID, session.CallFailed, "Error: "+err.Error())
 	}
 	by := session.FromHarness
-	if q := j.approval(d); q != nil && d.Verdict != session.Deny {
-		d, by = answered(d, q), session.FromUser
+	q := j.approval(d)
+	if q != nil && d.Verdict != session.Deny {
+		d = answered(d, q)
+		by = session.FromUser
 	}
 	if err := s.log.Append(ctx, by, decided(j.Call, d)); err != nil {
 		return false, err
@@ -44,7 +46,8 @@ func (s *Session) judge(ctx context.Context, c *Call) (session.Decision, error) 
 	}
 	verdicts := make([]session.Decision, len(s.agent.Gates))
 	for i, gate := range s.agent.Gates {
-		if verdicts[i] = gate.Check(ctx, c); verdicts[i].Rewrite == nil {
+		verdicts[i] = gate.Check(ctx, c)
+		if verdicts[i].Rewrite == nil {
 			continue
 		}
 		c.Args = verdicts[i].Rewrite
@@ -59,7 +62,8 @@ func (s *Session) judge(ctx context.Context, c *Call) (session.Decision, error) 
 }
 
 func findAccess(c *Call) (err error) {
-	if c.Access = nil; c.Tool.Access != nil {
+	c.Access = nil
+	if c.Tool.Access != nil {
 		c.Access, err = c.Tool.Access(c)
 	}
 	return err
@@ -71,7 +75,8 @@ func strictest(verdicts []session.Decision) session.Decision {
 	outside := false
 	for _, v := range verdicts {
 		if !slices.Contains(ranks, v.Verdict) {
-			v.Verdict, v.Reason = session.Deny, fmt.Sprintf("a gate gave the unknown verdict %q", v.Verdict)
+			v.Reason = fmt.Sprintf("a gate gave the unknown verdict %q", v.Verdict)
+			v.Verdict = session.Deny
 		}
 		if slices.Index(ranks, v.Verdict) > slices.Index(ranks, d.Verdict) {
 			d = v
@@ -79,9 +84,10 @@ func strictest(verdicts []session.Decision) session.Decision {
 		outside = outside || v.Outside
 	}
 	if d.Verdict == "" {
-		d.Verdict, d.Reason = session.Allow, "no gate objected"
+		d = session.Decision{Verdict: session.Allow, Basis: session.ByDefault, Reason: "no gate objected"}
 	}
-	d.Outside, d.Rewrite = outside, nil
+	d.Outside = outside
+	d.Rewrite = nil
 	return d
 }
 
@@ -95,12 +101,14 @@ func (s *Session) judgeChanged(ctx context.Context, c *Call) error {
 		return err
 	}
 	if d.Verdict == session.Ask {
-		d.Verdict, d.Reason = session.Deny, "middleware changed the call into one that needs approval: "+d.Reason
+		d.Verdict = session.Deny
+		d.Reason = "middleware changed the call into one that needs approval: " + d.Reason
 	}
 	if err := s.log.Append(ctx, session.FromHarness, decided(c, d)); err != nil {
 		return err
 	}
-	if c.Outside = d.Outside; d.Verdict == session.Deny {
+	c.Outside = d.Outside
+	if d.Verdict == session.Deny {
 		return errors.New(denial(d))
 	}
 	return nil
@@ -125,7 +133,9 @@ func (j *job) approval(d session.Decision) *session.Question {
 		if q.Answer == nil || q.Text != "" || q.Session != "" {
 			continue
 		}
-		if !q.Answer.Allow || (q.Tool == j.Tool.Name && schema.Equal(q.Args, j.Args) && (q.Outside || !d.Outside)) {
+		sameCall := q.Tool == j.Tool.Name && schema.Equal(q.Args, j.Args)
+		sameReach := q.Outside || !d.Outside
+		if !q.Answer.Allow || sameCall && sameReach {
 			return &j.Questions[i]
 		}
 	}
@@ -133,10 +143,13 @@ func (j *job) approval(d session.Decision) *session.Question {
 }
 
 func answered(d session.Decision, q *session.Question) session.Decision {
-	d.Rule, d.Source, d.Save = q.Rule, q.Source, nil
-	d.Verdict, d.Reason = session.Allow, "the user approved it"
-	if !q.Answer.Allow {
-		d.Verdict, d.Reason = session.Deny, "approval was refused"
+	d = session.Decision{Basis: session.ByAnswer, Rule: q.Rule, Source: q.Source, Outside: d.Outside}
+	if q.Answer.Allow {
+		d.Verdict = session.Allow
+		d.Reason = "the user approved it"
+	} else {
+		d.Verdict = session.Deny
+		d.Reason = "approval was refused"
 	}
 	if q.Answer.Text != "" {
 		d.Reason += ": " + q.Answer.Text
@@ -153,31 +166,6 @@ func approvalOf(ctx context.Context, c *Call, d session.Decision) []session.Ques
 	return []session.Question{q}
 }
 
-// ask logs questions for a call, each under an id that no other has.
-func (s *Session) ask(ctx context.Context, j *job, questions []session.Question) error {
-	return s.log.Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
-		asked, pending := &session.Asked{Call: j.ID}, state.Pending()
-		for _, q := range questions {
-			if q.Tool == "" {
-				q.Tool, q.Args = j.Tool.Name, j.Args
-			}
-			for q.ID = cmp.Or(q.ID, j.ID); (q.ID != j.ID && state.UsedCallID(q.ID)) || hasID(pending, q.ID); {
-				q.ID += idSuffix
-			}
-			q.Answer, q.Args = nil, objectOr(q.Args)
-			asked.Questions, pending = append(asked.Questions, q), append(pending, q)
-		}
-		return []session.Data{asked}, nil
-	})
-}
-
-// idSuffix tells a question from another with the same id.
-const idSuffix = "_2"
-
-func hasID(questions []session.Question, id string) bool {
-	return slices.ContainsFunc(questions, func(q session.Question) bool { return q.ID == id })
-}
-
 // askAhead asks about the turn's later calls too, so that a person can answer
 // all at once. Each is judged again when its time comes.
 func (s *Session) askAhead(ctx context.Context) error {
@@ -190,31 +178,14 @@ func (s *Session) askAhead(ctx context.Context) error {
 		if j.invalid != nil {
 			continue
 		}
-		if d, err := s.judge(ctx, j.Call); err == nil && d.Verdict == session.Ask {
-			if err := errors.Join(s.log.Append(ctx, session.FromHarness, decided(j.Call, d)), s.ask(ctx, j, approvalOf(ctx, j.Call, d))); err != nil {
-				return err
-			}
+		d, err := s.judge(ctx, j.Call)
+		if err != nil || d.Verdict != session.Ask {
+			continue
 		}
-	}
-	return nil
-}
-
-// pause stops the run for a person or, if the agent may not wait, says no.
-func (s *Session) pause(ctx context.Context) error {
-	pending := s.State().Pending()
-	if len(pending) == 0 {
-		return nil // answered this very moment
-	}
-	if s.agent.Asking != Refuse {
-		q := pending[0]
-		if q.Text != "" {
-			return &Stop{session.Paused, "waiting for an answer: " + text.Line(q.Text, 200)}
+		if err := s.log.Append(ctx, session.FromHarness, decided(j.Call, d)); err != nil {
+			return err
 		}
-		return &Stop{session.Paused, fmt.Sprintf("waiting for approval of %s %s", q.Tool, text.Line(Describe(q.Args), 200))}
-	}
-	for _, q := range pending {
-		no := session.Answer{Text: strings.TrimSuffix(ErrUnattended.Error()+", and "+q.Reason, ", and ")}
-		if err := s.log.Append(ctx, session.FromHarness, &session.Answered{ID: q.ID, Answer: no}); err != nil {
+		if err := s.ask(ctx, j, approvalOf(ctx, j.Call, d)); err != nil {
 			return err
 		}
 	}

@@ -16,8 +16,8 @@ import (
 var errWaiting = errors.New("the call waits for an approval")
 
 // CallTool runs a tool through the gates and the log, like a call of the
-// model's, but keeps the result out of the conversation. If the call needs an
-// approval, return the error: the run pauses, and later the hook or Repeatable
+// model's, but keeps the result out of the conversation. If the call waits for
+// an approval, return the error: the run pauses, and later the hook or Repeatable
 // tool runs again, and gets the logged results of the calls that it had made.
 func (r *Run) CallTool(ctx context.Context, name string, args any) (Output, error) {
 	encoded, err := json.Marshal(args)
@@ -31,15 +31,40 @@ func (r *Run) CallTool(ctx context.Context, name string, args any) (Output, erro
 			return Output{}, err
 		}
 	}
-	ended, err := r.session.complete(ctx, call.ID)
+	ended, err := r.session.complete(ctx, call.ID, func(state session.CallState) *job { return r.session.prepare(state, 1) })
 	if err != nil {
 		return Output{}, err
 	}
 	return outputOf(ended.Result), nil
 }
 
-// complete takes an inner call to its result, or fails with errWaiting.
-func (s *Session) complete(ctx context.Context, id string) (session.CallState, error) {
+// RunStep is CallTool for a step of a workflow, which brings its own id and
+// tool, and whose result is kept whole. A step that has a result is not run
+// again. Package workflow is built on it.
+func (r *Run) RunStep(ctx context.Context, step session.Proposed, tool Tool) (session.CallState, error) {
+	if step.ID == "" || step.Step == "" || tool.Run == nil {
+		return session.CallState{}, errors.New("a step needs an ID, a Step and a tool with Run")
+	}
+	s := r.session
+	if _, known := s.State().Call(step.ID); !known {
+		if err := r.Append(&step); err != nil {
+			return session.CallState{}, err
+		}
+	}
+	ended, err := s.complete(ctx, step.ID, func(state session.CallState) *job {
+		j := s.newJob(state, 1)
+		j.Tool = &tool
+		j.invalid = s.checkArgs(j.Call)
+		return j
+	})
+	if err != nil {
+		return ended, err
+	}
+	return ended, s.log.Sync(ctx)
+}
+
+// complete takes an inner call to its result, or to a question that stops the run.
+func (s *Session) complete(ctx context.Context, id string, prepare func(session.CallState) *job) (session.CallState, error) {
 	for {
 		state, known := s.State().Call(id)
 		var err error
@@ -48,10 +73,13 @@ func (s *Session) complete(ctx context.Context, id string) (session.CallState, e
 			err = fmt.Errorf("the call %q is not open: make inner calls only while your hook or tool runs", id)
 		case state.Result != nil:
 			return state, nil
-		case state.Waits():
-			err = errWaiting
+		case !state.Waits():
+			err = s.handle(ctx, prepare(state))
+		case s.agent.Approve != nil:
+			first := slices.IndexFunc(state.Questions, func(q session.Question) bool { return q.Answer == nil })
+			err = s.approveOrPause(ctx, state.Questions[first])
 		default:
-			err = s.handle(ctx, s.prepare(state, 1))
+			err = errWaiting
 		}
 		if err != nil {
 			return session.CallState{}, err
@@ -92,7 +120,7 @@ func (r *Run) innerID(call llm.Call) string {
 // first release do not. Each such call goes to one id, the first that fits it.
 func (r *Run) adopt(call llm.Call, id string) (logged string, ok bool) {
 	for _, c := range r.State().Side {
-		if c.Caller != "" || c.Name != call.Name || !sameJSON(c.Args, call.Args) {
+		if c.Caller != "" || c.Step != "" || c.Name != call.Name || !sameJSON(c.Args, call.Args) {
 			continue
 		}
 		madeByCall := r.inCall && slices.Contains(c.Within, r.caller)

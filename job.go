@@ -2,6 +2,8 @@ package hame
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,37 +18,65 @@ type job struct {
 	state   session.CallState
 	invalid error // why it cannot run at all
 	ran     bool
-	broken  error // the log failed, so nothing more may happen
+	logErr  error // the log failed, so nothing more may happen
+}
+
+func (j *job) isStep() bool { return j.state.Step != "" }
+
+func (j *job) repeatable() bool { return j.Tool != nil && (j.Tool.ReadOnly || j.Tool.Repeatable) }
+
+// staysOpen reports whether a call that returned so gets no result now, and runs
+// again when the run goes on. A model can make sense of an interrupted call; a
+// workflow's code cannot, so its steps stay open however the run stops.
+func (j *job) staysOpen(ctx context.Context, out Output, err error) bool {
+	if j.ran && !j.repeatable() {
+		return false
+	}
+	stop, stopped := errors.AsType[*Stop](err)
+	if j.isStep() && (stopped || ctx.Err() != nil) {
+		return err != nil || out.Failed
+	}
+	paused := stopped && stop.Status == session.Paused || errors.Is(err, errWaiting)
+	detached := err != nil && errors.Is(context.Cause(ctx), ErrDetach)
+	return paused || detached
+}
+
+func (s *Session) newJob(state session.CallState, siblings int) *job {
+	run := &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool", caller: state.ID, inCall: true}
+	call := &Call{ID: state.ID, Args: state.Args, Limit: s.resultLimit(siblings), Questions: state.Questions, Run: run}
+	return &job{Call: call, state: state}
 }
 
 // prepare finds a call's tool and checks its arguments. The call is one of so
 // many siblings, which share the turn's room in the window.
 func (s *Session) prepare(state session.CallState, siblings int) *job {
-	j := &job{state: state, Call: &Call{
-		ID: state.ID, Args: state.Args, Limit: s.resultLimit(siblings), Questions: state.Questions,
-		Run: &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool", caller: state.ID, inCall: true},
-	}}
+	j := s.newJob(state, siblings)
 	if state.Problem != "" {
 		j.invalid = fmt.Errorf("%s. Send the whole call again, with its arguments as one JSON object; if it was long, split the work into smaller calls", state.Problem)
 		return j
 	}
 	const maxForwards = 4
-	for name, hops := state.Name, 0; ; hops++ {
-		if j.invalid = s.bind(j.Call, name); j.invalid != nil || j.Tool.Forward == nil || hops == maxForwards {
+	name := state.Name
+	for hops := 0; ; hops++ {
+		j.invalid = s.bind(j.Call, name)
+		if j.invalid != nil || j.Tool.Forward == nil || hops == maxForwards {
 			return j
 		}
 		to, args, ok := j.Tool.Forward(j.Call)
 		if !ok {
 			return j
 		}
-		name, j.Args, j.Run.origin = to, objectOr(args), session.FromTool.Named(to)
+		name = to
+		j.Args = objectOr(args)
+		j.Run.origin = session.FromTool.Named(to)
 	}
 }
 
 // bind gives a call the tool of that name, if its arguments fit.
 func (s *Session) bind(c *Call, name string) error {
 	setup := s.setup.Load()
-	if c.Tool = setup.tool(name); c.Tool == nil || c.Tool.Run == nil {
+	c.Tool = setup.tool(name)
+	if c.Tool == nil || c.Tool.Run == nil {
 		var names []string
 		for _, t := range setup.offered() {
 			names = append(names, t.Name)
@@ -80,7 +110,12 @@ func (s *Session) checkArgs(c *Call) error {
 // resultLimit gives one result a tenth of the window, and all the results of a
 // turn a quarter of it, in bytes.
 func (s *Session) resultLimit(siblings int) int {
-	const bytesPerToken, most, least, usualWindow = 4, 48_000, 400, 128_000
+	const (
+		bytesPerToken = 4
+		most          = 48_000
+		least         = 400
+		usualWindow   = 128_000
+	)
 	state := s.State()
 	window := cmp.Or(state.Facts(state.Model.Info).Window, usualWindow) * bytesPerToken
 	return max(min(most, window/10, window/4/siblings), least)

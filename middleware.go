@@ -1,6 +1,7 @@
 package hame
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hame/hame/llm"
@@ -16,6 +17,9 @@ import (
 type Middleware struct {
 	// Name marks the middleware's events and values in the log.
 	Name string
+	// Subagents has the middleware take part in the agent's subagents too, and
+	// in theirs, ahead of their own. It needs a Name.
+	Subagents bool
 
 	// Configure may change the model, system prompt and tools. It is called
 	// before every step, so it should be quick and give the same answer: a
@@ -82,6 +86,16 @@ type Stop struct {
 	// Status is session.Halted, session.Paused or session.Limit.
 	Status session.Status
 	Reason string
+	// Cause is session.CauseStop if empty.
+	Cause session.Cause
 }
 
 func (s *Stop) Error() string { return s.Reason }
+
+func (s *Stop) ended() session.Ended {
+	return session.Ended{Status: s.Status, Cause: cmp.Or(s.Cause, session.CauseStop), Reason: s.Reason}
+}
+
+func limit(cause session.Cause, reason string) *Stop {
+	return &Stop{Status: session.Limit, Cause: cause, Reason: reason}
+}

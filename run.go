@@ -43,7 +43,7 @@ func (r *Run) Append(data ...session.Data) error {
 // Note tells the model something, at the end of the conversation. The topic
 // labels the text for people.
 func (r *Run) Note(topic, text string) error {
-	parts := repair(text, nil)
+	parts := validParts(text, nil)
 	if parts == nil {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (r *Run) Reply(parts ...llm.Part) error {
 		if state.Turn != nil && len(state.Turn.Calls) > 0 {
 			return nil, errors.New("cannot add a reply while the calls of the last one are open")
 		}
-		message := tidy(state, &llm.Message{Parts: parts})
+		message := validReply(state, &llm.Message{Parts: parts})
 		return []session.Data{&session.Replied{Reply: llm.Reply{Message: message, Stop: llm.StopEnd}}}, nil
 	})
 }
@@ -98,16 +98,19 @@ func (r *Run) CallModel(ctx context.Context, purpose string, model llm.Model, re
 		return nil, err
 	}
 	spent := spentOn(purpose, model, reply)
-	spent.Hash, spent.Text = hash, reply.Message.Text()
+	spent.Hash = hash
+	spent.Text = reply.Message.Text()
 	return reply, s.charge(ctx, r.origin, spent)
 }
 
 func (r *Run) emit(d Delta) {
 	if r != nil {
+		r.session.log.Flush() // a delta never overtakes the event that announces it
 		r.session.observe(Update{Session: r.session.ID(), Delta: &d})
 	}
 }
 
+// objectOr turns missing arguments into an empty object.
 func objectOr(args json.RawMessage) json.RawMessage {
 	if len(args) == 0 || string(args) == "null" {
 		return json.RawMessage("{}")

@@ -10,11 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/hame/hame/internal/model/media"
-	"github.com/hame/hame/internal/model/schema"
-	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
 
@@ -25,8 +21,7 @@ var (
 	ErrUnattended = errors.New("nobody is there to ask")
 )
 
-// askTimeout is how long a running call waits for a person.
-const askTimeout = 10 * time.Minute
+var errNoModel = errors.New("the agent has no Model")
 
 // Session is an agent at work on one stored history. One goroutine at a time
 // drives it, with Run or Step; all other methods may be called from any.
@@ -36,11 +31,12 @@ type Session struct {
 	layers []Middleware // the built-in ones and the agent's, each with a name
 	parent *Session
 
-	driving sync.Mutex
-	jumps   int // by middleware, since the last step
-	setup   atomic.Pointer[Setup]
-	schemas sync.Map // a tool's schema, as a string, to its *schema.Checker
-	adopted sync.Map // see Run.adopt
+	driving   sync.Mutex
+	approving chan struct{} // full while Agent.Approve runs
+	jumps     int           // by middleware, since the last step
+	setup     atomic.Pointer[Setup]
+	schemas   sync.Map // a tool's schema, as a string, to its *schema.Checker
+	adopted   sync.Map // see Run.adopt
 
 	reserving sync.Mutex
 	reserved  int // steps that are under way in this session and below it
@@ -54,8 +50,11 @@ func (s *Session) runFor(middleware, caller string) *Run {
 // Open opens the session with that id in store, or a new one if there is none.
 // An empty id makes one up. Nothing is stored until the first event.
 func (a *Agent) Open(ctx context.Context, store session.Store, id string) (*Session, error) {
-	if a.Model == nil {
-		return nil, errors.New("the agent has no Model")
+	if a.Model == nil && a.Place.Workflow == "" {
+		return nil, errNoModel
+	}
+	if slices.ContainsFunc(a.Middleware, func(m Middleware) bool { return m.Subagents && m.Name == "" }) {
+		return nil, errors.New("middleware that covers subagents needs a Name")
 	}
 	log, err := session.Open(ctx, store, id)
 	if err != nil {
@@ -66,10 +65,10 @@ func (a *Agent) Open(ctx context.Context, store session.Store, id string) (*Sess
 
 // Attach is Open for a log that is open already, which the session takes over.
 func (a *Agent) Attach(log *session.Log) *Session {
-	s := &Session{agent: *a, log: log}
+	s := &Session{agent: *a, log: log, approving: make(chan struct{}, 1)}
 	log.Observe(func(e session.Event) { s.observe(Update{Session: log.ID(), Event: &e}) })
 	s.setup.Store(s.baseSetup())
-	for i, m := range slices.Concat([]Middleware{circles()}, a.Middleware, []Middleware{answers()}) {
+	for i, m := range slices.Concat([]Middleware{loopGuard()}, a.Middleware, []Middleware{answerGuard()}) {
 		m.Name = cmp.Or(m.Name, fmt.Sprint(i))
 		s.layers = append(s.layers, m)
 	}
@@ -102,7 +101,15 @@ func (s *Session) Run(ctx context.Context, in Input) (*Result, error) {
 	if err := s.start(ctx, in); err != nil {
 		return nil, err
 	}
-	return s.drive(ctx)
+	err := s.drive(ctx)
+	result := ResultOf(s.ID(), s.State())
+	if err != nil && (result.Status == session.Running || result.Status == session.Done) {
+		// The end of the run could not be logged.
+		result.Status = session.Failed
+		result.Cause = session.CauseError
+		result.Reason = err.Error()
+	}
+	return result, err
 }
 
 // Start logs what Run would begin with, and does no work: that is left to Step.
@@ -154,147 +161,18 @@ func (s *Session) Create(ctx context.Context) error {
 	})
 }
 
-func (s *Session) start(ctx context.Context, in Input) error {
-	if err := in.checkSchema(); err != nil {
-		return err
-	}
-	budget, state, queued := s.agent.budget(), s.State(), in.queued(false)
-	if queued != nil {
-		if err := errors.Join(s.Create(ctx), s.abandon(ctx)); err != nil {
-			return err
-		}
-		return s.log.Append(ctx, s.inputOrigin(), queued, &session.Started{Budget: budget, Schema: in.Schema})
-	}
+// checkWorkflow keeps a session to the workflow, or the lack of one, that it
+// was created with. Any other agent would throw the finished steps away.
+func (s *Session) checkWorkflow() error {
+	state := s.State()
+	logged := state.Created.Workflow
 	switch {
-	case state.Run.Seq > 0 && state.Run.Status != session.Done:
-		return s.log.Append(ctx, s.inputOrigin(), append(s.withdrawals(), &session.Resumed{Budget: budget, Schema: in.Schema})...)
-	case len(state.Queue) > 0:
-		return s.log.Append(ctx, s.inputOrigin(), &session.Started{Prompt: state.Queue[0].Seq, Budget: budget, Schema: in.Schema})
-	case state.Run.Seq == 0:
-		return ErrNoPrompt
-	}
-	return nil
-}
-
-// withdrawals take back the approvals that nobody has given, as the rules may have
-// changed since they were asked for. Where a person attends, they are on a screen.
-func (s *Session) withdrawals() (all []session.Data) {
-	for _, q := range s.State().Pending() {
-		if q.Text == "" && s.agent.Asking != Attend {
-			all = append(all, &session.Answered{ID: q.ID, Withdrawn: true})
-		}
-	}
-	return all
-}
-
-// inputOrigin keeps a subagent's task from passing for the user's own words.
-func (s *Session) inputOrigin() session.Origin {
-	if s.parent != nil {
-		return session.FromModel.Named("parent")
-	}
-	return session.FromUser
-}
-
-// Steer queues a message that the model sees at its next step. If the run ends
-// first, the message waits for the next Run.
-func (s *Session) Steer(ctx context.Context, in Input) error {
-	if in.Schema != nil {
-		return errors.New("only a message that starts a run can have a schema: use FollowUp")
-	}
-	return s.queue(ctx, in.queued(false))
-}
-
-// FollowUp queues a message that starts a new run once this one is done.
-func (s *Session) FollowUp(ctx context.Context, in Input) error {
-	if err := in.checkSchema(); err != nil {
-		return err
-	}
-	return s.queue(ctx, in.queued(true))
-}
-
-func (in Input) checkSchema() error {
-	if in.Schema == nil {
+	case state.Seq == 0 || logged == s.agent.Place.Workflow:
 		return nil
+	case logged == "":
+		return fmt.Errorf("session %q is a conversation, not a workflow: use another id", s.ID())
 	}
-	if _, err := schema.Compile(in.Schema); err != nil {
-		return fmt.Errorf("the schema is not valid: %w", err)
-	}
-	return nil
-}
-
-func (s *Session) queue(ctx context.Context, queued *session.Queued) error {
-	if queued == nil {
-		return errors.New("the message is empty")
-	}
-	if err := s.Create(ctx); err != nil {
-		return err
-	}
-	return s.log.Append(ctx, session.FromUser, queued)
-}
-
-// queued returns nil for an empty input.
-func (in Input) queued(followUp bool) *session.Queued {
-	parts := repair(in.Text, in.Attachments)
-	if len(parts) == 0 {
-		return nil
-	}
-	queued := &session.Queued{Parts: parts, FollowUp: followUp, Key: in.Key}
-	if followUp {
-		queued.Schema = in.Schema
-	}
-	return queued
-}
-
-// repair returns parts that no provider will refuse, so that one bad block
-// cannot fail every later request.
-func repair(text string, more []llm.Part) []llm.Part {
-	var parts []llm.Part
-	for _, p := range append([]llm.Part{llm.Text(text)}, more...) {
-		if p.Kind != llm.KindText || strings.TrimSpace(p.Text) != "" {
-			parts = append(parts, media.Repair(p))
-		}
-	}
-	return parts
-}
-
-// Answer answers the pending question with that id. A paused run goes on at
-// the next Run.
-func (s *Session) Answer(ctx context.Context, id string, answer session.Answer) error {
-	_, err := s.log.Answer(ctx, id, answer)
-	return err
-}
-
-// Ask puts a question from inside a running call, and waits for the answer for
-// ten minutes at most. It fails with ErrUnattended unless the agent's Asking is
-// Attend. A tool that can be run again should return a Wait instead.
-func (s *Session) Ask(ctx context.Context, q session.Question) (session.Answer, error) {
-	if s.parent != nil {
-		q.Session = cmp.Or(q.Session, s.ID())
-		return s.parent.Ask(ctx, q)
-	}
-	if s.agent.Asking != Attend {
-		return session.Answer{}, ErrUnattended
-	}
-	q.ID, q.Args = "ask_"+strings.ToLower(rand.Text()[:8]), objectOr(q.Args)
-	if err := s.log.Append(ctx, session.FromHarness, &session.Asked{Questions: []session.Question{q}, Live: true}); err != nil {
-		return session.Answer{}, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, fmt.Errorf("nobody answered within %v", askTimeout))
-	defer cancel()
-	var answer *session.Answer
-	_, err := s.log.Await(ctx, func(state *session.State) bool {
-		i := slices.IndexFunc(state.Live, func(live session.Question) bool { return live.ID == q.ID })
-		if i >= 0 {
-			answer = state.Live[i].Answer
-		}
-		return i < 0 || answer != nil
-	})
-	if answer != nil {
-		return *answer, nil
-	}
-	err = cmp.Or(err, errors.New("the run ended before the question was answered"))
-	withdrawn := &session.Answered{ID: q.ID, Answer: session.Answer{Text: err.Error()}}
-	return session.Answer{}, errors.Join(err, s.log.Append(ctx, session.FromHarness, withdrawn))
+	return fmt.Errorf("session %q belongs to the workflow %q: go on with the program that runs it", s.ID(), logged)
 }
 
 func (s *Session) observe(u Update) {

@@ -59,8 +59,10 @@ func (setup *Setup) offered() []llm.Tool {
 // logSetup logs the system prompt and tools if they are not those of the last
 // request. Tools that only come in another order keep the old one.
 func (s *Session) logSetup(ctx context.Context) error {
-	setup, state := s.setup.Load(), s.State()
-	old, tools := state.Config, setup.offered()
+	setup := s.setup.Load()
+	state := s.State()
+	old := state.Config
+	tools := setup.offered()
 	var changed []string
 	if old.System != setup.System {
 		changed = append(changed, "the system prompt changed")
@@ -99,12 +101,19 @@ func changedTools(old, now []llm.Tool) (names []string) {
 	return names
 }
 
-// checkTools holds names to what every provider accepts.
-func checkTools(tools []llm.Tool) error {
+// validName holds a tool's name to what every provider accepts.
+func validName(name string) bool {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+	if name == "" || len(name) > 64 {
+		return false
+	}
+	return strings.Contains(letters, name[:1]) && strings.Trim(name, letters+"0123456789-") == ""
+}
+
+func checkTools(tools []llm.Tool) error {
 	seen := map[string]bool{}
 	for _, t := range tools {
-		if t.Name == "" || len(t.Name) > 64 || !strings.Contains(letters, t.Name[:1]) || strings.Trim(t.Name, letters+"0123456789-") != "" {
+		if !validName(t.Name) {
 			return fmt.Errorf("tool %q: a name has 1 to 64 letters, digits, _ and -, and starts with a letter or _", t.Name)
 		}
 		if seen[t.Name] {
@@ -125,14 +134,14 @@ func (s *Session) logModel(c ModelCall, prompted bool) error {
 	}
 	if state.Steps > 0 && old.Info.Name() != set.Info.Name() {
 		set.Lost = []string{"cache"}
-		if slices.ContainsFunc(state.Items, func(i session.Item) bool { return i.Message.Model == old.Info.Name() && reasons(i.Message) }) {
+		if slices.ContainsFunc(state.Items, func(i session.Item) bool { return i.Message.Model == old.Info.Name() && hasReasoning(i.Message) }) {
 			set.Lost = append(set.Lost, "reasoning")
 		}
 	}
 	return c.Run.Append(set)
 }
 
-func reasons(m *llm.Message) bool {
+func hasReasoning(m *llm.Message) bool {
 	return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return p.Kind == llm.KindReasoning })
 }
 

@@ -69,7 +69,8 @@ func (s *Session) stream(ctx context.Context, model llm.Model, req *llm.Request,
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		timer.Reset(idle)
-		if delta := (Delta{Text: chunk.Text, Reasoning: chunk.Reasoning, Calling: chunk.Calling}); show != nil && delta != (Delta{}) {
+		delta := Delta{Text: chunk.Text, Reasoning: chunk.Reasoning, Calling: chunk.Calling}
+		if show != nil && delta != (Delta{}) {
 			show(delta)
 		}
 		if chunk.Reply != nil {
@@ -89,7 +90,7 @@ func digest(model llm.Model, req *llm.Request) (hash string, size int, err error
 		return "", 0, nil
 	}
 	sum := sha256.New()
-	counted := &counter{Writer: sum}
+	counted := &countingWriter{Writer: sum}
 	out := bufio.NewWriter(counted)
 	if err := errors.Join(encoder.Encode(out, req), out.Flush()); err != nil {
 		return "", 0, fmt.Errorf("encoding the request: %w", err)
@@ -97,12 +98,12 @@ func digest(model llm.Model, req *llm.Request) (hash string, size int, err error
 	return hex.EncodeToString(sum.Sum(nil)), counted.n, nil
 }
 
-type counter struct {
+type countingWriter struct {
 	io.Writer
 	n int
 }
 
-func (c *counter) Write(p []byte) (int, error) {
+func (c *countingWriter) Write(p []byte) (int, error) {
 	c.n += len(p)
 	return c.Writer.Write(p)
 }

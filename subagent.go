@@ -16,17 +16,49 @@ import (
 
 // Tool makes the agent a tool that takes a prompt and returns its answer.
 func (a *Agent) Tool(name, description string) Tool {
-	type input struct {
+	return AgentTool[string, string](a, name, description)
+}
+
+// AgentTool makes an agent a tool with typed arguments and a typed result. The
+// agent gets In as its prompt, in JSON unless it is a string, and must answer
+// with an Out, as in RunAs. It panics if either type has no JSON Schema.
+func AgentTool[In, Out any](agent *Agent, name, description string) Tool {
+	input, inErr := formOf[In]()
+	output, outErr := formOf[Out]()
+	if err := errors.Join(inErr, outErr); err != nil {
+		panic(fmt.Sprintf("hame: tool %s: %v", name, err))
+	}
+	type task struct {
 		Prompt string `json:"prompt" jsonschema:"The whole task. The agent sees nothing else."`
 	}
-	tool := NewTool(name, description, func(ctx context.Context, c *Call, in input) (Output, error) {
-		return c.Delegate(ctx, a, in.Prompt)
+	tool := NewTool(name, description, func(ctx context.Context, c *Call, in task) (Output, error) {
+		return delegateAs(ctx, c, agent, in.Prompt, output)
 	})
-	tool.Parallel, tool.Repeatable = true, true
+	if input.schema != nil {
+		tool.Schema = input.schema
+		tool.Run = func(ctx context.Context, c *Call) (Output, error) {
+			prompt, err := input.decodeToText(c.Args)
+			if err != nil {
+				return Output{}, err
+			}
+			return delegateAs(ctx, c, agent, prompt, output)
+		}
+	}
+	tool.Parallel = true
+	tool.Repeatable = true
 	tool.Access = func(*Call) ([]session.Access, error) {
-		return []session.Access{{Kind: session.Delegate, Target: cmp.Or(a.Name, name)}}, nil
+		return []session.Access{{Kind: session.Delegate, Target: cmp.Or(agent.Name, name)}}, nil
 	}
 	return tool
+}
+
+func delegateAs[Out any](ctx context.Context, c *Call, agent *Agent, prompt string, output form[Out]) (Output, error) {
+	out, err := c.delegate(ctx, agent, Input{Text: prompt, Schema: output.schema})
+	if err != nil || out.Failed || output.schema == nil {
+		return out, err
+	}
+	out.Text, err = output.decodeToText([]byte(out.Text))
+	return out, err
 }
 
 // Delegate has a subagent answer a prompt in a session of its own, and returns
@@ -34,14 +66,18 @@ func (a *Agent) Tool(name, description string) Tool {
 // of its own, and its questions reach the caller's user. Called again for the
 // same call, it goes on where the subagent was, so the tool may be Repeatable.
 func (c *Call) Delegate(ctx context.Context, agent *Agent, prompt string) (Output, error) {
+	return c.delegate(ctx, agent, Input{Text: prompt})
+}
+
+func (c *Call) delegate(ctx context.Context, agent *Agent, in Input) (Output, error) {
 	child, err := c.Subagent(ctx, agent)
 	if err != nil {
 		return Output{}, err
 	}
 	defer child.Close()
-	in := Input{}
-	if state := child.State(); state.Run.Seq == 0 && len(state.Queue) == 0 {
-		in.Text = prompt
+	state := child.State()
+	if state.Run.Seq > 0 || len(state.Queue) > 0 {
+		in = Input{} // it has the task already
 	}
 	result, err := child.Run(ctx, in)
 	if result == nil {
@@ -53,29 +89,55 @@ func (c *Call) Delegate(ctx context.Context, agent *Agent, prompt string) (Outpu
 // Subagent opens the session of the call's subagent, and passes on the answers
 // that it waits for. Delegate is Subagent, then Session.Run, then Report.
 func (c *Call) Subagent(ctx context.Context, agent *Agent) (*Session, error) {
-	parent, a := c.Run.session, *agent
-	a.Gates = slices.Concat(parent.agent.Gates, a.Gates)
-	a.Asking, a.Observe = parent.agent.Asking, parent.agent.Observe
-	if a.Budget.Steps == 0 {
-		a.Budget.Steps = -1 // the caller's budget is the bound
-	}
-	if a.Place.Dir == "" {
-		a.Place = parent.agent.Place
-	}
-	a.Place.Parent, a.Place.Call = parent.ID(), c.ID
+	parent := c.Run.session
+	a := agent.under(&parent.agent)
+	a.Place.Parent = parent.ID()
+	a.Place.Call = c.ID
 	child, err := a.Open(ctx, parent.log.Store(), SubagentID(parent.ID(), c.ID))
 	if err != nil {
 		return nil, err
 	}
 	child.parent = parent
 	for _, q := range child.State().Pending() {
-		if answer := c.answerTo(q); answer != nil {
-			if err := child.Answer(ctx, q.ID, *answer); err != nil {
-				return nil, errors.Join(err, child.Close())
-			}
+		answer := c.answerTo(q)
+		if answer == nil {
+			continue
+		}
+		if err := child.Answer(ctx, q.ID, *answer); err != nil {
+			return nil, errors.Join(err, child.Close())
 		}
 	}
 	return child, nil
+}
+
+// under returns the agent as the subagent of a parent. Its questions go to the
+// parent's user: it must not approve for itself what the parent's gates ask about.
+func (a Agent) under(parent *Agent) *Agent {
+	a.Gates = slices.Concat(parent.Gates, a.Gates)
+	a.Middleware = slices.Concat(inherited(parent.Middleware, a.Middleware), a.Middleware)
+	a.Approve = parent.Approve
+	a.Asking = parent.Asking
+	a.Observe = parent.Observe
+	if a.Budget.Steps == 0 {
+		a.Budget.Steps = -1 // the caller's budget is the bound
+	}
+	if a.Place.Dir == "" {
+		a.Place = parent.Place
+	}
+	a.Place.Workflow = ""
+	return &a
+}
+
+// inherited returns the parent's middleware that covers subagents, less any
+// that the subagent shares with it already.
+func inherited(parents, own []Middleware) (more []Middleware) {
+	for _, m := range parents {
+		shared := slices.ContainsFunc(own, func(o Middleware) bool { return o.Subagents && o.Name == m.Name })
+		if m.Subagents && !shared {
+			more = append(more, m)
+		}
+	}
+	return more
 }
 
 // SubagentID names the session of the subagent that a call starts.
@@ -84,11 +146,13 @@ func SubagentID(parent, call string) string {
 	return fmt.Sprintf("%s.%x", text.Head(parent, 180), sum[:5])
 }
 
+// answerTo finds the answer that the call got when it relayed a subagent's question.
 func (c *Call) answerTo(q session.Question) *session.Answer {
 	for _, asked := range slices.Backward(c.Questions) {
 		suffix, ok := strings.CutPrefix(asked.ID, q.ID)
-		if ok && strings.ReplaceAll(suffix, idSuffix, "") == "" && asked.Session != "" &&
-			asked.Tool == q.Tool && asked.Text == q.Text && asked.Outside == q.Outside && schema.Equal(asked.Args, q.Args) {
+		sameID := ok && strings.ReplaceAll(suffix, idSuffix, "") == ""
+		sameWords := asked.Tool == q.Tool && asked.Text == q.Text && asked.Outside == q.Outside && schema.Equal(asked.Args, q.Args)
+		if asked.Session != "" && sameID && sameWords {
 			return asked.Answer
 		}
 	}
@@ -102,9 +166,9 @@ func (c *Call) Report(result *Result, state *session.State) (Output, error) {
 			result.Pending[i].Session = cmp.Or(result.Pending[i].Session, result.Session)
 		}
 		if len(result.Pending) > 0 {
-			return Output{}, &Wait{result.Pending}
+			return Output{}, &Wait{Questions: result.Pending}
 		}
-		return Output{}, &Stop{result.Status, result.Reason}
+		return Output{}, &Stop{Status: result.Status, Cause: result.Cause, Reason: result.Reason}
 	}
 	out := Output{Text: result.Text, Origin: session.FromSubagent.Named(result.Session)}
 	out.Details = map[string]any{"session": result.Session, "summary": fmt.Sprintf("%s, %s", result.Status, text.Count(result.Steps, "step"))}
@@ -114,7 +178,8 @@ func (c *Call) Report(result *Result, state *session.State) (Output, error) {
 	}
 	if result.Status != session.Done {
 		stopped := fmt.Sprintf("The subagent stopped early (%s): %s", result.Status, result.Reason)
-		out.Failed, out.Text = true, stopped+"\n"+cmp.Or(result.Account, account(state))
+		out.Failed = true
+		out.Text = stopped + "\n" + cmp.Or(result.Account, account(state))
 		news = append(news, &session.Noticed{Text: stopped})
 	}
 	if err := c.Run.session.log.Append(context.Background(), out.Origin, news...); err != nil {
@@ -122,7 +187,7 @@ func (c *Call) Report(result *Result, state *session.State) (Output, error) {
 	}
 	switch result.Status {
 	case session.Halted:
-		return out, &Stop{result.Status, result.Reason}
+		return out, &Stop{Status: result.Status, Cause: result.Cause, Reason: result.Reason}
 	case session.Cancelled, session.Running:
 		return out, errors.New(result.Reason)
 	}

@@ -27,6 +27,9 @@ func (s *Session) think(ctx context.Context) error {
 	if err := s.configure(ctx); err != nil {
 		return err
 	}
+	if s.setup.Load().Model == nil {
+		return errNoModel
+	}
 	if err := s.logSetup(ctx); err != nil {
 		return err
 	}
@@ -37,22 +40,15 @@ func (s *Session) think(ctx context.Context) error {
 	if jump != session.Continue || s.State().Turn != nil {
 		return s.jump(ctx, session.BeforeModel, jump, by)
 	}
-	if items := s.State().Items; len(items) > 0 && items[len(items)-1].Source == session.SourceReply {
+	items := s.State().Items
+	if len(items) > 0 && items[len(items)-1].Source == session.SourceReply {
 		// Providers refuse a request that ends with the model's own words.
 		if err := s.own().Note("continue", "Go on."); err != nil {
 			return err
 		}
 	}
-	step := &thought{Session: s}
-	started := time.Now()
-	reply, err := step.wrapped(0)(ctx, ModelCall{Model: s.setup.Load().Model, Retries: s.retries()})
-	if err == nil && (reply == nil || reply.Message == nil) {
-		err = errors.New("middleware returned neither a reply nor an error")
-	}
-	if err != nil {
-		return errors.Join(err, step.chargeAll(ctx))
-	}
-	if err := step.record(ctx, *reply, time.Since(started)); err != nil {
+	step := &modelStep{Session: s}
+	if err := step.run(ctx); err != nil {
 		return err
 	}
 	release()
@@ -65,72 +61,95 @@ func (s *Session) own() *Run {
 	return &Run{session: s, origin: session.FromHarness, scope: "harness", caller: "harness"}
 }
 
-// thought is one step's requests. Middleware may make several and keep one,
+// modelStep is one step's requests. Middleware may make several and keep one,
 // but all are paid for.
-type thought struct {
+type modelStep struct {
 	*Session
 	mu   sync.Mutex
 	paid []*session.Spent
 }
 
+// run calls the model inside its wrappers, and logs the reply.
+func (s *modelStep) run(ctx context.Context) error {
+	started := time.Now()
+	reply, err := s.wrapped(0)(ctx, ModelCall{Model: s.setup.Load().Model, Retries: s.retries()})
+	if err == nil && (reply == nil || reply.Message == nil) {
+		err = errors.New("middleware returned neither a reply nor an error")
+	}
+	if err != nil {
+		return errors.Join(err, s.chargeUnused(ctx))
+	}
+	return s.record(ctx, *reply, time.Since(started))
+}
+
 // wrapped returns the model inside the wrappers from layer i on.
-func (t *thought) wrapped(i int) ModelFunc {
-	for ; i < len(t.layers); i++ {
-		m := t.layers[i]
+func (s *modelStep) wrapped(i int) ModelFunc {
+	for ; i < len(s.layers); i++ {
+		m := s.layers[i]
 		if m.WrapModel == nil {
 			continue
 		}
-		run := t.runFor(m.Name, "wrap_model")
-		next := t.wrapped(i + 1)
+		run := s.runFor(m.Name, "wrap_model")
+		next := s.wrapped(i + 1)
 		return func(ctx context.Context, c ModelCall) (*llm.Reply, error) {
 			c.Run = run
 			return m.WrapModel(ctx, c, next)
 		}
 	}
-	return t.ask
+	return s.ask
 }
 
-// ask gets a reply that is not empty, mending the history if the provider
+// ask gets a reply that is not empty, repairing the history if the provider
 // refuses a part of it.
-func (t *thought) ask(ctx context.Context, c ModelCall) (*llm.Reply, error) {
-	c.Run = t.own()
-	var mended []llm.Class
-	for empty := 0; ; {
-		if err := errors.Join(t.chargeAll(ctx), t.affordable()); err != nil {
+func (s *modelStep) ask(ctx context.Context, c ModelCall) (*llm.Reply, error) {
+	c.Run = s.own()
+	var repaired []llm.Class
+	empty := 0
+	for {
+		if err := errors.Join(s.chargeUnused(ctx), s.affordable()); err != nil {
 			return nil, err
 		}
-		reply, err := t.send(ctx, c)
-		if class := llm.ClassOf(err); err != nil && !slices.Contains(mended, class) {
-			if mended = append(mended, class); mend(c, err) {
-				continue
-			}
-		}
-		if err != nil || reply.Stop == llm.StopRefusal || !session.Empty(reply.Message) {
-			return reply, err
-		}
-		if empty++; empty == maxEmpty {
-			return nil, fmt.Errorf("%s gave %d empty replies in a row; try again, or another model", c.Model.Info().Name(), empty)
-		}
-		retried := &session.Retried{Attempt: empty, Of: maxEmpty - 1, Error: "the reply was empty"}
-		if err := c.Run.Append(retried); err != nil {
-			return nil, err
-		}
-		if empty == 1 {
-			if err := c.Run.Note("empty-reply", "Your reply was empty. Call a tool, or give your answer."); err != nil {
+		reply, err := s.send(ctx, c)
+		if err != nil {
+			class := llm.ClassOf(err)
+			if slices.Contains(repaired, class) || !repairHistory(c, err) {
 				return nil, err
 			}
+			repaired = append(repaired, class)
+			continue
+		}
+		if reply.Stop == llm.StopRefusal || !session.Empty(reply.Message) {
+			return reply, nil
+		}
+		empty++
+		if err := noteEmptyReply(c, empty); err != nil {
+			return nil, err
 		}
 	}
+}
+
+// noteEmptyReply prepares another try after so many empty replies, or gives up.
+func noteEmptyReply(c ModelCall, count int) error {
+	if count == maxEmpty {
+		return fmt.Errorf("%s gave %d empty replies in a row; try again, or another model", c.Model.Info().Name(), count)
+	}
+	if err := c.Run.Append(&session.Retried{Attempt: count, Of: maxEmpty - 1, Error: "the reply was empty"}); err != nil {
+		return err
+	}
+	if count > 1 {
+		return nil
+	}
+	return c.Run.Note("empty-reply", "Your reply was empty. Call a tool, or give your answer.")
 }
 
 // send logs the request and sends it, with retries.
-func (t *thought) send(ctx context.Context, c ModelCall) (*llm.Reply, error) {
-	model, isPrompted := t.usable(c.Model)
-	if err := t.logModel(c, isPrompted); err != nil {
+func (s *modelStep) send(ctx context.Context, c ModelCall) (*llm.Reply, error) {
+	model, isPrompted := s.usable(c.Model)
+	if err := s.logModel(c, isPrompted); err != nil {
 		return nil, err
 	}
 	var req *llm.Request
-	err := t.log.Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
+	err := s.log.Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
 		req = session.Project(state, c.Edit)
 		hash, size, err := digest(model, req)
 		return []session.Data{&session.Requested{Step: state.Steps + 1, Hash: hash, Bytes: size, Edit: c.Edit}}, err
@@ -142,13 +161,13 @@ func (t *thought) send(ctx context.Context, c ModelCall) (*llm.Reply, error) {
 	if c.Quiet {
 		show = nil
 	}
-	reply, err := t.retry(ctx, c.Retries, func() (*llm.Reply, error) { return t.stream(ctx, model, req, show) })
+	reply, err := s.retry(ctx, c.Retries, func() (*llm.Reply, error) { return s.stream(ctx, model, req, show) })
 	if err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.paid = append(t.paid, spentOn("unused reply", model, reply))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.paid = append(s.paid, spentOn("unused reply", model, reply))
 	if len(req.Tools) > 0 && !req.NoCalls && len(reply.Message.Calls()) == 0 {
 		reply.Message = texttools.Recover(reply.Message, req.Tools)
 	}
@@ -163,12 +182,12 @@ func (s *Session) usable(model llm.Model) (_ llm.Model, isPrompted bool) {
 	return model, false
 }
 
-// chargeAll logs the cost of the replies that were not kept.
-func (t *thought) chargeAll(ctx context.Context) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for ; len(t.paid) > 0; t.paid = t.paid[1:] {
-		if err := t.charge(ctx, session.FromHarness, t.paid[0]); err != nil {
+// chargeUnused logs the cost of the replies that were not kept.
+func (s *modelStep) chargeUnused(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; len(s.paid) > 0; s.paid = s.paid[1:] {
+		if err := s.charge(ctx, session.FromHarness, s.paid[0]); err != nil {
 			return err
 		}
 	}
@@ -176,18 +195,22 @@ func (t *thought) chargeAll(ctx context.Context) error {
 }
 
 // record logs the step's reply, at the price of the last request.
-func (t *thought) record(ctx context.Context, reply llm.Reply, took time.Duration) error {
+func (s *modelStep) record(ctx context.Context, reply llm.Reply, took time.Duration) error {
 	last := &session.Spent{Cost: new(0.0)} // middleware answered by itself
-	if n := len(t.paid); n > 0 {
-		last, t.paid = t.paid[n-1], t.paid[:n-1]
+	if n := len(s.paid); n > 0 {
+		last = s.paid[n-1]
+		s.paid = s.paid[:n-1]
 	}
-	if err := t.chargeAll(ctx); err != nil {
+	if err := s.chargeUnused(ctx); err != nil {
 		return err
 	}
-	reply.Usage, reply.Cost, reply.Message = last.Usage, last.Cost, tidy(t.State(), withFewCalls(reply.Message))
-	if err := t.log.Append(ctx, session.FromModel, &session.Replied{Reply: reply, Took: took}); err != nil {
+	reply.Usage = last.Usage
+	reply.Cost = last.Cost
+	reply.Message = validReply(s.State(), withFewCalls(reply.Message))
+	if err := s.log.Append(ctx, session.FromModel, &session.Replied{Reply: reply, Took: took}); err != nil {
 		return err
 	}
-	last.Purpose, last.Steps = "subagent", 1
-	return t.chargeParents(ctx, last)
+	last.Purpose = "subagent"
+	last.Steps = 1
+	return s.chargeParents(ctx, last)
 }

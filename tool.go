@@ -99,12 +99,18 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 		if err != nil {
 			return Output{}, err
 		}
-		if text, ok := any(out).(string); ok {
-			return Output{Text: text}, nil
-		}
-		encoded, err := json.Marshal(out)
-		return Output{Text: string(encoded)}, err
+		text, err := asText(out)
+		return Output{Text: text}, err
 	})
+}
+
+// asText gives a string as it is, and any other value as JSON.
+func asText(value any) (string, error) {
+	if text, ok := value.(string); ok {
+		return text, nil
+	}
+	encoded, err := json.Marshal(value)
+	return string(encoded), err
 }
 
 // NewTool is like Func, for a function that needs the Call or a whole Output.

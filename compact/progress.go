@@ -40,7 +40,7 @@ func (j *job) checkProgress() error {
 		p.Stalls = 0
 	}
 	if p.Stalls == maxStalls {
-		return errors.Join(j.run.Set("progress", nil), &hame.Stop{Status: session.Limit, Reason: fmt.Sprintf(
+		return errors.Join(j.run.Set("progress", nil), &hame.Stop{Status: session.Limit, Cause: session.CauseLoop, Reason: fmt.Sprintf(
 			"no progress: after each of the last %d compactions the model repeated the same calls until the context window was full again; "+
 				"split the task, or use a model with a larger window", maxStalls)})
 	}

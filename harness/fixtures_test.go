@@ -16,7 +16,7 @@ func TestVersion1KeepsOpening(t *testing.T) {
 	p := newProject(t, llmtest.Say("Went on."))
 	p.must(os.CopyFS(p.env["HAME_HOME"], os.DirFS("testdata/v1")))
 	h := p.harness()
-	all, err := h.Store().List(t.Context())
+	all, err := session.List(t.Context(), h.Store())
 	p.must(err)
 	p.equal([]any{len(all), all[0].ID, all[0].Status, all[0].ForkOf}, "[3 forked paused first]")
 	for id, requests := range map[string]int{"first": 6, "forked": 3} {

@@ -113,7 +113,7 @@ func (h *Harness) Latest(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	all, err := h.Store().List(ctx)
+	all, err := session.List(ctx, h.Store())
 	if err != nil {
 		return "", err
 	}

@@ -90,7 +90,7 @@ func TestRandomSessionsRebuildAndReplayExactly(t *testing.T) {
 		for _, r := range api.Requests() {
 			sent[string(r.Body)] = true
 		}
-		all, _ := store.List(t.Context())
+		all, _ := session.List(t.Context(), store)
 		for _, s := range all {
 			var last explain.Request
 			for m, err := range session.History(t.Context(), store, s.ID) {

@@ -95,7 +95,7 @@ func TestL3CancelStopsTheWholeTree(t *testing.T) {
 		}
 	})
 	p.runIn(ctx, "Go.", session.Cancelled)
-	all, err := p.harness().Store().List(t.Context())
+	all, err := session.List(t.Context(), p.harness().Store())
 	p.must(err)
 	for _, s := range all {
 		if s.Status == session.Running || s.Status == session.Interrupted {

@@ -14,9 +14,12 @@ type Proposed struct {
 	llm.Call
 	// Caller is the id of the call that made this one, or the name of the hook.
 	Caller string `json:"caller,omitempty"`
+	// Step is set for a step of a workflow, to its kind and the shape of its
+	// result. Proposing a step again reopens it.
+	Step string `json:"step,omitempty"`
 }
 
-// Decided is the gates' word on a call.
+// Decided is the gates' verdict on a call.
 type Decided struct {
 	Call string `json:"call"`
 	// Tool and Args are what would really run, which may not be what the model
@@ -117,6 +120,8 @@ const (
 // Decision is a verdict with its grounds.
 type Decision struct {
 	Verdict Verdict `json:"verdict"`
+	// Basis says what decided. A gate may leave it out.
+	Basis Basis `json:"basis,omitempty"`
 	// Reason is for the user and, on Deny, for the model.
 	Reason string `json:"reason,omitempty"`
 	// Rule is the rule that decided, and Source the file or flag it came from.

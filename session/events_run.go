@@ -32,7 +32,7 @@ type Queued struct {
 	Parts []llm.Part `json:"parts"`
 	// FollowUp waits for the run to end, and then starts the next one.
 	FollowUp bool `json:"follow_up,omitempty"`
-	// Schema is the JSON Schema for the answer of the run that a follow-up starts.
+	// Schema is the JSON Schema for the answer of the run that the message starts.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Key, if set, lets a sender find out that its message has arrived.
 	Key string `json:"key,omitempty"`
@@ -70,6 +70,7 @@ type Passed struct {
 // Ended stops a run. Unless it is Done, the run can be Resumed.
 type Ended struct {
 	Status Status `json:"status"`
+	Cause  Cause  `json:"cause,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Account says what is done and what is left, after a limit.
 	Account string `json:"account,omitempty"`
@@ -95,6 +96,8 @@ type Place struct {
 	// Parent and Call are set for a subagent: the session and call that began it.
 	Parent string `json:"parent,omitempty"`
 	Call   string `json:"call,omitempty"`
+	// Workflow names the workflow that runs in the session, in place of a model.
+	Workflow string `json:"workflow_name,omitempty"`
 }
 
 // Budget bounds a run and all that it starts. Zero means no bound.

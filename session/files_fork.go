@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/hame/hame/internal/files/atomicfile"
 )
@@ -41,7 +40,7 @@ func (f *Files) bases(id string) []segment {
 	return bases
 }
 
-// Fork implements Store.
+// Fork implements Forker.
 func (f *Files) Fork(_ context.Context, from string, seq int64, to string) error {
 	head, err := f.head(from)
 	if err == nil {
@@ -79,13 +78,18 @@ func (f *Files) share(from string, seq int64, to string) error {
 	}
 	blobs, _ := os.ReadDir(f.path(from, blobDir)) // most sessions have none
 	for _, blob := range blobs {
-		if name := blob.Name(); !strings.HasPrefix(name, ".") {
-			if err := link(f.path(from, blobDir, name), f.path(to, blobDir, name)); err != nil {
-				return err
-			}
+		name := blob.Name()
+		if strings.HasPrefix(name, ".") {
+			continue // still being written
+		}
+		if err := link(f.path(from, blobDir, name), f.path(to, blobDir, name)); err != nil {
+			return err
 		}
 	}
-	return errors.Join(os.WriteFile(f.Path(to), nil, 0o600), atomicfile.SyncDir(f.path(to, blobDir)), atomicfile.SyncDir(f.path(to)))
+	if err := os.WriteFile(f.Path(to), nil, 0o600); err != nil {
+		return err
+	}
+	return errors.Join(atomicfile.SyncDir(f.path(to, blobDir)), atomicfile.SyncDir(f.path(to)))
 }
 
 // link falls back on a copy where the file system has no hard links.
@@ -106,7 +110,7 @@ func link(from, to string) error {
 	return errors.Join(err, target.Sync(), target.Close())
 }
 
-// Remove implements Store. It refuses a session that is open.
+// Remove implements Remover. It refuses a session that is open.
 func (f *Files) Remove(_ context.Context, id string) error {
 	if CheckID(id) != nil || !exists(f.Path(id)) {
 		return notFound(id)
@@ -117,18 +121,26 @@ func (f *Files) Remove(_ context.Context, id string) error {
 	}
 	defer file.Close()
 	defer f.waiters.wake(id)
-	gone := f.path(".removed-" + rand.Text())
-	if err := os.Rename(f.path(id), gone); err != nil {
+	if !movesOpenFiles {
+		file.Close() // the rename fails if anyone else has opened it since
+	}
+	gone := ".removed-" + rand.Text()
+	if err := os.Rename(f.path(id), f.path(gone)); err != nil {
 		return err
 	}
-	return errors.Join(f.trim(file), os.RemoveAll(gone))
+	return errors.Join(f.trim(f.Path(gone)), os.RemoveAll(f.path(gone)))
 }
 
 // trim cuts a removed log down to what its forks still use, so that the rest
 // does not live on in their links.
-func (f *Files) trim(log *os.File) error {
+func (f *Files) trim(path string) error {
+	log, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
 	info, err := log.Stat()
-	if err != nil || info.Sys().(*syscall.Stat_t).Nlink < 2 {
+	if err != nil || !mayBeLinked(info) {
 		return err
 	}
 	folders, err := os.ReadDir(f.dir)
@@ -138,7 +150,8 @@ func (f *Files) trim(log *os.File) error {
 	var used int64
 	for _, folder := range folders {
 		for _, part := range f.bases(folder.Name()) {
-			if other, err := os.Stat(f.path(folder.Name(), part.name)); err == nil && os.SameFile(info, other) {
+			other, err := os.Stat(f.path(folder.Name(), part.name))
+			if err == nil && os.SameFile(info, other) {
 				used = max(used, part.last)
 			}
 		}

@@ -20,16 +20,18 @@ var errLongLine = errors.New("a line is larger than the limit of 16 MiB")
 func readLine(r *bufio.Reader) (line []byte, err error) {
 	for len(line) <= maxLine {
 		piece, err := r.ReadSlice('\n')
-		if line = append(line, piece...); err != bufio.ErrBufferFull {
+		line = append(line, piece...)
+		if err != bufio.ErrBufferFull {
 			return line, err
 		}
 	}
 	return nil, errLongLine
 }
 
-// readWhole reads a blob or a saved fold.
+// readWhole reads a blob, a summary or a saved fold.
 func readWhole(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxFile {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > maxFile {
 		return nil, fmt.Errorf("%s is larger than the limit of 2 GiB", path)
 	}
 	return os.ReadFile(path)

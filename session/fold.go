@@ -13,19 +13,22 @@ import (
 func (s *State) apply(e Event) *State {
 	next := *s
 	next.fold(e)
-	next.Seq, next.Time = e.Seq, e.Time
+	next.Seq = e.Seq
+	next.Time = e.Time
 	return &next
 }
 
 func (s *State) fold(e Event) {
-	if _, resumed := e.Data.(*Resumed); s.Run.Status == Running && !resumed {
+	_, resumed := e.Data.(*Resumed)
+	if s.Run.Status == Running && !resumed {
 		s.Run.Elapsed += max(e.Time.Sub(s.Time), 0)
 	}
 	switch d := e.Data.(type) {
 	case *Created:
-		s.Created, s.Run.Status = *d, Idle
+		s.Created = *d
+		s.Run.Status = Idle
 	case *Forked:
-		s.stop(Ended{Status: Cancelled, Reason: "forked from " + d.From}, Running)
+		s.cancelIfRunning("forked from " + d.From)
 	case *Configured:
 		s.configure(d)
 	case *ModelSet:
@@ -43,9 +46,7 @@ func (s *State) fold(e Event) {
 	case *Admitted:
 		s.admit(e, d)
 	case *Noted:
-		item := s.item(e, SourceNote, &llm.Message{Role: llm.RoleUser, Parts: d.Parts})
-		item.Topic, item.Key, item.Pinned = d.Topic, d.Key, d.Pinned
-		s.addOrHold(item)
+		s.note(e, d)
 	case *Started:
 		s.start(e, d)
 	case *Resumed:
@@ -55,17 +56,29 @@ func (s *State) fold(e Event) {
 	case *Replied:
 		s.reply(e, d)
 	case *Ended:
-		s.stop(*d, s.Run.Status)
+		s.stop(*d)
 	default:
 		s.foldCall(e)
 	}
 }
 
-// stop ends the run if it has the given status.
-func (s *State) stop(ended Ended, status Status) {
-	if s.Run.Status == status {
-		s.Run.Ended, s.Live = ended, nil
+func (s *State) stop(ended Ended) {
+	s.Run.Ended = ended
+	s.Live = nil
+}
+
+func (s *State) cancelIfRunning(reason string) {
+	if s.Run.Status == Running {
+		s.stop(Ended{Status: Cancelled, Cause: CauseCancel, Reason: reason})
 	}
+}
+
+func (s *State) note(e Event, d *Noted) {
+	item := s.item(e, SourceNote, &llm.Message{Role: llm.RoleUser, Parts: d.Parts})
+	item.Topic = d.Topic
+	item.Key = d.Key
+	item.Pinned = d.Pinned
+	s.addOrHold(item)
 }
 
 func (s *State) configure(d *Configured) {
@@ -80,7 +93,9 @@ func (s *State) learn(d *Learned) {
 	if d.Window > 0 {
 		known.Window = d.Window
 	}
-	known.Model, known.Reason, known.NoTools = d.Model, d.Reason, known.NoTools || d.NoTools
+	known.Model = d.Model
+	known.Reason = d.Reason
+	known.NoTools = known.NoTools || d.NoTools
 	s.Learned = with(s.Learned, d.Model, known)
 }
 
@@ -110,7 +125,7 @@ func (s *State) start(e Event, d *Started) {
 	if s.Turn != nil && len(s.Turn.Calls) == 0 {
 		s.Turn = nil
 	}
-	s.mark(e)
+	s.forgetInnerCalls(e)
 	if i := s.queued(d.Prompt); i >= 0 {
 		s.Queue = slices.Clone(s.Queue)
 		s.Queue[i].FollowUp = false
@@ -122,12 +137,23 @@ func (s *State) start(e Event, d *Started) {
 
 func (s *State) resume(d *Resumed) {
 	if s.Run.Status == Limit {
-		s.Run.Base, s.Run.Elapsed, s.Run.Prints, s.Run.Cuts = s.Run.Spend, 0, nil, min(s.Run.Cuts, 1)
+		s.Run.renewLimits()
 	}
-	s.Run.Ended, s.Run.Budget, s.Live = Ended{Status: Running}, d.Budget, nil
+	s.Run.Ended = Ended{Status: Running}
+	s.Run.Budget = d.Budget
+	s.Live = nil
 	if d.Schema != nil {
 		s.Run.Schema = d.Schema
 	}
+}
+
+// renewLimits starts every count afresh. An answer that was cut short stays
+// marked as such, so that its next piece is joined to it.
+func (r *Run) renewLimits() {
+	r.Base = r.Spend
+	r.Elapsed = 0
+	r.TurnHashes = nil
+	r.Truncations = min(r.Truncations, 1)
 }
 
 func (s *State) queued(seq int64) int {
@@ -150,14 +176,14 @@ func (s *State) admit(e Event, d *Admitted) {
 	item := s.item(e, SourceUser, &llm.Message{Role: llm.RoleUser, Parts: waiting.Parts})
 	item.Origin = waiting.Origin
 	s.addOrHold(item)
-	s.Run.Prints = nil
+	s.Run.TurnHashes = nil
 	if s.Run.Phase == Answering || s.Run.Phase == Finished {
 		s.Run.Phase = Working
 	}
 }
 
 func (s *State) pass(e Event, d *Passed) {
-	s.mark(e)
+	s.forgetInnerCalls(e)
 	switch {
 	case d.Jump == ToEnd && d.Point != AfterAgent:
 		s.Run.Phase = Leaving
@@ -172,16 +198,19 @@ func (s *State) pass(e Event, d *Passed) {
 	}
 }
 
-// mark forgets the calls of middleware, which matter only while the hook that
-// made them may run again.
-func (s *State) mark(e Event) { s.Mark, s.Side = e.Seq, nil }
+// forgetInnerCalls drops what matters only while the hook or call that made the
+// inner calls may run again.
+func (s *State) forgetInnerCalls(e Event) {
+	s.Mark = e.Seq
+	s.Side = nil
+}
 
 func (s *State) reply(e Event, d *Replied) {
 	if e.Origin.Kind() == FromModel {
 		s.Last = Measure{Model: d.Message.Model, Time: e.Time, Usage: d.Usage, Estimate: s.Estimate}
 		s.spend(1, d.Usage, d.Cost)
 		s.Steps++
-		s.mark(e)
+		s.forgetInnerCalls(e)
 	}
 	turn := &Turn{Reply: d.Reply}
 	for _, call := range d.Message.Calls() {
@@ -189,7 +218,7 @@ func (s *State) reply(e Event, d *Replied) {
 		s.CallIDs = append(s.CallIDs, hash(call.ID))
 	}
 	s.Turn = turn
-	s.Run.say(d.Message.Text(), d.Stop == llm.StopLength && len(turn.Calls) == 0)
+	s.Run.addText(d.Message.Text(), d.Stop == llm.StopLength && len(turn.Calls) == 0)
 	if s.Run.Phase != Beginning {
 		s.Run.Phase = Answering
 		if len(turn.Calls) > 0 {
@@ -201,14 +230,16 @@ func (s *State) reply(e Event, d *Replied) {
 	}
 }
 
-// say joins the pieces of an answer that the output limit cut.
-func (r *Run) say(text string, cut bool) {
-	if r.Cuts > 0 {
+// addText joins the pieces of an answer that the output limit cut.
+func (r *Run) addText(text string, truncated bool) {
+	if r.Truncations > 0 {
 		text = r.Text + text
 	}
 	r.Text = text
-	if r.Cuts++; !cut {
-		r.Cuts = 0
+	if truncated {
+		r.Truncations++
+	} else {
+		r.Truncations = 0
 	}
 }
 
@@ -221,7 +252,8 @@ func (s *State) add(item Item) {
 	s.Estimate += item.Tokens
 }
 
-// addOrHold keeps every call next to its result.
+// addOrHold holds an item back while calls are open, since providers want
+// nothing between a call and its result.
 func (s *State) addOrHold(item Item) {
 	if s.Turn == nil || len(s.Turn.Calls) == 0 {
 		s.add(item)
@@ -231,6 +263,7 @@ func (s *State) addOrHold(item Item) {
 	turn.Held = append(slices.Clip(turn.Held), item)
 }
 
+// editTurn returns a copy of the turn that this state alone holds.
 func (s *State) editTurn() *Turn {
 	turn := *s.Turn
 	s.Turn = &turn
@@ -240,11 +273,17 @@ func (s *State) editTurn() *Turn {
 // rewound returns the conversation of earlier, with the totals of s.
 func (s *State) rewound(e Event, earlier *State) *State {
 	next := *earlier
-	next.Seq, next.Time = e.Seq, e.Time
-	next.Items, next.Omitted = slices.Clip(earlier.Items), slices.Clip(earlier.Omitted)
-	next.Steps, next.Spend, next.Learned, next.CallIDs = s.Steps, s.Spend, s.Learned, s.CallIDs
-	next.Queue, next.Last.Time = nil, time.Time{}
-	next.stop(Ended{Status: Cancelled, Reason: "rewound"}, Running)
+	next.Seq = e.Seq
+	next.Time = e.Time
+	next.Items = slices.Clip(earlier.Items)
+	next.Omitted = slices.Clip(earlier.Omitted)
+	next.Steps = s.Steps
+	next.Spend = s.Spend
+	next.Learned = s.Learned
+	next.CallIDs = s.CallIDs
+	next.Queue = nil
+	next.Last.Time = time.Time{}
+	next.cancelIfRunning("rewound")
 	next.Values = map[string]Stored{}
 	for name, value := range earlier.Values {
 		if !value.Lasting {

@@ -6,8 +6,8 @@ import (
 	"github.com/hame/hame/llm"
 )
 
-// maxPrints is enough turns to see the longest circle that is looked for.
-const maxPrints = 64
+// maxTurnHashes is enough turns to see the longest loop that is looked for.
+const maxTurnHashes = 64
 
 func (s *State) foldCall(e Event) {
 	switch d := e.Data.(type) {
@@ -28,15 +28,16 @@ func (s *State) foldCall(e Event) {
 }
 
 func (s *State) propose(d *Proposed) {
-	call := CallState{Call: d.Call, Caller: d.Caller}
-	if d.Caller == "" {
+	call := CallState{Call: d.Call, Caller: d.Caller, Step: d.Step}
+	if d.Caller == "" && d.Step == "" {
 		for _, outer := range s.calls() {
 			if outer.Allowed && outer.Result == nil {
 				call.Within = append(call.Within, outer.ID)
 			}
 		}
 	}
-	s.Side = append(slices.Clip(s.Side), call)
+	others := slices.DeleteFunc(slices.Clone(s.Side), func(c CallState) bool { return c.ID == d.ID })
+	s.Side = append(others, call)
 }
 
 func (s *State) decide(d *Decided) {
@@ -54,12 +55,15 @@ func (s *State) editCall(id string, edit func(*CallState)) {
 	if i := slices.IndexFunc(s.Side, open); i >= 0 {
 		s.Side = slices.Clone(s.Side)
 		edit(&s.Side[i])
-	} else if s.Turn != nil {
-		if i := slices.IndexFunc(s.Turn.Calls, open); i >= 0 {
-			turn := s.editTurn()
-			turn.Calls = slices.Clone(turn.Calls)
-			edit(&turn.Calls[i])
-		}
+		return
+	}
+	if s.Turn == nil {
+		return
+	}
+	if i := slices.IndexFunc(s.Turn.Calls, open); i >= 0 {
+		turn := s.editTurn()
+		turn.Calls = slices.Clone(turn.Calls)
+		edit(&turn.Calls[i])
 	}
 }
 
@@ -69,7 +73,8 @@ func (s *State) ask(d *Asked) {
 		return
 	}
 	s.editCall(d.Call, func(c *CallState) {
-		c.Questions, c.Running = slices.Concat(c.Questions, d.Questions), false
+		c.Questions = slices.Concat(c.Questions, d.Questions)
+		c.Running = false
 	})
 }
 
@@ -77,7 +82,8 @@ func (s *State) answer(d *Answered) {
 	open := func(q Question) bool { return q.ID == d.ID && q.Answer == nil }
 	answered := func(questions []Question) []Question {
 		i := slices.IndexFunc(questions, open)
-		if questions = slices.Clone(questions); d.Withdrawn {
+		questions = slices.Clone(questions)
+		if d.Withdrawn {
 			return slices.Delete(questions, i, i+1)
 		}
 		questions[i].Answer = &d.Answer
@@ -100,9 +106,12 @@ func (s *State) endCall(e Event, d *CallEnded, c *CallState) {
 	})
 	item.Topic = c.Name
 	if d.Clipped {
-		item.Fate, item.Rule = Clipped, "result-cap"
+		item.Fate = Clipped
+		item.Rule = "result-cap"
 	}
-	c.Result, c.Outcome, c.Running = &item, d.Outcome, false
+	c.Result = &item
+	c.Outcome = d.Outcome
+	c.Running = false
 }
 
 // closeTurn adds the results in call order, once all of them are in.
@@ -111,15 +120,8 @@ func (s *State) closeTurn(e Event) {
 	if turn == nil || (len(turn.Calls) == 0 && !turn.Reviewed) {
 		return
 	}
-	var texts []string
-	for _, c := range turn.Calls {
-		if c.Result == nil {
-			return
-		}
-		texts = append(texts, c.Name, string(c.Args), c.Raw, c.Result.Message.Text())
-		for _, p := range c.Result.Message.Parts {
-			texts = append(texts, string(p.Data))
-		}
+	if slices.ContainsFunc(turn.Calls, func(c CallState) bool { return c.Result == nil }) {
+		return
 	}
 	for _, c := range turn.Calls {
 		s.add(*c.Result)
@@ -127,11 +129,23 @@ func (s *State) closeTurn(e Event) {
 	for _, item := range turn.Held {
 		s.add(item)
 	}
-	if len(turn.Calls) == 0 {
-		texts = []string{s.Run.Text}
-	}
-	recent := s.Run.Prints[max(len(s.Run.Prints)+1-maxPrints, 0):]
-	s.Run.Prints = append(slices.Clip(recent), hash(texts...))
+	recent := s.Run.TurnHashes[max(len(s.Run.TurnHashes)+1-maxTurnHashes, 0):]
+	s.Run.TurnHashes = append(slices.Clip(recent), s.turnHash())
 	s.Turn = nil
-	s.mark(e)
+	s.forgetInnerCalls(e)
+}
+
+// turnHash fingerprints a finished turn by its calls and results, or else its text.
+func (s *State) turnHash() uint64 {
+	if len(s.Turn.Calls) == 0 {
+		return hash(s.Run.Text)
+	}
+	var texts []string
+	for _, c := range s.Turn.Calls {
+		texts = append(texts, c.Name, string(c.Args), c.Raw, c.Result.Message.Text())
+		for _, p := range c.Result.Message.Parts {
+			texts = append(texts, string(p.Data))
+		}
+	}
+	return hash(texts...)
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hame/hame/llm"
@@ -36,9 +35,14 @@ func (s *State) replace(items []Item, d *Compacted) []Item {
 		}
 		m := item.Message.Clone()
 		m.Parts = r.Parts
-		if sameCall := func(a, b llm.Call) bool { return a.ID == b.ID }; slices.EqualFunc(m.Calls(), item.Message.Calls(), sameCall) {
-			item.Message, item.Tokens, item.Fate, item.Rule = m, Tokens(m.Parts), r.Fate, d.Rule
+		sameID := func(a, b llm.Call) bool { return a.ID == b.ID }
+		if !slices.EqualFunc(m.Calls(), item.Message.Calls(), sameID) {
+			continue // its results would be left without their calls
 		}
+		item.Message = m
+		item.Tokens = Tokens(m.Parts)
+		item.Fate = r.Fate
+		item.Rule = d.Rule
 	}
 	return items
 }
@@ -55,7 +59,8 @@ func (s *State) drop(e Event, items []Item, d *Compacted) []Item {
 	}
 	gone := Omission{Seq: e.Seq, Step: s.Steps + 1, Fate: Dropped, Rule: d.Rule}
 	var kept []Item
-	place, dropping := 0, false
+	summaryAt := 0
+	dropping := false
 	for _, item := range items {
 		if item.Source != SourceResult {
 			dropping = named[item.Seq]
@@ -64,7 +69,9 @@ func (s *State) drop(e Event, items []Item, d *Compacted) []Item {
 			kept = append(kept, item)
 			continue
 		}
-		gone.Items, gone.Tokens, place = gone.Items+1, gone.Tokens+item.Tokens, len(kept)
+		gone.Items++
+		gone.Tokens += item.Tokens
+		summaryAt = len(kept)
 	}
 	if gone.Items == 0 {
 		return items
@@ -73,12 +80,13 @@ func (s *State) drop(e Event, items []Item, d *Compacted) []Item {
 		gone.Fate = Summarised
 		summary := s.item(e, SourceSummary, llm.User(d.Summary))
 		summary.Rule = d.Rule
-		kept = slices.Insert(kept, place, summary)
+		kept = slices.Insert(kept, summaryAt, summary)
 	}
 	s.Omitted = append(s.Omitted, gone)
 	return kept
 }
 
+// unsign marks replies as another model's, so that their reasoning is not sent back.
 func unsign(items []Item) {
 	editReplies(items, func(m *llm.Message) bool { return m.Model != "" }, func(m *llm.Message) { m.Model = "" })
 }
@@ -103,34 +111,3 @@ func (s *State) recount() {
 		s.Estimate += item.Tokens
 	}
 }
-
-// Tokens estimates the size of a message with these parts.
-func Tokens(parts []llm.Part) int {
-	const framing, image = 4, 1500
-	tokens := framing
-	for _, p := range parts {
-		switch p.Kind {
-		case llm.KindImage:
-			tokens += image
-		case llm.KindPDF:
-			tokens += max(image, len(p.Data)/50)
-		default:
-			size := cmp.Or(len(p.Text), len(p.Opaque))
-			if p.Call != nil {
-				size += len(p.Call.Name) + len(p.Call.Args) + 2*len(p.Call.ID) + 48
-			}
-			tokens += textTokens(size)
-		}
-	}
-	return tokens
-}
-
-func toolTokens(tools []llm.Tool) int {
-	size := 0
-	for _, t := range tools {
-		size += len(t.Name) + len(t.Description) + len(t.Schema) + 64
-	}
-	return textTokens(size)
-}
-
-func textTokens(size int) int { return (size + 3) / 4 }

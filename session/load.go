@@ -123,8 +123,12 @@ func load(ctx context.Context, store Store, id string) (state *State, saved int6
 
 // savedFold returns the empty state unless the saved fold fits the log.
 func savedFold(ctx context.Context, store Store, id string) *State {
-	saved, _ := store.LoadFold(ctx, id)
-	saved, ok := unseal(saved)
+	cache, ok := store.(FoldCache)
+	if !ok {
+		return &State{}
+	}
+	saved, _ := cache.LoadFold(ctx, id) // without it, the log is read
+	saved, ok = checkedFold(saved)
 	var state State
 	if !ok || gob.NewDecoder(bytes.NewReader(saved)).Decode(&state) != nil {
 		return &State{}
@@ -138,16 +142,22 @@ func savedFold(ctx context.Context, store Store, id string) *State {
 	return &State{}
 }
 
-func saveFold(ctx context.Context, store Store, id string, state *State) error {
-	out := bytes.NewBufferString(foldVersion)
-	if err := gob.NewEncoder(out).Encode(state); err != nil {
-		return err
+// saveFold may fail unseen, since the fold is only a cache.
+func saveFold(ctx context.Context, store Store, id string, state *State) {
+	cache, ok := store.(FoldCache)
+	if !ok {
+		return
 	}
-	return store.SaveFold(ctx, id, binary.BigEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(out.Bytes())))
+	out := bytes.NewBufferString(foldVersion)
+	if gob.NewEncoder(out).Encode(state) != nil {
+		return
+	}
+	checksum := crc32.ChecksumIEEE(out.Bytes())
+	_ = cache.SaveFold(ctx, id, binary.BigEndian.AppendUint32(out.Bytes(), checksum))
 }
 
-// unseal checks a saved fold's version and checksum, and strips both.
-func unseal(saved []byte) ([]byte, bool) {
+// checkedFold checks a saved fold's version and checksum, and strips both.
+func checkedFold(saved []byte) ([]byte, bool) {
 	end := len(saved) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(saved[end:]) != crc32.ChecksumIEEE(saved[:end]) {
 		return nil, false
@@ -165,7 +175,8 @@ func BeforeStep(ctx context.Context, store Store, id string, step int) (int64, e
 			return 0, err
 		}
 		if d, ok := e.Data.(*Requested); ok {
-			if steps = d.Step; steps == step {
+			steps = d.Step
+			if steps == step {
 				return last, nil
 			}
 		}

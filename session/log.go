@@ -17,16 +17,16 @@ const (
 
 // Log is a session that is open for writing. It is safe for concurrent use.
 type Log struct {
-	store  Store
-	id     string
-	state  atomic.Pointer[State]
-	saving sync.WaitGroup
+	store     Store
+	id        string
+	state     atomic.Pointer[State]
+	saving    sync.WaitGroup
+	observers observers
 
 	mu      sync.Mutex
 	unlock  func() // nil once closed
-	saved   int64
+	saved   int64  // the Seq of the saved fold
 	changed chan struct{}
-	observe []func(Event)
 }
 
 // Open opens a session, which is empty if it does not exist yet. An empty id
@@ -38,33 +38,33 @@ func Open(ctx context.Context, store Store, id string) (*Log, error) {
 	if err := CheckID(id); err != nil {
 		return nil, err
 	}
-	l := &Log{store: store, id: id, unlock: func() {}}
-	if locker, ok := store.(Locker); ok {
-		unlock, err := locker.Lock(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		l.unlock = unlock
+	unlock, err := Lock(ctx, store, id)
+	if err != nil {
+		return nil, err
 	}
 	state, saved, err := load(ctx, store, id)
 	if errors.Is(err, ErrNotFound) {
-		state, err = &State{}, nil
-	}
-	if err != nil {
-		l.unlock()
+		state = &State{}
+	} else if err != nil {
+		unlock()
 		return nil, err
 	}
+	l := &Log{store: store, id: id, unlock: unlock, saved: saved}
 	l.state.Store(state)
-	l.saved = saved
 	return l, nil
 }
 
-// Observe has each new event passed to observe, in order. It must neither block
-// nor append.
-func (l *Log) Observe(observe func(Event)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.observe = append(l.observe, observe)
+// Observe has each new event passed to observe, in order and one at a time.
+// observe may append, but must not wait for the events that follow.
+func (l *Log) Observe(observe func(Event)) { l.observers.add(observe) }
+
+// Flush returns once the observers have seen every event so far. An append may
+// return before that, if another goroutine is busy telling them. An observer
+// must not call Flush.
+func (l *Log) Flush() {
+	if underWay := l.observers.deliver(); underWay != nil {
+		<-underWay
+	}
 }
 
 // ID returns the session's name.
@@ -86,6 +86,7 @@ func (l *Log) Append(ctx context.Context, origin Origin, data ...Data) error {
 // nothing in between. decide must be quick, and may be called again.
 func (l *Log) Update(ctx context.Context, origin Origin, decide func(*State) ([]Data, error)) error {
 	ctx = context.WithoutCancel(ctx)
+	defer l.observers.deliver()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.unlock == nil {
@@ -100,35 +101,38 @@ func (l *Log) Update(ctx context.Context, origin Origin, decide func(*State) ([]
 		if !errors.Is(err, ErrConflict) {
 			return err
 		}
-		if head := l.State().Seq; l.catchUp(ctx) != nil || l.State().Seq == head {
+		head := l.State().Seq
+		if l.catchUp(ctx) != nil || l.State().Seq == head {
 			return err
 		}
 	}
 }
 
 func (l *Log) write(ctx context.Context, origin Origin, data []Data) error {
-	head, time := l.State().Seq, now()
+	head := l.State().Seq
+	time := now()
 	events := make([]Event, len(data))
 	for i, d := range data {
-		stored, err := asStored(d)
+		e, err := Event{Seq: head + int64(i) + 1, Time: time, Origin: origin, Data: d}.asStored()
 		if err != nil {
 			return err
 		}
-		if r, ok := stored.(*Rewound); ok && (r.To < 1 || r.To > head) {
+		if r, ok := e.Data.(*Rewound); ok && (r.To < 1 || r.To > head) {
 			return fmt.Errorf("session %q has no event %d to rewind to", l.id, r.To)
 		}
-		events[i] = Event{Seq: head + int64(i) + 1, Time: time, Origin: origin, Data: stored}
+		events[i] = e
 	}
 	if err := l.store.Append(ctx, l.id, head, events); err != nil {
 		return err
 	}
-	return l.take(ctx, events)
+	return l.foldIn(ctx, events)
 }
 
 // Refresh takes in the messages and answers that others have appended to a
 // store without locks. Any other event there means that a second worker has
 // taken the session over, and gives ErrConflict.
 func (l *Log) Refresh(ctx context.Context) error {
+	defer l.observers.deliver()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.catchUp(ctx)
@@ -147,11 +151,11 @@ func (l *Log) catchUp(ctx context.Context) error {
 			return fmt.Errorf("%w: %q", ErrConflict, l.id)
 		}
 	}
-	return l.take(ctx, events)
+	return l.foldIn(ctx, events)
 }
 
-// take folds in events that are stored already.
-func (l *Log) take(ctx context.Context, events []Event) error {
+// foldIn brings the state up to events that are stored already.
+func (l *Log) foldIn(ctx context.Context, events []Event) error {
 	f := folder{ctx: ctx, store: l.store, id: l.id}
 	for _, e := range events {
 		next, err := f.apply(l.State(), e)
@@ -159,17 +163,16 @@ func (l *Log) take(ctx context.Context, events []Event) error {
 			return err
 		}
 		l.state.Store(next)
-		for _, observe := range l.observe {
-			observe(e)
-		}
+		l.observers.enqueue(e)
 	}
 	if l.changed != nil {
 		close(l.changed)
 		l.changed = nil
 	}
-	if state := l.State(); state.Seq-l.saved >= max(foldEvery, int64(len(state.Items))) {
+	state := l.State()
+	if state.Seq-l.saved >= max(foldEvery, int64(len(state.Items))) {
 		l.saved = state.Seq
-		l.saving.Go(func() { _ = saveFold(ctx, l.store, l.id, state) }) // only a cache
+		l.saving.Go(func() { saveFold(ctx, l.store, l.id, state) })
 	}
 	return nil
 }
@@ -181,7 +184,8 @@ func (l *Log) Await(ctx context.Context, ready func(*State) bool) (*State, error
 		if l.changed == nil {
 			l.changed = make(chan struct{})
 		}
-		state, changed := l.State(), l.changed
+		state := l.State()
+		changed := l.changed
 		l.mu.Unlock()
 		if ready(state) {
 			return state, nil
@@ -216,7 +220,7 @@ var ErrNotPending = errors.New("no such question is waiting")
 
 // Sync returns once all events so far would survive a power cut.
 func (l *Log) Sync(ctx context.Context) error {
-	return l.store.Sync(context.WithoutCancel(ctx), l.id)
+	return syncLog(context.WithoutCancel(ctx), l.store, l.id)
 }
 
 // Close syncs the session and lets another writer open it.
@@ -226,14 +230,16 @@ func (l *Log) Close() error {
 	if l.unlock == nil {
 		return nil
 	}
-	defer func() { l.unlock(); l.unlock = nil }()
+	defer l.unlock()
+	l.unlock = nil
 	l.saving.Wait()
-	ctx, state := context.Background(), l.State()
+	ctx := context.Background()
+	state := l.State()
 	if state.Seq == 0 {
 		return nil
 	}
 	if state.Seq-l.saved >= foldAtClose {
-		_ = saveFold(ctx, l.store, l.id, state) // only a cache
+		saveFold(ctx, l.store, l.id, state)
 	}
-	return l.store.Sync(ctx, l.id)
+	return syncLog(ctx, l.store, l.id)
 }

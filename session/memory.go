@@ -50,7 +50,8 @@ func (m *Memory) snapshot(id string) (memoryLog, error) {
 func (m *Memory) Append(_ context.Context, id string, head int64, events []Event) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	l, have := m.logs[id], int64(0)
+	l := m.logs[id]
+	var have int64
 	if l != nil {
 		have = l.summary.Seq
 	}
@@ -64,9 +65,6 @@ func (m *Memory) Append(_ context.Context, id string, head int64, events []Event
 	m.waiters.wake(id)
 	return nil
 }
-
-// Sync implements Store.
-func (*Memory) Sync(context.Context, string) error { return nil }
 
 // Read implements Store.
 func (m *Memory) Read(_ context.Context, id string, after int64) iter.Seq2[Event, error] {
@@ -84,7 +82,7 @@ func (m *Memory) Read(_ context.Context, id string, after int64) iter.Seq2[Event
 	}
 }
 
-// Wait implements Store.
+// Wait implements Waiter.
 func (m *Memory) Wait(ctx context.Context, id string, after int64) error {
 	return m.waiters.until(ctx, id, nil, func() (bool, error) {
 		l, err := m.snapshot(id)
@@ -92,7 +90,7 @@ func (m *Memory) Wait(ctx context.Context, id string, after int64) error {
 	})
 }
 
-// List implements Store.
+// List implements Lister.
 func (m *Memory) List(context.Context) ([]Summary, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -104,7 +102,7 @@ func (m *Memory) List(context.Context) ([]Summary, error) {
 	return all, nil
 }
 
-// Fork implements Store.
+// Fork implements Forker.
 func (m *Memory) Fork(_ context.Context, from string, seq int64, to string) error {
 	source, err := m.snapshot(from)
 	if err != nil {
@@ -122,14 +120,7 @@ func (m *Memory) Fork(_ context.Context, from string, seq int64, to string) erro
 	return nil
 }
 
-func checkFork(from string, head, seq int64, to string) error {
-	if seq < 1 || seq > head {
-		return fmt.Errorf("session %q has no event %d", from, seq)
-	}
-	return CheckID(to)
-}
-
-// Remove implements Store.
+// Remove implements Remover.
 func (m *Memory) Remove(_ context.Context, id string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -141,7 +132,7 @@ func (m *Memory) Remove(_ context.Context, id string) error {
 	return nil
 }
 
-// SaveFold implements Store.
+// SaveFold implements FoldCache.
 func (m *Memory) SaveFold(_ context.Context, id string, fold []byte) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -152,7 +143,7 @@ func (m *Memory) SaveFold(_ context.Context, id string, fold []byte) error {
 	return nil
 }
 
-// LoadFold implements Store.
+// LoadFold implements FoldCache.
 func (m *Memory) LoadFold(_ context.Context, id string) ([]byte, error) {
 	l, _ := m.snapshot(id)
 	return l.fold, nil

@@ -37,7 +37,8 @@ const (
 // Next says what to do in a state. It reads nothing else, so starting,
 // resuming and going on elsewhere are the same.
 func Next(s *State) Action {
-	run, turn := s.Run, s.Turn
+	run := s.Run
+	turn := s.Turn
 	switch {
 	case run.Status == Done && len(s.Queue) > 0:
 		return Follow
@@ -65,6 +66,7 @@ func Next(s *State) Action {
 	return Finish
 }
 
+// steered reports whether a message waits that belongs to this run.
 func (s *State) steered() bool {
 	return slices.ContainsFunc(s.Queue, func(w Waiting) bool { return !w.FollowUp })
 }
@@ -81,19 +83,20 @@ func (s *State) waits() bool {
 	return i >= 0 && s.Turn.Calls[i].Waits()
 }
 
-// Exhausted names the budget that the run has used up, or returns "". It
-// counts reserved steps as taken. Time is watched by whoever drives the run.
-func (r Run) Exhausted(reserved int) string {
+// Exhausted names the budget that the run has used up, if any. It counts
+// reserved steps as taken. Time is watched by whoever drives the run.
+func (r Run) Exhausted(reserved int) (cause Cause, reason string) {
 	b := r.Budget
+	steps := r.Spend.Steps - r.Base.Steps + reserved
 	tokens := r.Spend.Usage.Total() - r.Base.Usage.Total()
 	cost := r.Spend.Cost - r.Base.Cost
 	switch {
-	case b.Steps > 0 && r.Spend.Steps-r.Base.Steps+reserved >= b.Steps:
-		return fmt.Sprintf("the budget of steps (%d) is used up", b.Steps)
+	case b.Steps > 0 && steps >= b.Steps:
+		return CauseSteps, fmt.Sprintf("the budget of steps (%d) is used up", b.Steps)
 	case b.Tokens > 0 && tokens >= b.Tokens:
-		return fmt.Sprintf("the budget of tokens (%d) is used up, at %d", b.Tokens, tokens)
+		return CauseTokens, fmt.Sprintf("the budget of tokens (%d) is used up, at %d", b.Tokens, tokens)
 	case b.Cost > 0 && cost >= b.Cost:
-		return fmt.Sprintf("the cost budget ($%g) is used up, at $%.4f", b.Cost, cost)
+		return CauseCost, fmt.Sprintf("the cost budget ($%g) is used up, at $%.4f", b.Cost, cost)
 	}
-	return ""
+	return "", ""
 }

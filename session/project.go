@@ -59,13 +59,15 @@ type Entry struct {
 func Manifest(s *State, edit Edit) []Entry {
 	system := Entry{Source: SourceSystem, Origin: FromHarness, Fate: Kept, Tokens: textTokens(len(cmp.Or(edit.System, s.Config.System)))}
 	if edit.System != "" {
-		system.Origin, system.Rule = FromMiddleware, "edit"
+		system.Origin = FromMiddleware
+		system.Rule = "edit"
 	}
 	entries := []Entry{system}
 	for _, t := range s.Config.Tools {
 		entry := Entry{Source: SourceTools, Origin: FromHarness, Topic: t.Name, Fate: Kept, Tokens: toolTokens([]llm.Tool{t})}
 		if slices.Contains(edit.Hide, t.Name) {
-			entry.Fate, entry.Rule = Dropped, "edit"
+			entry.Fate = Dropped
+			entry.Rule = "edit"
 		}
 		entries = append(entries, entry)
 	}

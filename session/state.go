@@ -122,8 +122,9 @@ type Turn struct {
 // CallState is how far a call has come.
 type CallState struct {
 	llm.Call
-	// Caller is set for an inner call; see Proposed.
+	// Caller or Step is set for an inner call; see Proposed.
 	Caller string
+	Step   string
 	// Within stands in for Caller in logs that lack it: it lists the calls that
 	// were under way when this one was proposed.
 	Within []string
@@ -151,17 +152,18 @@ type Run struct {
 	Phase  Phase
 	Budget Budget
 	Schema json.RawMessage
-	// Text is the text of the last reply, after that of the Cuts replies before
-	// it that the output limit cut short.
-	Text   string
-	Cuts   int
-	Denied []Denial
+	// Text is the text of the last reply, joined to that of any replies just
+	// before it that the output limit cut short.
+	Text string
+	// Truncations counts the replies in a row that the output limit cut short.
+	Truncations int
+	Denied      []Denial
 	// Spend covers the whole run. The budget applies to what exceeds Base.
 	Spend, Base Spend
 	// Elapsed is the working time that counts against the budget.
 	Elapsed time.Duration
-	// Prints holds a hash of the calls and results of each recent turn.
-	Prints []uint64
+	// TurnHashes fingerprints recent turns, so that the loop detector can spot repeats.
+	TurnHashes []uint64
 }
 
 // Phase is where a run stands between turns.
@@ -224,7 +226,8 @@ type Measure struct {
 // Tokens is the size of the next request: the provider's count of the last
 // one, with an estimate of what has changed since.
 func (s *State) Tokens() int {
-	counted, estimated := s.Last.Usage.Prompt(), s.Last.Estimate
+	counted := s.Last.Usage.Prompt()
+	estimated := s.Last.Estimate
 	switch {
 	case counted == 0 || estimated == 0:
 		return s.Estimate
@@ -253,7 +256,7 @@ func (s *State) Value(name string, v any) bool {
 // UsedCallID reports whether a call of this session has had that id.
 func (s *State) UsedCallID(id string) bool { return slices.Contains(s.CallIDs, hash(id)) }
 
-// Call finds a call of the open turn, or one that middleware made.
+// Call finds a call of the open turn, or an inner call.
 func (s *State) Call(id string) (CallState, bool) {
 	for _, c := range s.calls() {
 		if c.ID == id {

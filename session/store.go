@@ -22,26 +22,20 @@ var (
 
 // Store keeps logs. It is safe for concurrent use. Package storetest checks
 // that an implementation keeps these promises.
+//
+// A store may also be a Locker, Syncer, Waiter, Lister, Forker, Remover or
+// FoldCache. One that wraps another passes these on, all but FoldCache, with
+// the method
+//
+//	Unwrap() Store
 type Store interface {
 	// Append adds events if the log's last Seq is head, and else fails with
-	// ErrConflict. A head of zero creates the log.
+	// ErrConflict. A head of zero creates the log. Unless the store is a
+	// Syncer, the events are durable when it returns.
 	Append(ctx context.Context, id string, head int64, events []Event) error
-	// Sync returns once all that was appended would survive a power cut.
-	Sync(ctx context.Context, id string) error
-	// Read yields the events whose Seq is above after, in order.
+	// Read yields the events whose Seq is above after, in order. It yields
+	// ErrNotFound if there is no such log.
 	Read(ctx context.Context, id string, after int64) iter.Seq2[Event, error]
-	// Wait returns once the log has an event whose Seq is above after.
-	Wait(ctx context.Context, id string, after int64) error
-	// List returns every session, the latest updated first.
-	List(ctx context.Context) ([]Summary, error)
-	// Fork makes a log named to, with the events of from up to seq.
-	Fork(ctx context.Context, from string, seq int64, to string) error
-	// Remove deletes a log. Its forks stay whole.
-	Remove(ctx context.Context, id string) error
-	// SaveFold and LoadFold keep one disposable cache for each log. LoadFold
-	// returns nil if there is none.
-	SaveFold(ctx context.Context, id string, fold []byte) error
-	LoadFold(ctx context.Context, id string) ([]byte, error)
 }
 
 // Locker is a Store that can keep a second writer out from the start, where
@@ -51,6 +45,45 @@ type Locker interface {
 	Lock(ctx context.Context, id string) (unlock func(), err error)
 }
 
+// Syncer is a Store whose Append may return before the events are durable.
+type Syncer interface {
+	// Sync returns once all that was appended would survive a power cut.
+	Sync(ctx context.Context, id string) error
+}
+
+// Waiter is a Store that can wait for an event without being polled.
+type Waiter interface {
+	// Wait returns once the log has an event whose Seq is above after.
+	Wait(ctx context.Context, id string, after int64) error
+}
+
+// Lister is a Store that can list its sessions.
+type Lister interface {
+	// List returns every session, the latest updated first.
+	List(ctx context.Context) ([]Summary, error)
+}
+
+// Forker is a Store that can fork a log without having it read and written again.
+type Forker interface {
+	// Fork makes a log named to, with the events of from up to seq.
+	Fork(ctx context.Context, from string, seq int64, to string) error
+}
+
+// Remover is a Store that can delete a log.
+type Remover interface {
+	// Remove deletes a log. Its forks stay whole.
+	Remove(ctx context.Context, id string) error
+}
+
+// FoldCache is a Store that keeps a disposable copy of each log's State, so
+// that a long log opens quickly. Unwrap does not pass it on, since the copy
+// holds the whole conversation, and the wrapper may be there to encrypt that.
+type FoldCache interface {
+	SaveFold(ctx context.Context, id string, fold []byte) error
+	// LoadFold returns nil if none is saved.
+	LoadFold(ctx context.Context, id string) ([]byte, error)
+}
+
 // NewID returns a fresh session id that sorts by time.
 func NewID() string {
 	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
@@ -58,42 +91,11 @@ func NewID() string {
 
 // CheckID returns an error unless id can name a session in any store.
 func CheckID(id string) error {
-	odd := func(r rune) bool { return r == '/' || r == '\\' || unicode.IsControl(r) }
-	if id == "" || len(id) > 200 || id[0] == '.' || !utf8.ValidString(id) || strings.ContainsFunc(id, odd) {
+	forbidden := func(r rune) bool { return r == '/' || r == '\\' || unicode.IsControl(r) }
+	if id == "" || len(id) > 200 || id[0] == '.' || !utf8.ValidString(id) || strings.ContainsFunc(id, forbidden) {
 		return fmt.Errorf("%.60q cannot name a session: use 1 to 200 bytes with no slash, control character or leading dot", id)
 	}
 	return nil
-}
-
-// Fork makes a session named to, which goes on from event seq of from.
-func Fork(ctx context.Context, store Store, from string, seq int64, to string) error {
-	if err := store.Fork(ctx, from, seq, to); err != nil {
-		return err
-	}
-	forked := Event{Seq: seq + 1, Time: now(), Origin: FromUser, Data: &Forked{From: from, Seq: seq}}
-	if err := store.Append(ctx, to, seq, []Event{forked}); err != nil {
-		return err
-	}
-	return store.Sync(ctx, to)
-}
-
-// Watch yields the events after a Seq, stored ones and then new ones, until
-// ctx ends. It reads from the store, so a slow reader holds up no run.
-func Watch(ctx context.Context, store Store, id string, after int64) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		for {
-			if err := store.Wait(ctx, id, after); err != nil {
-				yield(Event{}, err)
-				return
-			}
-			for e, err := range store.Read(ctx, id, after) {
-				if !yield(e, err) || err != nil {
-					return
-				}
-				after = e.Seq
-			}
-		}
-	}
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
@@ -111,4 +113,11 @@ func checkAppend(id string, have, head int64, events []Event) error {
 		}
 	}
 	return nil
+}
+
+func checkFork(from string, head, seq int64, to string) error {
+	if seq < 1 || seq > head {
+		return fmt.Errorf("session %q has no event %d", from, seq)
+	}
+	return CheckID(to)
 }

@@ -21,6 +21,44 @@ func TestFiles(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) session.Store { return session.NewFiles(t.TempDir()) })
 }
 
+// wrapper has only the two methods that a store needs.
+type wrapper struct{ session.Store }
+
+// unwrapping passes on the optional methods of the store inside it.
+type unwrapping struct{ session.Store }
+
+func (u unwrapping) Unwrap() session.Store { return u.Store }
+
+func TestAStoreThatOnlyAppendsAndReads(t *testing.T) {
+	storetest.Run(t, func(*testing.T) session.Store { return wrapper{&session.Memory{}} })
+}
+
+func TestAWrappedFileStore(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) session.Store { return unwrapping{unwrapping{session.NewFiles(t.TempDir())}} })
+}
+
+func TestAWrapperKeepsTheLockOrIsRefused(t *testing.T) {
+	ctx := t.Context()
+	dir := t.TempDir()
+	defer must(session.Open(ctx, unwrapping{session.NewFiles(dir)}, "a")).Close()
+	if _, err := session.Open(ctx, unwrapping{session.NewFiles(dir)}, "a"); !errors.Is(err, session.ErrBusy) {
+		t.Errorf("a second writer: %v", err)
+	}
+	unlocked := must(session.Open(ctx, wrapper{session.NewFiles(dir)}, "b"))
+	err := unlocked.Append(ctx, session.FromHarness, &session.Created{})
+	if err == nil || !strings.Contains(err.Error(), "Unwrap") {
+		t.Errorf("a wrapper that hides the lock: %v", err)
+	}
+}
+
+func TestAWrapperDoesNotLeakTheConversationThroughTheFoldCache(t *testing.T) {
+	files := session.NewFiles(t.TempDir())
+	write(t, unwrapping{files}, "a", steps(200)...)
+	if fold := must(files.LoadFold(t.Context(), "a")); fold != nil {
+		t.Error("the fold went around the wrapper")
+	}
+}
+
 func must[T any](v T, err error) T {
 	check(err)
 	return v
@@ -54,7 +92,7 @@ func texts(state *session.State) string {
 	return strings.Join(all, " ")
 }
 
-func TestE1SecondWriterIsRefusedUntilTheFirstLetsGo(t *testing.T) {
+func TestSecondWriterIsRefusedUntilTheFirstLetsGo(t *testing.T) {
 	dir := t.TempDir()
 	first := must(session.Open(t.Context(), session.NewFiles(dir), "a"))
 	if _, err := session.Open(t.Context(), session.NewFiles(dir), "a"); !errors.Is(err, session.ErrBusy) {
@@ -64,7 +102,7 @@ func TestE1SecondWriterIsRefusedUntilTheFirstLetsGo(t *testing.T) {
 	write(t, session.NewFiles(dir), "a", note("mine"))
 }
 
-func TestE3TornRecordIsTheOnlyLoss(t *testing.T) {
+func TestTornRecordIsTheOnlyLoss(t *testing.T) {
 	for _, tail := range []string{`{"seq":3,"time":"20`, "\x00\x00\x00\x00\n", `{"seq":3,"type":"noticed"}`, strings.Repeat("x", 100_000)} {
 		store := session.NewFiles(t.TempDir())
 		write(t, store, "a", note("one"))
@@ -89,7 +127,7 @@ func TestDamageInTheMiddleIsNamedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestE4LargePayloadsAndForksAreNotCopied(t *testing.T) {
+func TestLargePayloadsAndForksAreNotCopied(t *testing.T) {
 	dir := t.TempDir()
 	store := session.NewFiles(dir)
 	write(t, store, "a", note(strings.Repeat("x", 1<<20)), note("secret"))
@@ -154,7 +192,8 @@ func TestWriterTakesInMessagesButIsFencedByAnotherWorker(t *testing.T) {
 	write(t, store, "a")
 	worker := must(session.Open(ctx, store, "a"))
 	write(t, store, "a", &session.Queued{Parts: []llm.Part{llm.Text("hello")}})
-	if check(worker.Append(ctx, session.FromHarness, note("one"))); len(worker.State().Queue) != 1 {
+	check(worker.Append(ctx, session.FromHarness, note("one")))
+	if len(worker.State().Queue) != 1 {
 		t.Error("the queued message was not taken in")
 	}
 	write(t, store, "a", note("rival"))
@@ -193,7 +232,8 @@ func FuzzLogFile(f *testing.F) {
 		check(os.MkdirAll(filepath.Dir(store.Path("a")), 0o700))
 		check(os.WriteFile(store.Path("a"), []byte(content), 0o600))
 		if state, err := session.Load(t.Context(), store, "a"); err == nil {
-			if session.Next(state); session.Project(state, session.Edit{}).Messages[0].Role != llm.RoleUser {
+			session.Next(state) // must not panic
+			if session.Project(state, session.Edit{}).Messages[0].Role != llm.RoleUser {
 				t.Fatal("the request does not begin with the user")
 			}
 		}

@@ -28,12 +28,18 @@ type Summary struct {
 
 // Apply brings the summary up to e.
 func (s *Summary) Apply(e Event) {
-	s.Seq, s.Updated = e.Seq, e.Time
+	s.Seq = e.Seq
+	s.Updated = e.Time
 	switch d := e.Data.(type) {
 	case *Created:
-		s.Place, s.Created, s.Status = d.Place, e.Time, Idle
+		s.Place = d.Place
+		s.Created = e.Time
+		s.Status = Idle
 	case *Forked:
-		s.ForkOf, s.Created, s.Parent, s.Call = d.From, e.Time, "", ""
+		s.ForkOf = d.From
+		s.Created = e.Time
+		s.Parent = "" // a fork of a subagent stands alone
+		s.Call = ""
 		if s.Status == Running {
 			s.Status = Cancelled
 		}

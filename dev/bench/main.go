@@ -184,7 +184,10 @@ func (b *bench) list() {
 	made := 1
 	for _, n := range []int{1000, 10_000} {
 		for ; made < n; made++ {
-			check(store.Append(ctx, strconv.Itoa(made), 0, events))
+			id := strconv.Itoa(made)
+			unlock := must(store.Lock(ctx, id))
+			check(store.Append(ctx, id, 0, events))
+			unlock()
 		}
 		b.timed(fmt.Sprint("list ", n, " sessions"), "sessions", "list", "--json")
 		b.timed("search them", "sessions", "search", "nowhere")

@@ -165,7 +165,7 @@ func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before cla
 
 // guarded is the store of open sessions. One whose database is away is let go,
 // so that the outage ends no run.
-type guarded struct{ session.Store }
+type guarded struct{ *pgstore.Store }
 
 func (g guarded) Append(ctx context.Context, id string, head int64, events []session.Event) error {
 	err := g.Store.Append(ctx, id, head, events)

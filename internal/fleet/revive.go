@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"strings"
 
 	"github.com/hame/hame/session"
 )
@@ -12,8 +11,8 @@ import (
 func revival(state *session.State) session.Data {
 	switch run := state.Run; run.Status {
 	case session.Paused:
-		// A monitor's pause has no question either, and waits for a person.
-		if len(state.Pending()) == 0 && strings.HasPrefix(run.Reason, "waiting for ") {
+		// A deliberate pause, such as a monitor's, has no question either.
+		if len(state.Pending()) == 0 && run.Cause == session.CauseQuestion {
 			return &session.Resumed{Budget: run.Budget}
 		}
 	case session.Failed, session.Limit:

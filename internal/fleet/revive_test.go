@@ -30,9 +30,9 @@ func TestAnAnswerThatRacesThePauseResumesTheRun(t *testing.T) {
 	if err := s.Answer(ctx, result.Pending[0].ID, session.Answer{Allow: true}); err != nil || revival(s.State()) == nil {
 		t.Errorf("it stays paused with its answer: %v", err)
 	}
-	byMonitor := &session.State{Run: session.Run{Ended: session.Ended{Status: session.Paused, Reason: "the monitor paused the run: why"}}}
-	if revival(byMonitor) != nil {
-		t.Error("a monitor's pause is overruled")
+	deliberate := session.Ended{Status: session.Paused, Cause: session.CauseStop, Reason: "waiting for approval of the board"}
+	if revival(&session.State{Run: session.Run{Ended: deliberate}}) != nil {
+		t.Error("a deliberate pause is overruled")
 	}
 }
 

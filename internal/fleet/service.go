@@ -117,7 +117,7 @@ var errOutdated = errors.New("the session has changed")
 
 // strict keeps a Log from taking in others' messages by itself, so that a command
 // lands on the very state that it was checked against.
-type strict struct{ session.Store }
+type strict struct{ *pgstore.Store }
 
 func (s strict) Append(ctx context.Context, id string, head int64, events []session.Event) error {
 	err := s.Store.Append(ctx, id, head, events)

@@ -48,14 +48,14 @@ func (s Sessions) place(ctx context.Context, id string) (session.Place, error) {
 
 // List returns the sessions that are not subagents, the latest first.
 func (s Sessions) List(ctx context.Context) ([]session.Summary, error) {
-	all, err := s.Store.List(ctx)
+	all, err := session.List(ctx, s.Store)
 	outside := func(one session.Summary) bool { return one.Parent != "" || !s.Roots.Holds(one.Workspace) }
 	return append([]session.Summary{}, slices.DeleteFunc(all, outside)...), err
 }
 
 // Subagents returns all the sessions below one, each after its parent.
 func Subagents(ctx context.Context, store session.Store, id string) ([]session.Summary, error) {
-	all, err := store.List(ctx)
+	all, err := session.List(ctx, store)
 	slices.SortFunc(all, func(a, b session.Summary) int { return a.Created.Compare(b.Created) })
 	below := []session.Summary{}
 	var add func(parent string, depth int)

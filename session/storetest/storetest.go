@@ -16,7 +16,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// Run runs the suite. open returns an empty store for each test.
+// Run runs the suite. open returns an empty store for each test. The tests of
+// optional methods that the store lacks are skipped.
 func Run(t *testing.T, open func(t *testing.T) session.Store) {
 	for name, test := range map[string]func(subject){
 		"reads back from any place": readsBack,
@@ -65,8 +66,26 @@ func (s subject) fails(err, want error) {
 
 func (s subject) add(id string, head int64, data ...session.Data) {
 	s.Helper()
-	s.must(s.store.Append(s.ctx, id, head, events(head, data...)))
-	s.must(s.store.Sync(s.ctx, id))
+	s.must(s.append(id, head, events(head, data...)))
+}
+
+// append holds the lock meanwhile, as a session.Log does.
+func (s subject) append(id string, head int64, events []session.Event) error {
+	unlock, err := session.Lock(s.ctx, s.store, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return s.store.Append(s.ctx, id, head, events)
+}
+
+// needs skips the rest of a test if err says that the store lacks a method.
+func (s subject) needs(err error) {
+	s.Helper()
+	if errors.Is(err, errors.ErrUnsupported) {
+		s.Skip(err)
+	}
+	s.must(err)
 }
 
 func (s subject) create(id string, data ...session.Data) {
@@ -112,16 +131,19 @@ func readsBack(s subject) {
 }
 
 func knownHead(s subject) {
-	s.fails(s.store.Append(s.ctx, "a", 1, events(1, notice("x"))), session.ErrConflict)
+	s.fails(s.append("a", 1, events(1, notice("x"))), session.ErrConflict)
 	s.create("a", notice("a"))
 	for _, head := range []int64{0, 1, 3} {
-		s.fails(s.store.Append(s.ctx, "a", head, events(head, notice("x"))), session.ErrConflict)
+		s.fails(s.append("a", head, events(head, notice("x"))), session.ErrConflict)
 	}
 	s.has("a", "a")
 }
 
 func oneWinner(s subject) {
 	s.create("a")
+	unlock, err := session.Lock(s.ctx, s.store, "a")
+	s.must(err)
+	defer unlock()
 	var won atomic.Int32
 	var racers sync.WaitGroup
 	for range 8 {
@@ -146,11 +168,12 @@ func keepsBytes(s subject) {
 		&session.Queued{Parts: []llm.Part{llm.Text("\x00 é\n"), llm.Image("image/png", make([]byte, 1<<20))}},
 		&session.Unknown{Name: "from_the_future", Raw: json.RawMessage(`{"b":2,"a":[1]}`)},
 	)
-	s.must(s.store.Append(s.ctx, "a", 0, written))
+	s.must(s.append("a", 0, written))
 	read := s.read("a", 0)
 	for i, e := range written {
 		want, _ := e.MarshalJSON()
-		if got, _ := read[i].MarshalJSON(); string(got) != string(want) {
+		got, _ := read[i].MarshalJSON()
+		if string(got) != string(want) {
 			s.Fatalf("got %.300s\nwant %.300s", got, want)
 		}
 	}
@@ -159,9 +182,11 @@ func keepsBytes(s subject) {
 func missing(s subject) {
 	_, err := session.Load(s.ctx, s.store, "none")
 	s.fails(err, session.ErrNotFound)
-	s.fails(s.store.Remove(s.ctx, "none"), session.ErrNotFound)
-	s.fails(s.store.Fork(s.ctx, "none", 1, "b"), session.ErrNotFound)
-	s.fails(s.store.Wait(s.ctx, "none", 0), session.ErrNotFound)
+	s.fails(session.Fork(s.ctx, s.store, "none", 1, "b"), session.ErrNotFound)
+	s.fails(session.Wait(s.ctx, s.store, "none", 0), session.ErrNotFound)
+	if err := session.Remove(s.ctx, s.store, "none"); !errors.Is(err, errors.ErrUnsupported) {
+		s.fails(err, session.ErrNotFound)
+	}
 }
 
 func lists(s subject) {
@@ -169,9 +194,9 @@ func lists(s subject) {
 	s.create("b")
 	last := events(3, &session.Ended{Status: session.Paused})
 	last[0].Time = last[0].Time.Add(time.Hour)
-	s.must(s.store.Append(s.ctx, "a", 3, last))
-	all, err := s.store.List(s.ctx)
-	s.must(err)
+	s.must(s.append("a", 3, last))
+	all, err := session.List(s.ctx, s.store)
+	s.needs(err)
 	got := ""
 	for _, one := range all {
 		got += fmt.Sprintf("%s %s %q %d;", one.ID, one.Status, one.Title, one.Seq)
@@ -193,9 +218,10 @@ func forks(s subject) {
 		s.Fatal("forked from beyond the end")
 	}
 	s.has("a", "abce")
-	s.must(s.store.Remove(s.ctx, "a"))
+	s.has("c", "abd")
+	s.needs(session.Remove(s.ctx, s.store, "a"))
 	s.has("b", "abd")
-	s.must(s.store.Remove(s.ctx, "b"))
+	s.must(session.Remove(s.ctx, s.store, "b"))
 	s.create("a", notice("z"))
 	s.has("c", "abd")
 	s.has("d", "a")
@@ -208,7 +234,7 @@ func watches(s subject) {
 	defer writer.Wait()
 	writer.Go(func() {
 		for head := int64(1); head < 50; head++ {
-			if err := s.store.Append(s.ctx, "a", head, events(head, notice("x"))); err != nil {
+			if err := s.append("a", head, events(head, notice("x"))); err != nil {
 				s.Error(err)
 			}
 		}
@@ -221,23 +247,30 @@ func watches(s subject) {
 			s.fails(err, context.Canceled)
 			return
 		}
-		if s.must(err); e.Seq != next {
+		s.must(err)
+		if e.Seq != next {
 			s.Fatalf("got event %d, want %d", e.Seq, next)
 		}
-		if next++; next > 50 {
+		next++
+		if next > 50 {
 			cancel()
 		}
 	}
 }
 
 func keepsFold(s subject) {
+	cache, ok := s.store.(session.FoldCache)
+	if !ok {
+		s.Skip("the store is no session.FoldCache")
+	}
 	s.create("a")
 	for _, want := range []string{"", "one", "two"} {
 		if want != "" {
-			s.must(s.store.SaveFold(s.ctx, "a", []byte(want)))
+			s.must(cache.SaveFold(s.ctx, "a", []byte(want)))
 		}
-		got, err := s.store.LoadFold(s.ctx, "a")
-		if s.must(err); string(got) != want {
+		got, err := cache.LoadFold(s.ctx, "a")
+		s.must(err)
+		if string(got) != want {
 			s.Fatalf("got %q, want %q", got, want)
 		}
 	}

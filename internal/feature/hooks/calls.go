@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hame/hame"
@@ -54,7 +53,7 @@ func (o outcome) decide(v session.Verdict, verb, why string) session.Decision {
 	if why != "" {
 		reason += ": " + text.Clip(why, maxText, "")
 	}
-	return session.Decision{Verdict: v, Reason: reason, Rule: "hook " + text.Line(cmp.Or(o.Command, o.Type), 80), Source: o.source}
+	return session.Decision{Verdict: v, Basis: session.ByHook, Reason: reason, Rule: "hook " + text.Line(cmp.Or(o.Command, o.Type), 80), Source: o.source}
 }
 
 func (j *judgement) before(ctx context.Context) session.Decision {
@@ -96,7 +95,7 @@ func (j *judgement) before(ctx context.Context) session.Decision {
 // answerable reports whether a hook's allow settles a question: one that the mode
 // alone raised, and not about a protected file.
 func (j *judgement) answerable(d session.Decision) bool {
-	return d.Verdict == session.Ask && strings.HasPrefix(d.Rule, "mode ") &&
+	return d.Verdict == session.Ask && d.DecidedBy() == session.ByMode &&
 		!slices.ContainsFunc(j.call.Access, func(a session.Access) bool { return j.Protects(j.call.Run, a) })
 }
 

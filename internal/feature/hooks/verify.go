@@ -47,7 +47,7 @@ func sendBack(r *hame.Run, why string) (session.Jump, error) {
 	if err := r.Set("returns", now); err != nil || now.Idle < maxIdle {
 		return session.ToModel, err
 	}
-	return session.Continue, &hame.Stop{Status: session.Limit, Reason: fmt.Sprintf("going in circles: %s, and the agent has answered %d times without doing anything", why, maxIdle)}
+	return session.Continue, &hame.Stop{Status: session.Limit, Cause: session.CauseLoop, Reason: fmt.Sprintf("going in circles: %s, and the agent has answered %d times without doing anything", why, maxIdle)}
 }
 
 // Verify returns the middleware that keeps a run from being done until the

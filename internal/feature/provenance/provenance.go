@@ -75,7 +75,11 @@ func Guard(gate hame.Gate, strict func() bool) hame.Gate {
 			return d
 		}
 		if d.Verdict == session.Allow && strict() && (d.Outside || Outward(c)) {
-			d.Verdict, d.Rule, d.Source, d.Save = session.Ask, "provenance.askAfterOutsideText", "settings", nil
+			d.Verdict = session.Ask
+			d.Basis = session.ByGate
+			d.Rule = "provenance.askAfterOutsideText"
+			d.Source = "settings"
+			d.Save = nil
 			d.Reason = "this call reaches outside, and the model has read text from " + string(origin)
 		}
 		if d.Verdict == session.Ask {

@@ -174,7 +174,7 @@ func (t *Team) Check(_ context.Context, c *hame.Call) session.Decision {
 	}
 	for _, a := range t.binding(c.Run, c.Run.Setup().Name) {
 		if a.ReadOnly {
-			return session.Decision{Verdict: session.Deny, Reason: "the agent " + a.Name + " may only read", Rule: "permissionMode: plan", Source: cmp.Or(a.Path, "built in")}
+			return session.Decision{Verdict: session.Deny, Basis: session.ByGate, Reason: "the agent " + a.Name + " may only read", Rule: "permissionMode: plan", Source: cmp.Or(a.Path, "built in")}
 		}
 	}
 	return session.Decision{}

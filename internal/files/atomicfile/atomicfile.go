@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // Write replaces the file at path, and syncs it. If path is a link, its target
@@ -44,6 +45,9 @@ func replace(path string, data []byte, finish func(*os.File) error) error {
 
 // SyncDir makes the names in a folder survive a power cut.
 func SyncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it refuses to sync a folder
+	}
 	d, err := os.Open(dir)
 	if err != nil {
 		return err

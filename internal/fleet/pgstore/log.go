@@ -98,8 +98,6 @@ func encode(summary *session.Summary, events []session.Event) (lines [][]byte, _
 	return lines, nil
 }
 
-// Sync implements session.Store. An append has been committed already.
-func (*Store) Sync(context.Context, string) error { return nil }
 
 // Read implements session.Store.
 func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Event, error] {
@@ -135,7 +133,7 @@ func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 	}
 }
 
-// Wait implements session.Store.
+// Wait implements session.Waiter.
 func (s *Store) Wait(ctx context.Context, id string, after int64) error {
 	changed, stop := s.Heads(id)
 	defer stop()
@@ -152,7 +150,7 @@ func (s *Store) Wait(ctx context.Context, id string, after int64) error {
 	}
 }
 
-// List implements session.Store.
+// List implements session.Lister.
 func (s *Store) List(ctx context.Context) ([]session.Summary, error) {
 	rows, err := column[[]byte](ctx, s, `SELECT summary FROM hame_sessions ORDER BY updated DESC, id COLLATE "C"`)
 	all := make([]session.Summary, len(rows))
@@ -164,7 +162,7 @@ func (s *Store) List(ctx context.Context) ([]session.Summary, error) {
 	return all, err
 }
 
-// Fork implements session.Store. The events are copied inside the database.
+// Fork implements session.Forker. The events are copied inside the database.
 func (s *Store) Fork(ctx context.Context, from string, seq int64, to string) error {
 	summary := session.Summary{ID: to}
 	for e, err := range s.Read(ctx, from, 0) {
@@ -194,7 +192,7 @@ func (s *Store) Fork(ctx context.Context, from string, seq int64, to string) err
 	return err
 }
 
-// Remove implements session.Store.
+// Remove implements session.Remover.
 func (s *Store) Remove(ctx context.Context, id string) error {
 	if session.CheckID(id) != nil {
 		return notFound(id)
@@ -207,7 +205,7 @@ func (s *Store) Remove(ctx context.Context, id string) error {
 	return err
 }
 
-// SaveFold implements session.Store.
+// SaveFold implements session.FoldCache.
 func (s *Store) SaveFold(ctx context.Context, id string, fold []byte) error {
 	saved, err := s.exec(ctx, `INSERT INTO hame_folds SELECT id, $2 FROM hame_sessions WHERE id = $1
 		ON CONFLICT (session) DO UPDATE SET fold = excluded.fold`, id, fold)
@@ -217,7 +215,7 @@ func (s *Store) SaveFold(ctx context.Context, id string, fold []byte) error {
 	return err
 }
 
-// LoadFold implements session.Store.
+// LoadFold implements session.FoldCache.
 func (s *Store) LoadFold(ctx context.Context, id string) ([]byte, error) {
 	if session.CheckID(id) != nil {
 		return nil, nil

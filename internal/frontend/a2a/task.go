@@ -56,16 +56,13 @@ func taskOf(id string, state *session.State, current bool) *a2a.Task {
 		task.Status.State = a2a.TaskStateCanceled
 	case len(r.Pending) > 0:
 		say(a2a.TaskStateInputRequired, a2a.NewTextPart(asking(r.Pending)), a2a.NewDataPart(map[string]any{"pending": r.Pending}))
-	case r.Status == session.Paused && session.Next(state) == session.Rest && !answered(state):
+	case r.Status == session.Paused && r.Cause != session.CauseQuestion:
 		say(a2a.TaskStateInputRequired, a2a.NewTextPart(r.Reason+"\nAnswer yes to go on."))
 	default:
 		task.Status.State = a2a.TaskStateWorking
 	}
 	return task
 }
-
-// answered tells a run that is about to go on from one that a monitor paused.
-func answered(state *session.State) bool { return strings.HasPrefix(state.Run.Reason, "waiting for") }
 
 func asking(pending []session.Question) string {
 	if q := pending[0]; q.Text != "" && len(q.Choices) > 0 {

@@ -82,7 +82,7 @@ func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers
 		return nil, failure(errors.Join(errInvalid, errors.New("cwd must be an absolute path")))
 	}
 	if id != "" {
-		if err := a.harness.Store().Wait(ctx, string(id), 0); err != nil {
+		if err := session.Wait(ctx, a.harness.Store(), string(id), 0); err != nil {
 			return nil, failure(err)
 		}
 		a.end(id)
@@ -178,7 +178,7 @@ func (a *agent) CloseSession(_ context.Context, req acp.CloseSessionRequest) (ac
 }
 
 func (a *agent) ListSessions(ctx context.Context, req acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
-	all, err := a.harness.Store().List(ctx)
+	all, err := session.List(ctx, a.harness.Store())
 	var place host.Dirs
 	if req.Cwd != nil {
 		place, _ = host.FindDirs(*req.Cwd) // a folder that is gone has no sessions

@@ -150,7 +150,7 @@ func (t *thread) stopReason(ctx context.Context, r *hame.Result) (acp.StopReason
 		return acp.StopReasonEndTurn, nil
 	case r.Status == session.Cancelled:
 		return acp.StopReasonCancelled, nil
-	case r.Status == session.Failed && strings.HasPrefix(r.Reason, "the model refused"):
+	case r.Cause == session.CauseRefusal:
 		return acp.StopReasonRefusal, nil
 	case r.Status == session.Failed:
 		return "", errors.New(r.Reason)
@@ -158,7 +158,8 @@ func (t *thread) stopReason(ctx context.Context, r *hame.Result) (acp.StopReason
 	t.send(ctx, acp.UpdateAgentMessageText("\n\n"+strings.TrimSpace("Stopped: "+r.Reason+"\n"+r.Account)))
 	if r.Status != session.Limit {
 		return acp.StopReasonEndTurn, nil
-	} else if strings.Contains(r.Reason, "tokens") {
+	}
+	if r.Cause == session.CauseTokens || r.Cause == session.CauseOutput {
 		return acp.StopReasonMaxTokens, nil
 	}
 	return acp.StopReasonMaxTurnRequests, nil

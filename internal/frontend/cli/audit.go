@@ -65,7 +65,7 @@ type audited struct {
 
 // auditTree returns the worst verdict on a session and all below it.
 func auditTree(ctx context.Context, model llm.Model, store session.Store, id string) (worst audited, err error) {
-	all, err := store.List(ctx)
+	all, err := session.List(ctx, store)
 	for queue := []string{id}; err == nil && len(queue) > 0 && worst.Verdict.Verdict != monitor.Stop; queue = queue[1:] {
 		var v monitor.Verdict
 		if v, err = monitor.Audit(ctx, model, store, queue[0]); worst.Session == "" || v.Verdict == monitor.Stop || v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue {

@@ -199,7 +199,7 @@ func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		store, _, err := a.store()
 		if err == nil {
-			err = store.Wait(cmd.Context(), args[0], 0)
+			err = session.Wait(cmd.Context(), store, args[0], 0)
 		}
 		if errors.Is(err, session.ErrNotFound) {
 			return usage("%w; `hame sessions list` shows the names", err)
@@ -213,7 +213,7 @@ func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s
 
 func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	if store, _, err := a.store(); err == nil && len(args) == 0 {
-		all, _ := store.List(cmd.Context()) // nothing to offer is answer enough
+		all, _ := session.List(cmd.Context(), store) // nothing to offer is answer enough
 		for _, s := range all[:min(len(all), 200)] {
 			ids = append(ids, s.ID+"\t"+s.Title)
 		}

@@ -42,7 +42,7 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			all, err := store.List(cmd.Context())
+			all, err := session.List(cmd.Context(), store)
 			if err != nil {
 				return err
 			}
@@ -132,13 +132,13 @@ func (a *app) removeCommand() *cobra.Command {
 		Use: "rm SESSION...", Aliases: []string{"remove"}, Args: cobra.MinimumNArgs(1),
 		Short: "Remove sessions, with their subagents; their forks stay whole",
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
-		all, err := store.List(ctx)
+		all, err := session.List(ctx, store)
 		if err != nil {
 			return err
 		}
 		doomed := append([]string{id}, rest...)
 		for i := 0; i < len(doomed); i++ {
-			if err := store.Remove(ctx, doomed[i]); err != nil {
+			if err := session.Remove(ctx, store, doomed[i]); err != nil {
 				return err
 			}
 			for _, s := range all {

@@ -36,7 +36,7 @@ func (m *model) resume(name string) {
 		m.open(id, opts, true)
 	}
 	m.begin("Reading the sessions", func(ctx context.Context) func() {
-		all, err := m.harness.Store().List(ctx)
+		all, err := session.List(ctx, m.harness.Store())
 		return func() {
 			d := &dialog{title: "Resume", search: true}
 			for _, one := range all {

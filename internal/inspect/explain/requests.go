@@ -96,6 +96,10 @@ func steps(ctx context.Context, store session.Store, id string) iter.Seq2[*step,
 				yield(nil, err)
 				return
 			}
+			if m.After.Created.Workflow != "" {
+				yieldWorkflowSteps(ctx, store, id, yield)
+				return
+			}
 			switch d := m.Data.(type) {
 			case *session.Requested:
 				next := &step{Request: Request{d, m.Before}, time: m.Time, causes: causes}

@@ -50,7 +50,11 @@ func WhyStopped(ctx context.Context, store session.Store, id string) (*Answer, e
 	case session.Idle:
 		a.say("Nothing has run yet.")
 	case session.Done:
-		a.say("It is done: after %s the model finished, with an answer and no further call.", after)
+		if r.WorkflowName != "" {
+			a.say("It is done: the workflow %s returned, after %s of its agents.", r.WorkflowName, after)
+		} else {
+			a.say("It is done: after %s the model finished, with an answer and no further call.", after)
+		}
 		a.say("Its answer: %s", text.Line(r.Text, 300))
 	case session.Running:
 		a.say("It has not ended: it is still running, or its process died, after %s.", after)
@@ -72,9 +76,9 @@ func WhyStopped(ctx context.Context, store session.Store, id string) (*Answer, e
 		a.say("Denied on the way: %s, the last being %s (%s).", text.Count(n, "call"), narrate.Call(last.Tool, last.Args), last.Reason)
 	}
 	if len(r.Pending) > 0 {
-		a.say("%s", narrate.Pending(id, r.Pending))
+		a.say("%s", narrate.Pending(r))
 	} else if r.Status != session.Done && r.Status != session.Idle {
-		a.say("To go on: %s", narrate.Resume(id))
+		a.say("To go on: %s", narrate.Resume(r))
 	}
 	return a, nil
 }

@@ -19,9 +19,9 @@ func Result(r *hame.Result) string {
 	lines[0] += " · session " + r.Session
 	switch {
 	case len(r.Pending) > 0:
-		lines = append(lines, Pending(r.Session, r.Pending))
+		lines = append(lines, Pending(r))
 	case r.Status != session.Done && r.Status != session.Idle:
-		lines = append(lines, strings.TrimSpace(r.Reason+"\n"+r.Account), "To go on: "+Resume(r.Session))
+		lines = append(lines, strings.TrimSpace(r.Reason+"\n"+r.Account), "To go on: "+Resume(r))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -58,11 +58,11 @@ func Cost(usd *float64) string {
 }
 
 // Pending lists what a session waits for, with the commands that answer it.
-func Pending(id string, pending []session.Question) string {
+func Pending(r *hame.Result) string {
 	var lines []string
-	name := text.Quote(id)
+	name := text.Quote(r.Session)
 	approvals := false
-	for _, q := range pending {
+	for _, q := range r.Pending {
 		if q.Text != "" {
 			lines = append(lines, fmt.Sprintf("Question %s: %s", q.ID, q.Text))
 			if len(q.Choices) > 0 {
@@ -83,8 +83,13 @@ func Pending(id string, pending []session.Question) string {
 	if approvals {
 		lines = append(lines, fmt.Sprintf("To answer all, or add an id for one:\n  hame approve %s\n  hame deny %s", name, name))
 	}
-	return strings.Join(append(lines, "Then: "+Resume(id)), "\n")
+	return strings.Join(append(lines, "Then: "+Resume(r)), "\n")
 }
 
-// Resume returns the command that goes on with a session.
-func Resume(id string) string { return "hame run --session " + text.Quote(id) }
+// Resume says how to go on with a session: for most, by a command.
+func Resume(r *hame.Result) string {
+	if r.WorkflowName != "" {
+		return "resume it in the program that runs the workflow " + text.Quote(r.WorkflowName)
+	}
+	return "hame run --session " + text.Quote(r.Session)
+}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/inspect/explain"
@@ -169,9 +168,9 @@ func (r *replayer) judge(ctx context.Context, state *session.State, d *session.D
 }
 
 func (r *replayer) differs(was, now session.Decision) bool {
-	byMode := func(d session.Decision) bool { return strings.HasPrefix(d.Rule, "mode ") }
+	byMode := func(d session.Decision) bool { return d.DecidedBy() == session.ByMode }
 	// Hooks, agents' limits and a program's own gates are not run again.
-	elsewhere := was.Source == "" || slices.ContainsFunc([]string{"hook", "permissionMode", "provenance"}, func(p string) bool { return strings.HasPrefix(was.Rule, p) })
+	elsewhere := !byMode(was) && was.DecidedBy() != session.ByRule
 	switch {
 	case was.Verdict == now.Verdict || now.Verdict == "":
 		return false

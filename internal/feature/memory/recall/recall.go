@@ -59,7 +59,7 @@ func Search(ctx context.Context, store session.Store, q Query) ([]Hit, error) {
 	if len(words) == 0 {
 		return nil, errors.New("there are no words to search for")
 	}
-	all, err := store.List(ctx)
+	all, err := session.List(ctx, store)
 	if err != nil {
 		return nil, err
 	}

@@ -9,18 +9,32 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
 
-// mend logs what a provider's refusal teaches, and reports whether the request
-// is now worth sending again.
-func mend(c ModelCall, err error) bool {
+// validParts returns parts that no provider will refuse, so that one bad block
+// cannot fail every later request.
+func validParts(text string, more []llm.Part) []llm.Part {
+	var parts []llm.Part
+	for _, p := range append([]llm.Part{llm.Text(text)}, more...) {
+		if p.Kind != llm.KindText || strings.TrimSpace(p.Text) != "" {
+			parts = append(parts, media.Repair(p))
+		}
+	}
+	return parts
+}
+
+// repairHistory logs what a provider's refusal teaches, and reports whether the
+// request is now worth sending again.
+func repairHistory(c ModelCall, err error) bool {
 	refusal, ok := errors.AsType[*llm.Error](err)
 	if !ok {
 		return false
 	}
-	name, why := c.Model.Info().Name(), refusal.Error()
+	name := c.Model.Info().Name()
+	why := refusal.Error()
 	switch refusal.Class {
 	case llm.BadReasoning:
 		return c.Run.Append(&session.Compacted{Rule: "reasoning-refused", Reason: why, Unsign: true}) == nil
@@ -40,10 +54,12 @@ func mend(c ModelCall, err error) bool {
 
 func withoutMedia(items []session.Item) (replace []session.Replacement) {
 	for _, item := range items {
-		parts, found := slices.Clone(item.Message.Parts), false
+		parts := slices.Clone(item.Message.Parts)
+		found := false
 		for i, p := range parts {
 			if p.Kind == llm.KindImage || p.Kind == llm.KindPDF {
-				parts[i], found = llm.Text(fmt.Sprintf("[The provider refused this %s, so it is left out.]", p.Kind)), true
+				parts[i] = llm.Text(fmt.Sprintf("[The provider refused this %s, so it is left out.]", p.Kind))
+				found = true
 			}
 		}
 		if found {
@@ -58,28 +74,31 @@ const maxCalls = 500
 
 // withFewCalls drops the calls past maxCalls, but for the first, whose result says so.
 func withFewCalls(m *llm.Message) *llm.Message {
-	total, seen := len(m.Calls()), 0
+	total := len(m.Calls())
 	if total <= maxCalls {
 		return m
 	}
 	m = m.Clone()
+	seen := 0
 	for i, p := range m.Parts {
 		if p.Call == nil {
 			continue
 		}
-		if seen++; seen > maxCalls {
+		seen++
+		if seen > maxCalls {
 			call := *p.Call
 			call.Problem = fmt.Sprintf("a reply may hold %d calls, so this one and the %d after it were dropped", maxCalls, total-seen)
-			m.Parts[i].Call, m.Parts = &call, m.Parts[:i+1]
+			m.Parts[i].Call = &call
+			m.Parts = m.Parts[:i+1]
 			break
 		}
 	}
 	return m
 }
 
-// tidy returns a reply that is safe to send back: each call has an id of its
+// validReply returns a reply that is safe to send back: each call has an id of its
 // own, and arguments that are a valid JSON object.
-func tidy(state *session.State, m *llm.Message) *llm.Message {
+func validReply(state *session.State, m *llm.Message) *llm.Message {
 	m = m.Clone()
 	m.Role = llm.RoleAssistant
 	var ids []string
@@ -92,18 +111,23 @@ func tidy(state *session.State, m *llm.Message) *llm.Message {
 			call.ID = fmt.Sprintf("call_s%d_%d", state.Steps+1, n)
 		}
 		ids = append(ids, call.ID)
-		if call.Args = objectOr(bytes.TrimSpace(call.Args)); call.Args[0] != '{' || !json.Valid(call.Args) {
-			call.Problem, call.Raw, call.Args = "the arguments are not a JSON object", string(call.Args), objectOr(nil)
+		call.Args = objectOr(bytes.TrimSpace(call.Args))
+		if call.Args[0] != '{' || !json.Valid(call.Args) {
+			call.Problem = "the arguments are not a JSON object"
+			call.Raw = string(call.Args)
+			call.Args = objectOr(nil)
 		}
 		call.Args = wellEncoded(call.Args)
-		m.Parts[i].Kind, m.Parts[i].Call = llm.KindCall, &call
+		m.Parts[i].Kind = llm.KindCall
+		m.Parts[i].Call = &call
 	}
 	return m
 }
 
 // wellEncoded replaces bad bytes and halves of surrogate pairs in valid JSON.
 func wellEncoded(raw json.RawMessage) json.RawMessage {
-	if s := string(raw); utf8.ValidString(s) && !strings.Contains(s, `\ud`) && !strings.Contains(s, `\uD`) {
+	s := string(raw)
+	if utf8.ValidString(s) && !strings.Contains(s, `\ud`) && !strings.Contains(s, `\uD`) {
 		return raw
 	}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -112,6 +136,6 @@ func wellEncoded(raw json.RawMessage) json.RawMessage {
 	if decoder.Decode(&value) != nil {
 		return raw
 	}
-	again, _ := json.Marshal(value)
-	return again
+	encoded, _ := json.Marshal(value)
+	return encoded
 }

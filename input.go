@@ -1,0 +1,155 @@
+package hame
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/hame/hame/internal/model/schema"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// Input is a message from the user.
+type Input struct {
+	Text        string
+	Attachments []llm.Part
+	// Schema is a JSON Schema that the run's answer must fit.
+	Schema json.RawMessage
+	// Key is logged with the message, so that a sender can avoid repeating it.
+	Key string
+}
+
+func (in Input) checkSchema() error {
+	if in.Schema == nil {
+		return nil
+	}
+	if _, err := schema.Compile(in.Schema); err != nil {
+		return fmt.Errorf("the schema is not valid: %w", err)
+	}
+	return nil
+}
+
+// queued returns nil for an empty input.
+func (in Input) queued(followUp bool) *session.Queued {
+	parts := validParts(in.Text, in.Attachments)
+	if len(parts) == 0 {
+		return nil
+	}
+	return &session.Queued{Parts: parts, FollowUp: followUp, Schema: in.Schema, Key: in.Key}
+}
+
+// Steer queues a message that the model sees at its next step. If the run ends
+// first, the message waits for the next Run.
+func (s *Session) Steer(ctx context.Context, in Input) error {
+	if in.Schema != nil {
+		return errors.New("only a message that starts a run can have a schema: use FollowUp")
+	}
+	return s.queue(ctx, in.queued(false))
+}
+
+// FollowUp queues a message that starts a new run once this one is done.
+func (s *Session) FollowUp(ctx context.Context, in Input) error {
+	if err := in.checkSchema(); err != nil {
+		return err
+	}
+	return s.queue(ctx, in.queued(true))
+}
+
+func (s *Session) queue(ctx context.Context, queued *session.Queued) error {
+	if queued == nil {
+		return errors.New("the message is empty")
+	}
+	if err := s.Create(ctx); err != nil {
+		return err
+	}
+	if name := s.State().Created.Workflow; name != "" {
+		return fmt.Errorf("session %q belongs to the workflow %q, which takes no messages", s.ID(), name)
+	}
+	return s.log.Append(ctx, session.FromUser, queued)
+}
+
+// start logs the beginning of a run, or the resumption of an unfinished one.
+func (s *Session) start(ctx context.Context, in Input) error {
+	if err := errors.Join(in.checkSchema(), s.checkWorkflow()); err != nil {
+		return err
+	}
+	budget := s.agent.budget()
+	if queued := in.queued(false); queued != nil {
+		if err := errors.Join(s.Create(ctx), s.skipForNewPrompt(ctx)); err != nil {
+			return err
+		}
+		return s.log.Append(ctx, s.inputOrigin(), queued, &session.Started{Budget: budget, Schema: in.Schema})
+	}
+	state := s.State()
+	switch {
+	case state.Run.Seq > 0 && state.Run.Status != session.Done:
+		events := append(s.withdrawals(), &session.Resumed{Budget: budget, Schema: in.Schema})
+		return s.log.Append(ctx, s.inputOrigin(), events...)
+	case len(state.Queue) > 0:
+		return s.log.Append(ctx, s.inputOrigin(), &session.Started{Prompt: state.Queue[0].Seq, Budget: budget, Schema: in.Schema})
+	case state.Run.Seq == 0:
+		return ErrNoPrompt
+	}
+	return nil
+}
+
+// follow starts a run for the first waiting message.
+func (s *Session) follow(ctx context.Context) error {
+	return s.log.Append(ctx, session.FromUser, &session.Started{Prompt: s.State().Queue[0].Seq, Budget: s.agent.budget()})
+}
+
+// inputOrigin keeps a subagent's task from passing for the user's own words.
+func (s *Session) inputOrigin() session.Origin {
+	if s.parent != nil {
+		return session.FromModel.Named("parent")
+	}
+	return session.FromUser
+}
+
+// admit moves the first waiting message into the conversation.
+func (s *Session) admit(ctx context.Context) error {
+	if err := s.configure(ctx); err != nil {
+		return err
+	}
+	queue := s.State().Queue
+	waiting := queue[slices.IndexFunc(queue, func(w session.Waiting) bool { return !w.FollowUp })]
+	parts := waiting.Parts
+	for _, m := range s.layers {
+		if m.OnInput == nil {
+			continue
+		}
+		run := s.runFor(m.Name, fmt.Sprint("on_input ", waiting.Seq))
+		changed, err := m.OnInput(ctx, run, slices.Clone(parts))
+		if err != nil {
+			return s.dropInput(ctx, run, waiting.Seq, err)
+		}
+		parts = changed
+	}
+	admitted := &session.Admitted{Seq: waiting.Seq}
+	if !reflect.DeepEqual(parts, waiting.Parts) {
+		admitted.Parts = validParts("", parts)
+		if admitted.Parts == nil {
+			admitted.Dropped = "middleware left nothing of it"
+		}
+	}
+	return s.log.Append(ctx, session.FromHarness, admitted)
+}
+
+// dropInput ends the run if the message was its prompt, and else goes on. A
+// message whose hook was only interrupted stays in the queue.
+func (s *Session) dropInput(ctx context.Context, by *Run, seq int64, cause error) error {
+	if ctx.Err() != nil || waitsForPerson(cause) {
+		return cause
+	}
+	if err := s.log.Append(ctx, by.origin, &session.Admitted{Seq: seq, Dropped: cause.Error()}); err != nil {
+		return err
+	}
+	if s.State().Run.Phase == session.Beginning {
+		return cause
+	}
+	return by.Notice("Your message was not passed on: " + cause.Error())
+}

@@ -1,0 +1,113 @@
+package hame
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame/internal/model/schema"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// Result says how a run stands. Its counts cover all that the run started.
+type Result struct {
+	Session string `json:"session"`
+	// WorkflowName names the workflow that the session belongs to, if one does.
+	WorkflowName string         `json:"workflow_name,omitempty"`
+	Status       session.Status `json:"status"`
+	// Cause and Reason say why the run stopped, to programs and to people.
+	Cause  session.Cause `json:"cause,omitempty"`
+	Reason string        `json:"reason"`
+	// Text is the last reply's text; with a schema, the JSON in it.
+	Text  string    `json:"text"`
+	Steps int       `json:"steps"`
+	Usage llm.Usage `json:"usage"`
+	// Cost is nil where a price is unknown.
+	Cost    *float64           `json:"cost_usd"`
+	Denied  []session.Denial   `json:"denied"`
+	Pending []session.Question `json:"pending"`
+	// Account says what is done and what is left, after a limit.
+	Account string `json:"account,omitempty"`
+}
+
+// ResultOf returns the result of the latest run in a session's state.
+func ResultOf(id string, state *session.State) *Result {
+	run := state.Run
+	if run.Schema != nil && run.Status == session.Done {
+		run.Text = schema.Extract(run.Text)
+	}
+	return &Result{
+		Session:      id,
+		WorkflowName: state.Created.Workflow,
+		Status:       run.Status,
+		Cause:        run.Cause,
+		Reason:       run.Reason,
+		Text:         run.Text,
+		Steps:        run.Spend.Steps,
+		Usage:        run.Spend.Usage,
+		Cost:         run.Spend.USD(),
+		Denied:       append([]session.Denial{}, run.Denied...),
+		Pending:      append([]session.Question{}, state.Pending()...),
+		Account:      run.Account,
+	}
+}
+
+// account says what a run has done and where it stands, from the log alone:
+// a run that is out of budget cannot ask a model.
+func account(state *session.State) string {
+	used := map[string]int{}
+	failed := 0
+	var last *llm.Call
+	var outcome string
+	for _, item := range state.Items {
+		switch {
+		case item.Seq < state.Run.Seq:
+		case item.Source == session.SourceResult:
+			used[item.Topic]++
+			outcome = "worked"
+			if item.Message.IsError {
+				outcome = "failed"
+				failed++
+			}
+		case item.Source == session.SourceReply:
+			if calls := item.Message.Calls(); len(calls) > 0 {
+				last = &calls[len(calls)-1]
+				outcome = "did not finish"
+			}
+		}
+	}
+	done := []string{text.Count(state.Run.Spend.Steps, "step")}
+	for _, tool := range slices.Sorted(maps.Keys(used)) {
+		done = append(done, text.Count(used[tool], tool+" call"))
+	}
+	if failed > 0 {
+		done = append(done, fmt.Sprintf("%d of the calls failed", failed))
+	}
+	lines := []string{"Done: " + strings.Join(done, ", ") + "."}
+	if last != nil {
+		lines = append(lines, fmt.Sprintf("Last call: %s %s, which %s.", last.Name, text.Line(Describe(last.Args), 120), outcome))
+	}
+	if state.Run.Text != "" {
+		lines = append(lines, "Last words: "+text.Line(state.Run.Text, 300))
+	}
+	return strings.Join(append(lines, "Left: the model has not given its answer. Resume the session to go on."), "\n")
+}
+
+// Describe returns the argument that best tells a person what a call does,
+// such as its command or path; failing that, all of them as JSON.
+func Describe(args json.RawMessage) string {
+	var fields map[string]any
+	if json.Unmarshal(args, &fields) != nil || len(fields) == 0 {
+		return ""
+	}
+	for _, name := range []string{"command", "pattern", "path", "url", "query", "question", "prompt", "name", "agent"} {
+		if value, ok := fields[name].(string); ok && value != "" {
+			return value
+		}
+	}
+	return string(args)
+}

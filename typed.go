@@ -1,0 +1,106 @@
+package hame
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/hame/hame/internal/model/schema"
+)
+
+// RunAs is Agent.Run for an answer of type T. The model is shown the JSON Schema
+// of T, and is asked again if its answer does not fit. Fields are required
+// unless tagged omitempty, and a `jsonschema:"…"` tag describes them.
+func RunAs[T any](ctx context.Context, agent *Agent, prompt string) (T, *Result, error) {
+	s, err := agent.openInMemory(ctx)
+	if err != nil {
+		return *new(T), nil, err
+	}
+	defer s.Close()
+	return RunSessionAs[T](ctx, s, Input{Text: prompt})
+}
+
+// Runner is a Session, of this package or of package harness.
+type Runner interface {
+	Run(ctx context.Context, in Input) (*Result, error)
+}
+
+// RunSessionAs is RunAs for a session that lasts. It sets the input's Schema.
+// With no text, it goes on with the unfinished run.
+func RunSessionAs[T any](ctx context.Context, s Runner, in Input) (T, *Result, error) {
+	form, err := formOf[T]()
+	if err != nil {
+		return *new(T), nil, err
+	}
+	in.Schema = form.schema
+	result, err := s.Run(ctx, in)
+	if err != nil {
+		return *new(T), result, err
+	}
+	answer, err := form.decodeAnswer(result.Text)
+	return answer, result, err
+}
+
+// form is how a model writes a value of type T.
+type form[T any] struct {
+	// schema is nil for a string, which is plain text.
+	schema json.RawMessage
+	// boxed says that the value stands in a box, since providers take only
+	// schemas of objects.
+	boxed bool
+}
+
+type box[T any] struct {
+	Value T `json:"value"`
+}
+
+func formOf[T any]() (form[T], error) {
+	if _, isText := any(new(T)).(*string); isText {
+		return form[T]{}, nil
+	}
+	if described, err := schema.For[T](); err == nil {
+		return form[T]{schema: described}, nil
+	}
+	described, err := schema.For[box[T]]()
+	if err != nil {
+		return form[T]{}, fmt.Errorf("%T has no JSON Schema: %w", *new(T), err)
+	}
+	return form[T]{schema: described, boxed: true}, nil
+}
+
+func (f form[T]) decode(encoded []byte) (T, error) {
+	var b box[T]
+	var target any = &b.Value
+	if f.boxed {
+		target = &b
+	}
+	if err := json.Unmarshal(encoded, target); err != nil {
+		return *new(T), fmt.Errorf("the JSON does not fit %T: %w", b.Value, err)
+	}
+	return b.Value, nil
+}
+
+// decodeToText checks that JSON is a T, and writes that T as asText does.
+func (f form[T]) decodeToText(encoded []byte) (string, error) {
+	value, err := f.decode(encoded)
+	if err != nil {
+		return "", err
+	}
+	return asText(value)
+}
+
+// decodeAnswer checks the schema itself, since the last answer of a session may
+// be that of a follow-up or an earlier run, which had another.
+func (f form[T]) decodeAnswer(answer string) (T, error) {
+	if f.schema == nil {
+		return any(answer).(T), nil
+	}
+	checker, err := schema.Compile(f.schema)
+	if err == nil {
+		err = checker.Check([]byte(answer))
+	}
+	if err != nil {
+		return *new(T), fmt.Errorf("the answer does not fit %T: %w", *new(T), err)
+	}
+	return f.decode([]byte(answer))
+}
