@@ -76,19 +76,14 @@ func wholeAnswer(_ context.Context, r *Run) (session.Jump, error) {
 	switch {
 	case state.Turn.Reply.Stop == llm.StopRefusal:
 		reason := fmt.Sprintf("the model refused to answer (%s); reword the request, or try another model", state.Turn.Reply.StopRaw)
-		return rejectAnswer(r, session.AfterModel, &Stop{Status: session.Failed, Cause: session.CauseRefusal, Reason: reason})
+		return session.ToModel, &Stop{Status: session.Failed, Cause: session.CauseRefusal, Reason: reason}
 	case state.Run.Truncations > maxReasks:
 		reason := fmt.Sprintf("the model's output limit cut its answer %d times", state.Run.Truncations)
-		return rejectAnswer(r, session.AfterModel, limit(session.CauseOutput, reason))
+		return session.ToModel, limit(session.CauseOutput, reason)
 	case state.Run.Truncations > 0:
 		return session.ToModel, r.Note("cut", "The output limit cut your reply short. Go on from exactly where it stopped.")
 	}
 	return session.Continue, nil
-}
-
-// rejectAnswer stops the run, such that resuming it asks the model again.
-func rejectAnswer(r *Run, point session.Point, stop *Stop) (session.Jump, error) {
-	return session.Continue, errors.Join(stop, r.session.jump(context.Background(), point, session.ToModel, r.origin))
 }
 
 func fittingAnswer(_ context.Context, r *Run) (session.Jump, error) {
@@ -119,5 +114,5 @@ func fittingAnswer(_ context.Context, r *Run) (session.Jump, error) {
 		return session.ToModel, nil
 	}
 	reason := fmt.Sprintf("the answer did not fit the schema in %d tries: %v", maxReasks+1, misfit)
-	return rejectAnswer(r, session.AfterAgent, &Stop{Status: session.Failed, Cause: session.CauseSchema, Reason: reason})
+	return session.ToModel, &Stop{Status: session.Failed, Cause: session.CauseSchema, Reason: reason}
 }

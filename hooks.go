@@ -2,6 +2,7 @@ package hame
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,9 +23,19 @@ func (s *Session) pass(ctx context.Context, point session.Point) error {
 func (s *Session) passConfigured(ctx context.Context, point session.Point) error {
 	jump, by, err := s.hooks(ctx, point)
 	if err != nil {
-		return err
+		return s.stopAt(ctx, point, jump, by, err)
 	}
 	return s.jump(ctx, point, jump, by)
+}
+
+// stopAt returns a hook's error. If that is a Stop which came with a jump, it
+// first logs the jump, so that the run goes on from there when it is resumed.
+func (s *Session) stopAt(ctx context.Context, point session.Point, jump session.Jump, by session.Origin, cause error) error {
+	_, stopped := errors.AsType[*Stop](cause)
+	if !stopped || jump == session.Continue || waitsForPerson(cause) {
+		return cause
+	}
+	return errors.Join(cause, s.jump(ctx, point, jump, by))
 }
 
 // hooks stops at the first hook that jumps, and says whose it was.

@@ -50,6 +50,7 @@ type Middleware struct {
 // Hook runs at one point of the loop, and says where the loop goes next. A jump
 // passes over the other hooks of that point. ToModel and ToEnd skip any open
 // calls; ToTools runs those of the last reply, which may come from Run.Reply.
+// With a *Stop, the run stops first, and takes the jump when it is resumed.
 type Hook func(ctx context.Context, r *Run) (session.Jump, error)
 
 // Setup is what an agent works with at one step.
@@ -83,7 +84,7 @@ type ModelFunc func(ctx context.Context, c ModelCall) (*llm.Reply, error)
 
 // Stop is the error with which middleware or a tool ends a run on purpose.
 type Stop struct {
-	// Status is session.Halted, session.Paused or session.Limit.
+	// Status is session.Halted, session.Paused, session.Limit or session.Failed.
 	Status session.Status
 	Reason string
 	// Cause is session.CauseStop if empty.

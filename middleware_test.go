@@ -149,3 +149,32 @@ func TestL6ToolsInAnotherOrderKeepTheRequestsStart(t *testing.T) {
 	f.run("Two.", session.Done)
 	f.equal(f.model.Requests()[1].Tools, f.model.Requests()[0].Tools)
 }
+
+func TestMiddlewareCoversSubagentsOnlyIfItAsks(t *testing.T) {
+	for covers, want := range map[bool]string{true: "helper say", false: "helper"} {
+		f := setUp(t, llmtest.Call("helper", `{"prompt":"Help."}`), llmtest.Say("Done."))
+		helper := &hame.Agent{Model: llmtest.New(say("a"), llmtest.Say("Helped.")), Tools: f.agent.Tools}
+		f.agent.Tools = []hame.Tool{helper.Tool("helper", "")}
+		var seen ledger
+		audit := func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
+			seen.add(c.Tool.Name)
+			return next(ctx, c)
+		}
+		f.agent.Middleware = []hame.Middleware{{Name: "audit", Subagents: covers, WrapTool: audit}}
+		f.run("Go.", session.Done)
+		f.equal(&seen, want)
+	}
+}
+
+func TestAJumpThatComesWithAStopIsTakenOnResuming(t *testing.T) {
+	f := setUp(t, say("bad"), llmtest.Say("Done."))
+	f.agent.Middleware = []hame.Middleware{{AfterModel: func(_ context.Context, r *hame.Run) (session.Jump, error) {
+		if len(r.State().Turn.Calls) == 0 {
+			return session.Continue, nil
+		}
+		return session.ToModel, &hame.Stop{Status: session.Paused, Reason: "waiting for a better idea"}
+	}}}
+	f.equal(f.run("Go.", session.Paused).Cause, session.CauseStop)
+	f.run("", session.Done)
+	f.equal(f.ran, "")
+}

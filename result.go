@@ -17,7 +17,7 @@ import (
 type Result struct {
 	Session string `json:"session"`
 	// WorkflowName names the workflow that the session belongs to, if one does.
-	WorkflowName string         `json:"workflow_name,omitempty"`
+	WorkflowName string         `json:"-"`
 	Status       session.Status `json:"status"`
 	// Cause and Reason say why the run stopped, to programs and to people.
 	Cause  session.Cause `json:"cause,omitempty"`

@@ -35,7 +35,7 @@ func (s *Session) think(ctx context.Context) error {
 	}
 	jump, by, err := s.hooks(ctx, session.BeforeModel)
 	if err != nil {
-		return err
+		return s.stopAt(ctx, session.BeforeModel, jump, by, err)
 	}
 	if jump != session.Continue || s.State().Turn != nil {
 		return s.jump(ctx, session.BeforeModel, jump, by)

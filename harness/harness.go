@@ -27,6 +27,7 @@ import (
 // the hame command uses.
 type Config struct {
 	// Getenv reads keys and hame's own variables; the default is os.Getenv.
+	// The keys that it gives are redacted like those of the environment.
 	Getenv func(string) string
 	// Store keeps the sessions; the default is the user's file store.
 	Store session.Store
@@ -50,11 +51,12 @@ type Config struct {
 
 // Harness opens sessions. It is safe for concurrent use.
 type Harness struct {
-	config Config
-	dirs   settings.Dirs
-	models openModels
-	traces *otlp.Exporter // nil unless the environment names a collector
-	flush  sync.Once
+	config    Config
+	variables *variables
+	dirs      settings.Dirs
+	models    openModels
+	traces    *otlp.Exporter // nil unless the environment names a collector
+	flush     sync.Once
 }
 
 // New returns a harness. It reads and starts nothing yet.
@@ -62,6 +64,8 @@ func New(config Config) (*Harness, error) {
 	if config.Getenv == nil {
 		config.Getenv = os.Getenv
 	}
+	variables := &variables{getenv: config.Getenv}
+	config.Getenv = variables.get
 	if config.Notice == nil {
 		config.Notice = func(string) {}
 	}
@@ -76,7 +80,7 @@ func New(config Config) (*Harness, error) {
 	if err != nil {
 		config.Notice(err.Error())
 	}
-	return &Harness{config: config, dirs: dirs, traces: traces}, nil
+	return &Harness{config: config, variables: variables, dirs: dirs, traces: traces}, nil
 }
 
 // Run answers one prompt in a new stored session, as hame run does. The error is

@@ -5,17 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"sync"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/provenance"
 	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/monitor"
 	"github.com/hame/hame/policy"
-	"github.com/hame/hame/sandbox"
 )
 
 // monitorSettings is the "monitor" key: a model's name, or an object.
@@ -77,23 +72,4 @@ func (s *Session) addLastGuards(_ context.Context, agent *hame.Agent) error {
 	}
 	agent.Middleware = append(agent.Middleware, secrets.Middleware(s.redact))
 	return nil
-}
-
-// redactor removes the secrets that the session knows. It finds them when first called.
-func (s *Session) redactor() func(string) string {
-	known := sync.OnceValue(func() func(string) string {
-		values := s.harness.Secrets()
-		for _, custom := range s.catalogue.config.Providers {
-			values = append(values, s.harness.config.Getenv(custom.KeyVariable))
-		}
-		return secrets.Known(values)
-	})
-	return func(text string) string { return known()(text) }
-}
-
-// Secrets returns the values that hame keeps out of logs, requests and exports:
-// the stored keys, and the variables that commands are not given.
-func (h *Harness) Secrets() []string {
-	keys, _ := h.dirs.Keys() // a broken file is reported when a model is opened
-	return slices.AppendSeq(sandbox.Secrets(os.Environ()), maps.Values(keys))
 }

@@ -24,7 +24,7 @@ func (s *Session) remoteAgents() (all []subagents.Remote, err error) {
 		if err != nil || at.Host == "" || (at.Scheme != "http" && at.Scheme != "https") {
 			return nil, fmt.Errorf(`the remote agent %q needs a "url" that starts with https:// or http://`, name)
 		}
-		agent := remote.Agent{Name: name, URL: at, Token: s.harness.config.Getenv(set.TokenEnv)}
+		agent := remote.Agent{Name: name, URL: at, Token: s.harness.variables.key(set.TokenEnv)}
 		all = append(all, subagents.Remote{
 			Name: name, Description: cmp.Or(set.Description, "a remote agent"),
 			Access: session.Access{Kind: session.Network, Target: set.URL}, Run: agent.Run,

@@ -63,6 +63,7 @@ type feature func(s *Session, ctx context.Context, agent *hame.Agent) error
 func features() []feature {
 	return []feature{
 		(*Session).addModel,
+		(*Session).addRedactor,
 		(*Session).addMonitor,
 		(*Session).addProvenance,
 		(*Session).addWorkplace,
@@ -93,7 +94,6 @@ func (h *Harness) Open(ctx context.Context, id string, opts Options) (*Session, 
 		return nil, err
 	}
 	s := &Session{harness: h}
-	s.redact = s.redactor()
 	if err := s.assemble(ctx, log.State(), opts); err != nil {
 		return nil, errors.Join(err, s.release(), log.Close())
 	}
@@ -149,6 +149,11 @@ func (s *Session) noticeSettings() {
 			s.notice(request.Skipped())
 		}
 	}
+}
+
+func (s *Session) addRedactor(context.Context, *hame.Agent) error {
+	s.redact = s.harness.redactor(s.catalogue.config)
+	return nil
 }
 
 // addOwn adds what the program that embeds the harness brought.

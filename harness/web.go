@@ -26,7 +26,7 @@ func (s *Session) addWeb(_ context.Context, agent *hame.Agent) error {
 	}
 	service := web.Service{Kind: strings.ToLower(cmp.Or(set.Service, "searxng")), URL: set.URL}
 	if variable := cmp.Or(set.KeyEnv, "BRAVE_API_KEY"); service.Kind == "brave" {
-		if service.Key = s.harness.config.Getenv(variable); service.Key == "" {
+		if service.Key = s.harness.variables.key(variable); service.Key == "" {
 			s.notice("web_search is off, since " + variable + " is not set")
 			return nil
 		}

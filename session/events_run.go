@@ -97,7 +97,7 @@ type Place struct {
 	Parent string `json:"parent,omitempty"`
 	Call   string `json:"call,omitempty"`
 	// Workflow names the workflow that runs in the session, in place of a model.
-	Workflow string `json:"workflow_name,omitempty"`
+	Workflow string `json:"workflow,omitempty"`
 }
 
 // Budget bounds a run and all that it starts. Zero means no bound.

@@ -15,6 +15,7 @@ import (
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/fleet/flow"
+	"github.com/hame/hame/internal/fleet/pgstore"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/session"
 )

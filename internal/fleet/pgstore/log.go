@@ -98,7 +98,6 @@ func encode(summary *session.Summary, events []session.Event) (lines [][]byte, _
 	return lines, nil
 }
 
-
 // Read implements session.Store.
 func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Event, error] {
 	// A session with no such events gives one null, and a missing one no row.

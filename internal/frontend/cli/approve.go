@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hame/hame"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/session"
 )
@@ -69,17 +70,18 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 	if err != nil {
 		return err
 	}
+	result := hame.ResultOf(id, state)
 	pending := state.Pending()
 	chosen := pick(pending)
 	if len(pending) == 0 && state.Run.Status == session.Paused && answer.Allow {
 		// A monitor's pause, or a second approval: resuming is all that is left to do.
 		return a.print(map[string]any{"session": id, "answered": []string{}, "pending": []string{}}, func(w io.Writer) {
-			fmt.Fprintln(w, "Nothing is left to answer. To go on: "+narrate.Resume(id))
+			fmt.Fprintln(w, "Nothing is left to answer. To go on: "+narrate.Resume(result))
 		})
 	} else if len(pending) == 0 {
 		return usage("session %q waits for nothing; it is %s", id, state.Run.Status)
 	} else if len(chosen) == 0 {
-		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(id, pending))
+		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(result))
 	}
 	h, err := a.harness()
 	if err != nil {
@@ -93,12 +95,13 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 		}
 		ids = append(ids, q.ID)
 	}
-	left := slices.DeleteFunc(pending, func(q session.Question) bool { return slices.Contains(ids, q.ID) })
-	return a.print(map[string]any{"session": id, "answered": ids, "pending": left}, func(w io.Writer) {
-		if fmt.Fprintf(w, "Recorded for %s.\n", strings.Join(ids, ", ")); len(left) > 0 {
-			fmt.Fprintln(w, narrate.Pending(id, left))
+	result.Pending = slices.DeleteFunc(pending, func(q session.Question) bool { return slices.Contains(ids, q.ID) })
+	return a.print(map[string]any{"session": id, "answered": ids, "pending": result.Pending}, func(w io.Writer) {
+		fmt.Fprintf(w, "Recorded for %s.\n", strings.Join(ids, ", "))
+		if len(result.Pending) > 0 {
+			fmt.Fprintln(w, narrate.Pending(result))
 		} else {
-			fmt.Fprintln(w, "To go on: "+narrate.Resume(id))
+			fmt.Fprintln(w, "To go on: "+narrate.Resume(result))
 		}
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 )
 
@@ -127,7 +126,7 @@ func (r *repository) lock(ctx context.Context, dir string) (unlock func(), err e
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockTime)
 	defer cancel()
-	for first := true; syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK; first = false {
+	for first := true; lockedByAnother(f); first = false {
 		if first {
 			r.Notice("waiting for another process that is getting %s", r.name)
 		}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -33,7 +32,7 @@ func start(env []string, command ...string) (*process, error) {
 	cmd.Env, cmd.ExtraFiles = append(os.Environ(), env...), []*os.File{held}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.output, &p.output, time.Second
 	// A group of its own also keeps Ctrl-C, which only interrupts a run, away from it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = ownGroup()
 	if err := cmd.Start(); err != nil {
 		leash.Close()
 		return nil, err
