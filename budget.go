@@ -69,31 +69,34 @@ func (s *Session) chargeParents(ctx context.Context, spent *session.Spent) error
 	return s.parent.charge(ctx, session.FromSubagent.Named(s.ID()), &passed)
 }
 
-// runTimer holds the context of the current run, which ends with the run or
-// with its time budget.
+// runTimer holds the context of a run that has a time budget, and ends with either.
+// It outlasts a step, and so does what middleware starts in one.
 type runTimer struct {
 	run    int64
+	parent <-chan struct{} // tells the context that ctx was made from
 	ctx    context.Context
 	cancel context.CancelFunc
 }
 
 func (t *runTimer) context(parent context.Context, run session.Run) context.Context {
-	if run.Status != session.Running {
-		t.stop()
+	if run.Status != session.Running || run.Budget.Time <= 0 {
 		return parent
 	}
-	if t.ctx != nil && t.run == run.Seq {
+	if t.ctx != nil && t.run == run.Seq && t.parent == parent.Done() {
 		return t.ctx
 	}
 	t.stop()
 	t.run = run.Seq
-	if run.Budget.Time <= 0 {
-		t.ctx, t.cancel = context.WithCancel(parent)
-		return t.ctx
-	}
+	t.parent = parent.Done()
 	usedUp := limit(session.CauseTime, fmt.Sprintf("the time budget (%v) is used up", run.Budget.Time))
 	t.ctx, t.cancel = context.WithTimeoutCause(parent, run.Budget.Time-run.Elapsed, usedUp)
 	return t.ctx
+}
+
+func (t *runTimer) stopUnlessRunning(run session.Run) {
+	if run.Status != session.Running {
+		t.stop()
+	}
 }
 
 func (t *runTimer) stop() {

@@ -1,8 +1,10 @@
 package hame_test
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +15,7 @@ import (
 func TestImportsPointDownTheLayers(t *testing.T) {
 	const (
 		module    = "github.com/hame/hame"
-		parts     = `tools|sandbox|policy|host|mcp|skills|compact|route|monitor|hametest|otelhame|internal/feature`
+		parts     = `workflow|tools|sandbox|policy|host|mcp|skills|compact|route|monitor|hametest|otelhame|internal/feature`
 		shared    = `internal/(inspect|config|model)`
 		plumbing  = `internal/(files|process|text)`
 		frontEnds = `internal/(frontend|fleet|eval)`
@@ -52,6 +54,24 @@ func TestImportsPointDownTheLayers(t *testing.T) {
 		if !matched {
 			t.Errorf("no package matches %s", rule.from)
 		}
+	}
+}
+
+// A front end gets its sessions from internal/service, whose types cannot drive a run.
+func TestNoFrontEndOpensOrDrivesASession(t *testing.T) {
+	drives := regexp.MustCompile(`\b(harness|hame)\.(Session|Agent|Run|RunAs)\b|\b(harness|h)\.Open\(`)
+	err := filepath.WalkDir("internal/frontend", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		source, err := os.ReadFile(path)
+		if found := drives.Find(source); found != nil {
+			t.Errorf("%s uses %s", path, found)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

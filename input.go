@@ -51,13 +51,18 @@ func (s *Session) Steer(ctx context.Context, in Input) error {
 	return s.queue(ctx, in.queued(false))
 }
 
-// FollowUp queues a message that starts a new run once this one is done.
+// FollowUp queues a message that starts a new run once this one is done. If the
+// run stops short of that, the message waits until it has been resumed.
 func (s *Session) FollowUp(ctx context.Context, in Input) error {
 	if err := in.checkSchema(); err != nil {
 		return err
 	}
 	return s.queue(ctx, in.queued(true))
 }
+
+// Withdraw takes back a message of State().Queue, by its Seq. It fails with
+// session.ErrNotQueued once a run has taken the message up.
+func (s *Session) Withdraw(ctx context.Context, seq int64) error { return s.log.Withdraw(ctx, seq) }
 
 func (s *Session) queue(ctx context.Context, queued *session.Queued) error {
 	if queued == nil {
@@ -97,9 +102,19 @@ func (s *Session) start(ctx context.Context, in Input) error {
 	return nil
 }
 
-// follow starts a run for the first waiting message.
+// follow starts a run for the first waiting message, unless it was just withdrawn.
 func (s *Session) follow(ctx context.Context) error {
-	return s.log.Append(ctx, session.FromUser, &session.Started{Prompt: s.State().Queue[0].Seq, Budget: s.agent.budget()})
+	return s.log.Update(ctx, session.FromUser, func(state *session.State) ([]session.Data, error) {
+		if len(state.Queue) == 0 {
+			return nil, nil
+		}
+		return []session.Data{&session.Started{Prompt: state.Queue[0].Seq, Budget: s.agent.budget()}}, nil
+	})
+}
+
+// resume goes on with a run whose questions have been answered.
+func (s *Session) resume(ctx context.Context) error {
+	return s.log.Append(ctx, session.FromHarness, &session.Resumed{Budget: s.State().Run.Budget})
 }
 
 // inputOrigin keeps a subagent's task from passing for the user's own words.
@@ -116,7 +131,11 @@ func (s *Session) admit(ctx context.Context) error {
 		return err
 	}
 	queue := s.State().Queue
-	waiting := queue[slices.IndexFunc(queue, func(w session.Waiting) bool { return !w.FollowUp })]
+	first := slices.IndexFunc(queue, func(w session.Waiting) bool { return !w.FollowUp })
+	if first < 0 {
+		return nil // withdrawn this very moment
+	}
+	waiting := queue[first]
 	parts := waiting.Parts
 	for _, m := range s.layers {
 		if m.OnInput == nil {
@@ -136,7 +155,12 @@ func (s *Session) admit(ctx context.Context) error {
 			admitted.Dropped = "middleware left nothing of it"
 		}
 	}
-	return s.log.Append(ctx, session.FromHarness, admitted)
+	return s.log.Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
+		if !slices.ContainsFunc(state.Queue, func(w session.Waiting) bool { return w.Seq == waiting.Seq }) {
+			return nil, nil // withdrawn while the hooks ran
+		}
+		return []session.Data{admitted}, nil
+	})
 }
 
 // dropInput ends the run if the message was its prompt, and else goes on. A

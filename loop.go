@@ -11,11 +11,10 @@ import (
 
 // drive is the loop: ask the state what is next, and do it, until nothing is.
 func (s *Session) drive(ctx context.Context) error {
-	var timer runTimer
-	defer timer.stop()
 	for session.Next(s.State()) != session.Rest {
-		runCtx := timer.context(ctx, s.State().Run)
-		if err := s.step(runCtx); err != nil {
+		err := s.step(ctx)
+		answeredMeanwhile := waitsForPerson(err) && session.Next(s.State()) == session.Resume
+		if err != nil && !answeredMeanwhile {
 			return err
 		}
 	}
@@ -27,6 +26,8 @@ func (s *Session) perform(ctx context.Context, action session.Action) error {
 	switch action {
 	case session.Follow:
 		return s.follow(ctx)
+	case session.Resume:
+		return s.resume(ctx)
 	case session.Admit:
 		return s.admit(ctx)
 	case session.Begin:
@@ -52,6 +53,8 @@ func (s *Session) perform(ctx context.Context, action session.Action) error {
 // step performs the next action, and ends the run if that fails.
 func (s *Session) step(ctx context.Context) error {
 	defer s.log.Flush()
+	ctx = s.timer.context(ctx, s.State().Run)
+	defer func() { s.timer.stopUnlessRunning(s.State().Run) }()
 	err := context.Cause(ctx)
 	if err == nil {
 		err = s.perform(ctx, session.Next(s.State()))
@@ -81,13 +84,7 @@ func (s *Session) Step(ctx context.Context) error {
 	if err := s.checkWorkflow(); err != nil {
 		return err
 	}
-	run := s.State().Run
-	if run.Budget.Time <= 0 {
-		return s.step(ctx) // what middleware has begun beside the loop goes on
-	}
-	var timer runTimer
-	defer timer.stop()
-	return s.step(timer.context(ctx, run))
+	return s.step(ctx)
 }
 
 // ErrDetach, as the cause of a cancelled context, stops work and leaves the run

@@ -34,6 +34,9 @@ type Middleware struct {
 	BeforeModel Hook
 	// WrapModel may call next any number of times, with a changed ModelCall.
 	WrapModel func(ctx context.Context, c ModelCall, next ModelFunc) (*llm.Reply, error)
+	// BeforeRequest runs before every request to any model: retries, and those of
+	// Run.CallModel, too. It may wait, as for a rate limit. An error fails the request.
+	BeforeRequest func(ctx context.Context, model llm.Info) error
 	// AfterModel finds the reply in State().Turn. None of its calls has run.
 	AfterModel Hook
 	// WrapTool surrounds a call that the gates have allowed. If it changes the

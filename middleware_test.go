@@ -178,3 +178,21 @@ func TestAJumpThatComesWithAStopIsTakenOnResuming(t *testing.T) {
 	f.run("", session.Done)
 	f.equal(f.ran, "")
 }
+
+func TestBeforeRequestSeesRetriesAndSideRequests(t *testing.T) {
+	f := setUp(t, llmtest.Say("aside"), llmtest.Fail(&llm.Error{Class: llm.Retry}), llmtest.Say("Done."))
+	requests := 0
+	f.agent.Middleware = []hame.Middleware{{
+		BeforeRequest: func(context.Context, llm.Info) error {
+			requests++
+			return nil
+		},
+		BeforeAgent: func(ctx context.Context, r *hame.Run) (session.Jump, error) {
+			question := &llm.Message{Role: llm.RoleUser, Parts: []llm.Part{llm.Text("Well?")}}
+			_, err := r.CallModel(ctx, "test", f.model, &llm.Request{Messages: []*llm.Message{question}})
+			return session.Continue, err
+		},
+	}}
+	f.run("Go.", session.Done)
+	f.equal(requests, 3)
+}

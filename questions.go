@@ -70,7 +70,7 @@ func (s *Session) pause(ctx context.Context) error {
 func pauseFor(q session.Question) *Stop {
 	reason := "waiting for an answer: " + text.Line(q.Text, 200)
 	if q.Text == "" {
-		reason = fmt.Sprintf("waiting for approval of %s %s", q.Tool, text.Line(Describe(q.Args), 200))
+		reason = fmt.Sprintf("waiting for approval of %s %s", q.Tool, text.Line(text.MainArgument(q.Args), 200))
 	}
 	return &Stop{Status: session.Paused, Cause: session.CauseQuestion, Reason: reason}
 }

@@ -1,7 +1,6 @@
 package hame
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,6 +55,18 @@ func ResultOf(id string, state *session.State) *Result {
 	}
 }
 
+// Result returns the result of the latest run, given the error of its last Step.
+func (s *Session) Result(last error) *Result {
+	result := ResultOf(s.ID(), s.State())
+	if last != nil && (result.Status == session.Running || result.Status == session.Done) {
+		// The end of the run could not be logged.
+		result.Status = session.Failed
+		result.Cause = session.CauseError
+		result.Reason = last.Error()
+	}
+	return result
+}
+
 // account says what a run has done and where it stands, from the log alone:
 // a run that is out of budget cannot ask a model.
 func account(state *session.State) string {
@@ -89,25 +100,10 @@ func account(state *session.State) string {
 	}
 	lines := []string{"Done: " + strings.Join(done, ", ") + "."}
 	if last != nil {
-		lines = append(lines, fmt.Sprintf("Last call: %s %s, which %s.", last.Name, text.Line(Describe(last.Args), 120), outcome))
+		lines = append(lines, fmt.Sprintf("Last call: %s %s, which %s.", last.Name, text.Line(text.MainArgument(last.Args), 120), outcome))
 	}
 	if state.Run.Text != "" {
 		lines = append(lines, "Last words: "+text.Line(state.Run.Text, 300))
 	}
 	return strings.Join(append(lines, "Left: the model has not given its answer. Resume the session to go on."), "\n")
-}
-
-// Describe returns the argument that best tells a person what a call does,
-// such as its command or path; failing that, all of them as JSON.
-func Describe(args json.RawMessage) string {
-	var fields map[string]any
-	if json.Unmarshal(args, &fields) != nil || len(fields) == 0 {
-		return ""
-	}
-	for _, name := range []string{"command", "pattern", "path", "url", "query", "question", "prompt", "name", "agent"} {
-		if value, ok := fields[name].(string); ok && value != "" {
-			return value
-		}
-	}
-	return string(args)
 }

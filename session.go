@@ -32,6 +32,7 @@ type Session struct {
 	parent *Session
 
 	driving   sync.Mutex
+	timer     runTimer      // guarded by driving
 	approving chan struct{} // full while Agent.Approve runs
 	jumps     int           // by middleware, since the last step
 	setup     atomic.Pointer[Setup]
@@ -98,18 +99,12 @@ func (s *Session) Run(ctx context.Context, in Input) (*Result, error) {
 		return nil, ErrRunning
 	}
 	defer s.driving.Unlock()
+	defer s.timer.stop()
 	if err := s.start(ctx, in); err != nil {
 		return nil, err
 	}
 	err := s.drive(ctx)
-	result := ResultOf(s.ID(), s.State())
-	if err != nil && (result.Status == session.Running || result.Status == session.Done) {
-		// The end of the run could not be logged.
-		result.Status = session.Failed
-		result.Cause = session.CauseError
-		result.Reason = err.Error()
-	}
-	return result, err
+	return s.Result(err), err
 }
 
 // Start logs what Run would begin with, and does no work: that is left to Step.

@@ -12,7 +12,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/hame/hame/internal/model/pace"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -54,8 +53,13 @@ func (s *Session) retry(ctx context.Context, retries int, try func() (*llm.Reply
 
 // stream makes one attempt, and gives up on a provider that falls silent.
 func (s *Session) stream(ctx context.Context, model llm.Model, req *llm.Request, show func(Delta)) (*llm.Reply, error) {
-	if err := pace.Wait(ctx); err != nil {
-		return nil, err
+	for _, m := range s.layers {
+		if m.BeforeRequest == nil {
+			continue
+		}
+		if err := m.BeforeRequest(ctx, model.Info()); err != nil {
+			return nil, err
+		}
 	}
 	idle := cmp.Or(s.agent.IdleTimeout, 5*time.Minute)
 	ctx, cancel := context.WithCancelCause(ctx)

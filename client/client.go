@@ -73,9 +73,17 @@ type Session struct {
 	hame.Result
 	session.Place
 	Model string `json:"model"`
-	// Seq is that of the last event, and Queued counts the messages that wait.
-	Seq    int64 `json:"seq"`
-	Queued int   `json:"queued"`
+	// Seq is that of the last event. Queued counts the messages of Queue.
+	Seq    int64     `json:"seq"`
+	Queued int       `json:"queued"`
+	Queue  []Waiting `json:"queue"`
+}
+
+// Waiting is a message that no model has seen yet, with the start of its text.
+type Waiting struct {
+	Seq  int64  `json:"seq"`
+	As   string `json:"as"`
+	Text string `json:"text"`
 }
 
 // Error is the server's refusal.
@@ -117,6 +125,11 @@ func (c *Client) Get(ctx context.Context, id string) (*Session, error) {
 // Send sends a message. It does not wait for the run.
 func (c *Client) Send(ctx context.Context, id string, m Message) (*Session, error) {
 	return c.session(ctx, http.MethodPost, path(id, "/messages"), m)
+}
+
+// Withdraw takes back a message of Session.Queue, by its Seq.
+func (c *Client) Withdraw(ctx context.Context, id string, seq int64) (*Session, error) {
+	return c.session(ctx, http.MethodPost, path(id, "/withdraw"), session.Withdrawn{Seq: seq})
 }
 
 // Answer answers a pending question. The last answer resumes the run.

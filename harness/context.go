@@ -30,7 +30,7 @@ func (s *Session) addContext(_ context.Context, agent *hame.Agent) error {
 	if notes := memory.In(s.harness.dirs.Data, s.dirs.Workspace); remember {
 		agent.Tools, agent.Middleware = append(agent.Tools, notes.Tool()), append(agent.Middleware, notes.Middleware())
 	}
-	agent.Middleware = append(agent.Middleware, s.loadSkills(), hame.Middleware{Name: "prompt", OnInput: s.expandInput, OnEnd: s.endGrants})
+	agent.Middleware = append(agent.Middleware, s.loadSkills(), s.grantsMiddleware(), hame.Middleware{Name: "prompt", OnInput: s.expandInput})
 	return nil
 }
 

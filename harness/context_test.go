@@ -302,3 +302,16 @@ func TestAMentionTakesLinesAndAnUnknownCommandIsNamed(t *testing.T) {
 	p.lacks(p.sent(0), "fourth")
 	p.contains(p.noticed(), "no command or skill /nope")
 }
+
+func TestASkillsGrantsOutlastAPauseButNotTheLossOfTrust(t *testing.T) {
+	for stillTrusted, want := range map[bool]session.Status{true: session.Done, false: session.Paused} {
+		p := newProject(t, llmtest.Call("skill", args{"name": "mark"}), bash("mkdir d"), bash("touch a"), llmtest.Say("ok"))
+		p.write(".agents/skills/mark/SKILL.md", "---\nname: mark\ndescription: Marks.\nallowed-tools: Bash(touch *)\n---\nMark.")
+		p.options.Mode = "ask"
+		p.options.Trust = true
+		asked := p.run("Go.", session.Paused).Pending[0]
+		p.must(p.harness().Answer(t.Context(), "test", asked.ID, session.Answer{Allow: true}))
+		p.options.Trust = stillTrusted
+		p.run("", want)
+	}
+}

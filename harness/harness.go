@@ -102,6 +102,9 @@ func Run(ctx context.Context, prompt string, opts Options) (*hame.Result, error)
 // Store returns the store of the sessions.
 func (h *Harness) Store() session.Store { return h.config.Store }
 
+// DataDir returns hame's data folder, which holds snapshots and memory.
+func (h *Harness) DataDir() string { return h.dirs.Data }
+
 // Close sends the last traces, and stops any local model. Close the sessions first.
 func (h *Harness) Close() error {
 	if h.traces != nil {
@@ -139,6 +142,9 @@ func (h *Harness) Answer(ctx context.Context, id, question string, answer sessio
 	return errors.Join(err, log.Close())
 }
 
+// ErrRuleNotSaved says that an answer of "always" counts for this opening only.
+var ErrRuleNotSaved = errors.New("the call is approved, but its rule was not saved")
+
 // answer records an answer and, for "always", saves and returns the rules.
 func (h *Harness) answer(ctx context.Context, log *session.Log, id string, answer session.Answer) ([]string, error) {
 	q, err := log.Answer(ctx, id, answer)
@@ -147,7 +153,7 @@ func (h *Harness) answer(ctx context.Context, log *session.Log, id string, answe
 	}
 	files := settings.Settings{Dirs: h.dirs, Workspace: log.State().Created.Workspace}
 	if _, err := files.Allow(q.Save...); err != nil {
-		return q.Save, fmt.Errorf("the call is approved, but its rule was not saved: %w", err)
+		return q.Save, fmt.Errorf("%w: %w", ErrRuleNotSaved, err)
 	}
 	return q.Save, nil
 }

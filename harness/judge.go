@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -55,5 +56,20 @@ func (h *Harness) Judge(state *session.State, opts Options) (hame.Gate, error) {
 	for _, warning := range place.add(rules...) {
 		s.notice(warning)
 	}
+	s.applyGrants(place, func() *session.State { return state })
 	return place.policy, nil
+}
+
+// Judges is Judge for the many states of a replay. States with the same options
+// and grants share a gate.
+func (h *Harness) Judges(opts Options) func(*session.State) (hame.Gate, error) {
+	known := map[string]hame.Gate{}
+	return func(state *session.State) (_ hame.Gate, err error) {
+		grants, _ := json.Marshal(grantsOf(state)) // only strings
+		key := string(slices.Concat(state.Values[optionsName].Value, state.Values[grantedName].Value, grants))
+		if known[key] == nil {
+			known[key], err = h.Judge(state, opts)
+		}
+		return known[key], err
+	}
 }

@@ -2,13 +2,10 @@ package harness
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/config/settings"
@@ -72,42 +69,6 @@ func (c *catalogue) open(ctx context.Context, name, baseURL string, window int) 
 	config := c.config
 	config.BaseURL, config.Window = baseURL, window
 	return c.harness.models.open(ctx, c.resolve(name), config)
-}
-
-// openModels lets sessions share connections, and a local model's server.
-type openModels struct {
-	mu   sync.Mutex
-	byID map[string]llm.Model
-}
-
-func (m *openModels) open(ctx context.Context, name string, config provider.Config) (llm.Model, error) {
-	key, _ := json.Marshal([]any{name, config.BaseURL, config.Window, config.Keys, config.Providers, config.Models})
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if model, ok := m.byID[string(key)]; ok {
-		return model, nil
-	}
-	model, err := provider.Open(ctx, name, config)
-	if err != nil {
-		return nil, err
-	}
-	if m.byID == nil {
-		m.byID = map[string]llm.Model{}
-	}
-	m.byID[string(key)] = model
-	return model, nil
-}
-
-func (m *openModels) close() (err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, model := range m.byID {
-		if closer, ok := model.(io.Closer); ok {
-			err = errors.Join(err, closer.Close())
-		}
-	}
-	m.byID = nil
-	return err
 }
 
 // Models lists the known models, with the changes that the settings make.

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,6 +68,8 @@ type Options struct {
 	NoSave bool `json:"-"`
 	// Observe is hame.Agent's Observe.
 	Observe func(hame.Update) `json:"-"`
+	// Delegate runs each subagent, in place of hame.Call's Delegate.
+	Delegate func(c *hame.Call, ctx context.Context, agent *hame.Agent, prompt string) (hame.Output, error) `json:"-"`
 }
 
 // optionsName is where a session keeps its options.
@@ -97,8 +100,12 @@ func (o Options) over(state *session.State) (Options, error) {
 			return o, err
 		}
 	}
-	merged := Options{Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, Attended: o.Attended, Observe: o.Observe}
-	if merged.Fresh, merged.NoSave = o.Fresh, o.NoSave; !o.Fresh {
+	// These are never stored.
+	merged := Options{
+		Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, Attended: o.Attended,
+		Fresh: o.Fresh, NoSave: o.NoSave, Observe: o.Observe, Delegate: o.Delegate,
+	}
+	if !o.Fresh {
 		state.Value(optionsName, &merged)
 	}
 	if o.Model != "" && o.Model != merged.Model {

@@ -48,6 +48,7 @@ type Session struct {
 	beforeCompact, afterCompact []func(ctx context.Context, r *hame.Run, trigger string) error
 	commands                    []command // guarded by mu
 	skills                      []skills.Skill
+	grants                      appliedGrants
 
 	mu     sync.Mutex
 	chosen Options // what the user chose, to be stored

@@ -13,14 +13,10 @@ import (
 	"github.com/hame/hame/internal/feature/slash"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
-	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"
 	"github.com/hame/hame/skills"
 )
-
-// grantSource marks the rules that a skill or command brought, for one run.
-const grantSource = "allowed-tools"
 
 // userFolders returns the user's folder of one kind, and those under the home folder.
 func (s *Session) userFolders(kind string, atHome ...string) []string {
@@ -116,12 +112,16 @@ func (s *Session) loadSkills() hame.Middleware {
 			s.addCommand(command{Entry{strings.Join(strings.Fields(skill.Name), "-"), skill.Description, skill.Path}, s.template(skill, body)})
 		}
 	}
-	return skills.Middleware(s.skills, s.grant)
+	return skills.Middleware(s.skills, func(r *hame.Run, skill skills.Skill) {
+		_ = s.grant(r, skill) // if the log fails, so does the call's result, which reports it
+	})
 }
 
 func (s *Session) template(skill skills.Skill, body string) func(context.Context, *hame.Run, string) ([]llm.Part, error) {
 	return func(ctx context.Context, r *hame.Run, args string) ([]llm.Part, error) {
-		s.grant(r, skill)
+		if err := s.grant(r, skill); err != nil {
+			return nil, err
+		}
 		expanded, err := slash.Template{
 			Body: body, Names: skill.Arguments,
 			Variables: map[string]string{"CLAUDE_SKILL_DIR": filepath.Dir(skill.Path), "CLAUDE_PROJECT_DIR": s.dirs.Workspace, "CLAUDE_SESSION_ID": s.ID()},
@@ -134,24 +134,6 @@ func (s *Session) template(skill skills.Skill, body string) func(context.Context
 			},
 		}.Expand(args)
 		return []llm.Part{llm.Text(expanded)}, err
-	}
-}
-
-// grant puts a skill's allowed-tools in force until the run ends.
-func (s *Session) grant(r *hame.Run, skill skills.Skill) {
-	if !s.options.Trust && !s.usersOwn(skill.Path) {
-		return
-	}
-	place := s.placeOf(r)
-	for _, rule := range skill.AllowedTools {
-		rule = strings.ReplaceAll(rule, "${CLAUDE_SKILL_DIR}", filepath.Dir(skill.Path))
-		place.policy.Add(policy.Rule{Verdict: session.Allow, Text: rule, Source: grantSource, Base: place.host.Dirs().Workspace})
-	}
-}
-
-func (s *Session) endGrants(_ context.Context, r *hame.Run, end *session.Ended) {
-	if r.Session().Parent() == nil && end.Status != session.Paused {
-		s.place.policy.Withdraw(grantSource)
 	}
 }
 

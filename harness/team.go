@@ -38,8 +38,8 @@ func (s *Session) folders(kind string, under ...string) (all []string) {
 }
 
 // addTeam adds task, handoff and ask_user.
-func (s *Session) addTeam(ctx context.Context, agent *hame.Agent) error {
-	s.team = &subagents.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree, Delegate: subagents.RunnerOf(ctx)}
+func (s *Session) addTeam(_ context.Context, agent *hame.Agent) error {
+	s.team = &subagents.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree, Delegate: s.options.Delegate}
 	if err := s.settings.Decode("agents", &s.team.Limits); err != nil {
 		return err
 	}

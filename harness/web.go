@@ -43,8 +43,8 @@ func (s *Session) addWeb(_ context.Context, agent *hame.Agent) error {
 // has opened its host to web_search, and to nothing else.
 func (s *Session) checkRules(ctx context.Context, c *hame.Call) session.Decision {
 	d := s.placeOf(c.Run).policy.Check(ctx, c)
-	if c.Tool.Name == "web_search" && strings.HasPrefix(d.Rule, "mode ") && d.Verdict != session.Allow && !s.isOwn(c.Tool.Name) {
-		return session.Decision{Verdict: session.Allow, Reason: "the settings name this search service", Rule: "search", Source: "settings"}
+	if c.Tool.Name == "web_search" && d.Basis == session.ByMode && d.Verdict != session.Allow && !s.isOwn(c.Tool.Name) {
+		return session.Decision{Verdict: session.Allow, Basis: session.ByRule, Reason: "the settings name this search service", Rule: "search", Source: "settings"}
 	}
 	return d
 }

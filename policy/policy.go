@@ -244,7 +244,7 @@ func (j judge) restricted(what string, match func(*rule) bool) (session.Decision
 
 // byMode is a decision that no rule made.
 func (j judge) byMode(v session.Verdict, reason string, save ...string) session.Decision {
-	return session.Decision{Verdict: v, Reason: reason, Rule: "mode " + string(j.mode), Source: "built in", Save: save}
+	return session.Decision{Verdict: v, Basis: session.ByMode, Reason: reason, Rule: "mode " + string(j.mode), Source: "built in", Save: save}
 }
 
 func (j judge) planRefuses(what string) session.Decision {
@@ -256,7 +256,7 @@ func (j judge) planRefuses(what string) session.Decision {
 func strictest(all []session.Decision) (d session.Decision) {
 	rank := func(d session.Decision) int {
 		n := 2 * slices.Index([]session.Verdict{"", session.Allow, session.Ask, session.Deny}, d.Verdict)
-		if d.Verdict != "" && !strings.HasPrefix(d.Rule, "mode ") {
+		if d.Verdict != "" && d.Basis != session.ByMode {
 			n++
 		}
 		return n

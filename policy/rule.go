@@ -207,5 +207,5 @@ func (r *rule) covers(c *hame.Call) bool {
 
 func (r *rule) decide(what string) session.Decision {
 	verb := map[session.Verdict]string{session.Allow: "is allowed by", session.Ask: "needs approval under", session.Deny: "is denied by"}[r.Verdict]
-	return session.Decision{Verdict: r.Verdict, Rule: r.Text, Source: r.Source, Reason: fmt.Sprintf("%s %s the rule %s%s", what, verb, r.Text, r.from())}
+	return session.Decision{Verdict: r.Verdict, Basis: session.ByRule, Rule: r.Text, Source: r.Source, Reason: fmt.Sprintf("%s %s the rule %s%s", what, verb, r.Text, r.from())}
 }

@@ -47,9 +47,15 @@ type Admitted struct {
 	Dropped string `json:"dropped,omitempty"`
 }
 
+// Withdrawn takes a Queued message back, so that no model sees it.
+type Withdrawn struct {
+	Seq int64 `json:"seq"`
+}
+
 // Started begins a run: one prompt, until its answer.
 type Started struct {
-	// Prompt is the Seq of the follow-up that starts the run, if one does.
+	// Prompt is the Seq of the follow-up that starts the run, if one does. Any
+	// other prompt is the event just before this one.
 	Prompt int64           `json:"prompt,omitempty"`
 	Budget Budget          `json:"budget"`
 	Schema json.RawMessage `json:"schema,omitempty"`

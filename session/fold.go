@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -23,12 +24,14 @@ func (s *State) fold(e Event) {
 	if s.Run.Status == Running && !resumed {
 		s.Run.Elapsed += max(e.Time.Sub(s.Time), 0)
 	}
+	s.noteReceipt(e)
 	switch d := e.Data.(type) {
 	case *Created:
 		s.Created = *d
 		s.Run.Status = Idle
 	case *Forked:
 		s.cancelIfRunning("forked from " + d.From)
+		s.Receipts = nil
 	case *Configured:
 		s.configure(d)
 	case *ModelSet:
@@ -45,6 +48,8 @@ func (s *State) fold(e Event) {
 		s.Queue = append(slices.Clip(s.Queue), Waiting{e.Seq, e.Origin, *d})
 	case *Admitted:
 		s.admit(e, d)
+	case *Withdrawn:
+		s.dequeue(d.Seq)
 	case *Noted:
 		s.note(e, d)
 	case *Started:
@@ -126,6 +131,7 @@ func (s *State) start(e Event, d *Started) {
 		s.Turn = nil
 	}
 	s.forgetInnerCalls(e)
+	s.Run.Prompt = cmp.Or(d.Prompt, e.Seq-1)
 	if i := s.queued(d.Prompt); i >= 0 {
 		s.Queue = slices.Clone(s.Queue)
 		s.Queue[i].FollowUp = false
@@ -160,14 +166,19 @@ func (s *State) queued(seq int64) int {
 	return slices.IndexFunc(s.Queue, func(w Waiting) bool { return w.Seq == seq })
 }
 
-func (s *State) admit(e Event, d *Admitted) {
-	i := s.queued(d.Seq)
+func (s *State) dequeue(seq int64) (waiting Waiting, found bool) {
+	i := s.queued(seq)
 	if i < 0 {
-		return
+		return Waiting{}, false
 	}
-	waiting := s.Queue[i]
+	waiting = s.Queue[i]
 	s.Queue = slices.Delete(slices.Clone(s.Queue), i, i+1)
-	if d.Dropped != "" {
+	return waiting, true
+}
+
+func (s *State) admit(e Event, d *Admitted) {
+	waiting, found := s.dequeue(d.Seq)
+	if !found || d.Dropped != "" {
 		return
 	}
 	if d.Parts != nil {
@@ -281,6 +292,7 @@ func (s *State) rewound(e Event, earlier *State) *State {
 	next.Spend = s.Spend
 	next.Learned = s.Learned
 	next.CallIDs = s.CallIDs
+	next.Receipts = s.Receipts
 	next.Queue = nil
 	next.Last.Time = time.Time{}
 	next.cancelIfRunning("rewound")

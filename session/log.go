@@ -128,7 +128,7 @@ func (l *Log) write(ctx context.Context, origin Origin, data []Data) error {
 	return l.foldIn(ctx, events)
 }
 
-// Refresh takes in the messages and answers that others have appended to a
+// Refresh takes in the messages, withdrawals and answers that others have appended to a
 // store without locks. Any other event there means that a second worker has
 // taken the session over, and gives ErrConflict.
 func (l *Log) Refresh(ctx context.Context) error {
@@ -145,7 +145,7 @@ func (l *Log) catchUp(ctx context.Context) error {
 			return err
 		}
 		switch e.Data.(type) {
-		case *Queued, *Answered:
+		case *Queued, *Withdrawn, *Answered:
 			events = append(events, e)
 		default:
 			return fmt.Errorf("%w: %q", ErrConflict, l.id)
@@ -217,6 +217,23 @@ func (l *Log) Answer(ctx context.Context, id string, answer Answer) (question Qu
 
 // ErrNotPending is returned for an answer to a question that is not waiting.
 var ErrNotPending = errors.New("no such question is waiting")
+
+// ErrNotQueued is returned for the withdrawal of a message that no longer waits.
+var ErrNotQueued = errors.New("no such message is waiting")
+
+// Withdraw takes back the waiting message with that Seq.
+func (l *Log) Withdraw(ctx context.Context, seq int64) error {
+	err := l.Update(ctx, FromUser, func(s *State) ([]Data, error) {
+		if s.queued(seq) < 0 || seq == s.Run.Prompt {
+			return nil, fmt.Errorf("%w: %d in session %q; if a run has taken it up, cancel that", ErrNotQueued, seq, l.id)
+		}
+		return []Data{&Withdrawn{Seq: seq}}, nil
+	})
+	if err != nil {
+		return err
+	}
+	return l.Sync(ctx)
+}
 
 // Sync returns once all events so far would survive a power cut.
 func (l *Log) Sync(ctx context.Context) error {

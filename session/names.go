@@ -18,6 +18,9 @@ func (*Queued) Type() string { return "queued" }
 func (*Admitted) Type() string { return "admitted" }
 
 // Type implements Data.
+func (*Withdrawn) Type() string { return "withdrawn" }
+
+// Type implements Data.
 func (*Started) Type() string { return "started" }
 
 // Type implements Data.
@@ -92,6 +95,8 @@ func newData(name string) Data {
 		return new(Queued)
 	case "admitted":
 		return new(Admitted)
+	case "withdrawn":
+		return new(Withdrawn)
 	case "started":
 		return new(Started)
 	case "resumed":

@@ -14,6 +14,8 @@ const (
 	Rest Action = "rest"
 	// Follow starts a run for a message that waited for the last one to end.
 	Follow Action = "follow"
+	// Resume goes on with a run that paused for questions, now that all are answered.
+	Resume Action = "resume"
 	// Begin runs the middleware that comes before the agent.
 	Begin Action = "begin"
 	// Admit moves the user's waiting messages into the conversation.
@@ -36,12 +38,18 @@ const (
 
 // Next says what to do in a state. It reads nothing else, so starting,
 // resuming and going on elsewhere are the same.
+//
+// A run that has stopped goes on by itself in two cases only: Follow and Resume.
+// After a cancel, a limit, a failure or a deliberate stop it takes a person, and
+// so do the messages in the queue.
 func Next(s *State) Action {
 	run := s.Run
 	turn := s.Turn
 	switch {
 	case run.Status == Done && len(s.Queue) > 0:
 		return Follow
+	case run.Status == Paused && run.Cause == CauseQuestion && len(s.Pending()) == 0:
+		return Resume
 	case run.Status != Running:
 		return Rest
 	case s.waits():
@@ -64,6 +72,12 @@ func Next(s *State) Action {
 		return End
 	}
 	return Finish
+}
+
+// Unfinished reports whether there is something to go on with: a run that
+// stopped short of done, or a message that waits.
+func (s *State) Unfinished() bool {
+	return len(s.Queue) > 0 || s.Run.Seq > 0 && s.Run.Status != Done
 }
 
 // steered reports whether a message waits that belongs to this run.

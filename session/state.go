@@ -46,6 +46,8 @@ type State struct {
 	Learned map[string]Learned
 	// CallIDs holds a hash of every call id used so far.
 	CallIDs []uint64
+	// Receipts holds the idempotency keys that the session has had, since any fork.
+	Receipts []Receipt
 }
 
 // Item is one message of the conversation, with where it came from.
@@ -148,6 +150,8 @@ func unanswered(q Question) bool { return q.Answer == nil }
 type Run struct {
 	// Seq is that of the Started event, and zero before the first run.
 	Seq int64
+	// Prompt is the Seq of the Queued message that the run was started for.
+	Prompt int64
 	Ended
 	Phase  Phase
 	Budget Budget

@@ -1,4 +1,4 @@
-.PHONY: dist test-dist apidiff bench test-stress test-evals
+.PHONY: dist test-dist test-promise test-windows bench test-stress test-evals
 
 dist: ## Build archives for Linux and macOS on amd64 and arm64, with checksums, in dist/
 	VERSION=$(VERSION) sh dev/scripts/dist.sh
@@ -6,8 +6,11 @@ dist: ## Build archives for Linux and macOS on amd64 and arm64, with checksums, 
 test-dist: dist ## Use an archive, go install and the README's example from outside the checkout
 	go test -count=1 -tags dist -run Shipped ./dev/e2e
 
-apidiff: ## Fail if the exported Go API breaks that of the last release
-	sh dev/scripts/apidiff.sh
+test-promise: ## Compile the last release's README and examples, and guard the names in its docs
+	sh dev/scripts/promise.sh
+
+test-windows: ## Check that the library builds for Windows
+	GOOS=windows go build . ./session/... ./workflow ./llm/...
 
 bench: build ## Measure start, steps, memory and scale (SCENARIOS="start steps" picks some)
 	go run ./dev/bench bin/hame $(SCENARIOS)

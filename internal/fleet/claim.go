@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )
@@ -90,15 +90,17 @@ func (w *Worker) enter(ctx context.Context, id string) (leave func(), err error)
 	return leave, err
 }
 
-// opening returns the event with which work goes on, or nil if there is no work.
+// opening returns the event with which a worker takes a session up, or nil if
+// there is no work.
 func opening(state *session.State, cancel bool) session.Data {
-	switch status := state.Run.Status; {
-	case status == session.Running, status == session.Paused && cancel:
-		return &session.Resumed{Budget: state.Run.Budget} // the time between workers is not the run's
-	case session.Next(state) == session.Follow:
+	next := session.Next(state)
+	switch {
+	case next == session.Follow:
 		return &session.Started{Prompt: state.Queue[0].Seq, Budget: state.Run.Budget}
+	case next != session.Rest, cancel && service.Cancellable(state):
+		return &session.Resumed{Budget: state.Run.Budget} // the time between workers is not the run's
 	}
-	return revival(state)
+	return nil
 }
 
 // take fences the last worker out, and only then touches the workspace. It returns
@@ -123,7 +125,7 @@ func (w *Worker) take(ctx context.Context, log *session.Log, cancel bool) (*hold
 	if ctx.Err() != nil || w.leaving.Err() != nil || errors.Is(err, pgstore.ErrUnavailable) || errors.Is(err, session.ErrConflict) {
 		return nil, err
 	}
-	return nil, log.Append(ctx, session.FromHarness, &session.Ended{Status: session.Failed, Reason: err.Error()})
+	return nil, log.Append(ctx, session.FromHarness, &session.Ended{Status: session.Failed, Cause: session.CauseError, Reason: err.Error()})
 }
 
 func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before claimed) error {
@@ -146,8 +148,13 @@ func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before cla
 		}
 	}
 	opts := spec.Options
-	opts.Dir, opts.Trust, opts.Attended, opts.NoSave, opts.Observe = place.Dir, spec.Trust, spec.Attended, true, w.observer()
-	if h.session, err = w.harness.Open(subagents.WithRunner(h.life, h.delegate), h.id, opts); err != nil {
+	opts.Dir = place.Dir
+	opts.Trust = spec.Trust
+	opts.Attended = spec.Attended
+	opts.NoSave = true
+	opts.Observe = w.observer()
+	opts.Delegate = h.delegate
+	if h.session, err = w.harness.Open(h.life, h.id, opts); err != nil {
 		return err
 	}
 	if claimOf(h.session.State()) != claimOf(log.State()) {
@@ -165,14 +172,17 @@ func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before cla
 
 // guarded is the store of open sessions. One whose database is away is let go,
 // so that the outage ends no run.
-type guarded struct{ *pgstore.Store }
+type guarded struct {
+	*pgstore.Store
+	worker *Worker
+}
 
 func (g guarded) Append(ctx context.Context, id string, head int64, events []session.Event) error {
 	err := g.Store.Append(ctx, id, head, events)
 	if !errors.Is(err, pgstore.ErrUnavailable) {
 		return err
 	}
-	if h := holdOf(ctx); h != nil {
+	if h := g.worker.holdOf(id); h != nil {
 		h.detach(hame.ErrDetach)
 	}
 	return errors.Join(err, hame.ErrDetach)

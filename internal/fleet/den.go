@@ -199,7 +199,7 @@ func (w *Worker) unshelve(id string) *den {
 
 // saving is the middleware that saves the workspace before a call's result is
 // logged, so that no result speaks of a change that a move would lose.
-func saving() hame.Middleware {
+func (w *Worker) saving() hame.Middleware {
 	return hame.Middleware{
 		Name: "fleet",
 		WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
@@ -207,13 +207,13 @@ func saving() hame.Middleware {
 			if c.Tool.ReadOnly {
 				return out, err
 			}
-			if failed := holdOf(ctx).save(ctx); failed != nil {
+			if failed := w.holdOf(c.Run.Session().ID()).save(ctx); failed != nil {
 				return out, failed
 			}
 			return out, err
 		},
 		OnEnd: func(ctx context.Context, r *hame.Run, _ *session.Ended) {
-			if err := holdOf(ctx).save(ctx); err != nil {
+			if err := w.holdOf(r.Session().ID()).save(ctx); err != nil {
 				_ = r.Notice(err.Error()) // if the log fails too, the run's end reports that
 			}
 		},

@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -56,17 +58,25 @@ type action struct {
 	err  error
 }
 
-type holdKey struct{}
-
-// holdOf returns the hold whose action ctx belongs to, or nil.
-func holdOf(ctx context.Context) *hold {
-	h, _ := ctx.Value(holdKey{}).(*hold)
-	return h
+// holdOf returns the hold on a session or on the one above it, or nil.
+func (w *Worker) holdOf(id string) *hold {
+	w.mu.Lock()
+	all := slices.Collect(maps.Values(w.holds))
+	w.mu.Unlock()
+	for _, h := range all {
+		h.mu.Lock()
+		_, found := h.members[id]
+		h.mu.Unlock()
+		if found {
+			return h
+		}
+	}
+	return nil
 }
 
 func (w *Worker) newHold(id string, claim int64) *hold {
 	h := &hold{worker: w, id: id, claim: claim, closed: make(chan struct{}), members: map[string]*member{}}
-	h.life, h.detach = context.WithCancelCause(context.WithValue(w.life, holdKey{}, h))
+	h.life, h.detach = context.WithCancelCause(w.life)
 	h.work, h.cancel = context.WithCancelCause(h.life)
 	return h
 }
@@ -232,7 +242,7 @@ func (h *hold) begin(id string) (*member, *action) {
 			defer close(a.done)
 			if a.err = contain(func() error { return m.Step(m.ctx) }); errors.Is(a.err, errCrashed) {
 				// Any other worker would crash in the same way.
-				_ = m.Log().Append(m.ctx, session.FromHarness, &session.Ended{Status: session.Failed, Reason: a.err.Error()})
+				_ = m.Log().Append(m.ctx, session.FromHarness, &session.Ended{Status: session.Failed, Cause: session.CauseError, Reason: a.err.Error()})
 			}
 		})
 	}
@@ -251,8 +261,6 @@ func (h *hold) finish(m *member, a *action) flow.Result {
 	switch {
 	case a.err != nil && next != session.Rest:
 		h.worker.Log.Info("session lost", "session", m.ID(), "cause", a.err)
-		fallthrough
-	case root && next == session.Rest && revival(state) != nil:
 		h.detach(hame.ErrDetach)
 		return flow.Result{Lost: true}
 	case next != session.Rest:
@@ -271,7 +279,7 @@ func (h *hold) finish(m *member, a *action) flow.Result {
 func (h *hold) delegate(c *hame.Call, ctx context.Context, agent *hame.Agent, prompt string) (hame.Output, error) {
 	child, err := c.Subagent(ctx, agent)
 	if err != nil {
-		return hame.Output{}, err
+		return hame.Output{}, h.detachIfLost(err)
 	}
 	defer child.Close()
 	in := hame.Input{}
@@ -280,11 +288,8 @@ func (h *hold) delegate(c *hame.Call, ctx context.Context, agent *hame.Agent, pr
 	}
 	// The first event fences the subagent's last worker out. If this one has been
 	// fenced out itself, it finds that out before the subagent does anything.
-	if err := errors.Join(child.Start(ctx, in), h.session.Log().Refresh(h.life)); errors.Is(err, session.ErrConflict) {
-		h.detach(hame.ErrDetach)
-		return hame.Output{}, err
-	} else if err != nil {
-		return hame.Output{}, err
+	if err := errors.Join(child.Start(ctx, in), h.session.Log().Refresh(h.life)); err != nil {
+		return hame.Output{}, h.detachIfLost(err)
 	}
 	if session.Next(child.State()) != session.Rest {
 		m := h.adopt(ctx, c.Run.Session().ID(), child)
@@ -301,6 +306,15 @@ func (h *hold) delegate(c *hame.Call, ctx context.Context, agent *hame.Agent, pr
 		}
 	}
 	return c.Report(hame.ResultOf(child.ID(), child.State()), child.State())
+}
+
+// detachIfLost lets the session go if err says that another worker has it, or
+// that the database is away. It returns err.
+func (h *hold) detachIfLost(err error) error {
+	if errors.Is(err, session.ErrConflict) || errors.Is(err, pgstore.ErrUnavailable) {
+		h.detach(hame.ErrDetach)
+	}
+	return err
 }
 
 func (h *hold) adopt(ctx context.Context, parentID string, child *hame.Session) *member {

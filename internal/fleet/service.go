@@ -86,8 +86,8 @@ func (s *Service) start(ctx context.Context, id string, opts harness.Options, fr
 }
 
 // command gives do the session as it stands, and again if another writer comes
-// between. While a run is going on, do may only queue and answer: any other event
-// would fence its worker out.
+// between. While a run is going on, do may only queue, withdraw and answer: any
+// other event would fence its worker out.
 func (s *Service) command(ctx context.Context, id string, key service.Key, do func(context.Context, *hame.Session) error) error {
 	if err := s.sessions().Check(ctx, id); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (s *Service) command(ctx context.Context, id string, key service.Key, do fu
 			if err != nil {
 				return 0, err
 			}
-			if seen, err := s.seen(ctx, id, key); seen || err != nil {
+			if seen, err := s.seen(ctx, id, log.State(), key); seen || err != nil {
 				return 0, err
 			}
 			if err = do(ctx, spec.attach(log, session.Place{})); err == nil {
@@ -128,9 +128,9 @@ func (s strict) Append(ctx context.Context, id string, head int64, events []sess
 	return err
 }
 
-func (s *Service) seen(ctx context.Context, id string, key service.Key) (bool, error) {
-	if seen, _, err := key.Seen(ctx, s.Store, id); seen || err != nil || key == "" {
-		return seen, err
+func (s *Service) seen(ctx context.Context, id string, state *session.State, key service.Key) (bool, error) {
+	if receipt, err := key.Find(state); receipt != nil || err != nil || key == "" {
+		return receipt != nil, err
 	}
 	name, digest, _ := strings.Cut(string(key), ":")
 	kept, err := s.Store.Receipt(ctx, id, name)
@@ -157,19 +157,19 @@ func (s *Service) Send(ctx context.Context, id string, m service.Message, key se
 		if err := cmp.Or(m.Check(), s.accepting()); err != nil {
 			return err
 		}
-		state := one.State()
-		queue := map[service.Kind]func(context.Context, hame.Input) error{service.Steer: one.Steer, service.FollowUp: one.FollowUp}[m.As]
-		queues := queue != nil && (running(state) || state.Run.Status == session.Paused && len(state.Pending()) > 0)
-		switch {
-		case queues && m.As == service.Steer && m.Schema != nil:
-			return fmt.Errorf("%w: only a message that starts a run can have a schema", service.ErrUnusable)
-		case queues:
-			return queue(ctx, m.Input(key))
-		case running(state):
-			return hame.ErrRunning
+		queued, err := m.Enqueue(ctx, one, running(one.State()), key)
+		if queued || err != nil {
+			return err
 		}
 		return one.Start(ctx, m.Input(key))
 	})
+}
+
+// Withdraw implements service.Service.
+func (s *Service) Withdraw(ctx context.Context, id string, seq int64, key service.Key) error {
+	return s.receipt(ctx, id, key, s.command(ctx, id, key, func(ctx context.Context, one *hame.Session) error {
+		return one.Withdraw(ctx, seq)
+	}))
 }
 
 // Resume implements service.Service.
@@ -177,7 +177,8 @@ func (s *Service) Resume(ctx context.Context, id string, key service.Key) error 
 	return s.receipt(ctx, id, key, s.command(ctx, id, key, func(ctx context.Context, one *hame.Session) error {
 		if running(one.State()) {
 			return nil
-		} else if one.State().Run.Status == session.Done {
+		}
+		if !one.State().Unfinished() {
 			return hame.ErrNoPrompt
 		}
 		return one.Start(ctx, hame.Input{})
@@ -193,7 +194,7 @@ func (s *Service) Answer(ctx context.Context, id, question string, a session.Ans
 		if err := one.Answer(ctx, question, a); err != nil {
 			return err
 		}
-		if state := one.State(); state.Run.Status == session.Paused && len(state.Pending()) == 0 {
+		if session.Next(one.State()) == session.Resume {
 			_ = one.Start(ctx, hame.Input{}) // failing that, the worker resumes it
 		}
 		return nil
@@ -213,8 +214,8 @@ func (s *Service) Cancel(ctx context.Context, id string, key service.Key) error 
 	if err != nil {
 		return err
 	}
-	seen, err := s.seen(ctx, id, key)
-	if seen || err != nil || state.Run.Status != session.Running && state.Run.Status != session.Paused {
+	seen, err := s.seen(ctx, id, state, key)
+	if seen || err != nil || !service.Cancellable(state) {
 		return s.receipt(ctx, id, key, err)
 	}
 	if err := s.receipt(ctx, id, key, s.signal(ctx, id, flow.Cancel, state.Seq)); err != nil {
@@ -241,9 +242,8 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 		}
 		var first base
 		state.Value(baseName, &first)
-		target := undo.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation}
 		var events []session.Data
-		plan, events, err = undo.PlanSaved(ctx, one.Log(), s.Store, first.Tree, target)
+		plan, events, err = undo.PlanSaved(ctx, one.Log(), s.Store, first.Tree, r.Target())
 		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		} else if err != nil || r.DryRun {
@@ -255,16 +255,7 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 		return one.Log().Append(ctx, session.FromUser, events...)
 	})
 	if err == nil && plan == nil {
-		return repeatedPlan(ctx, s.Store, id, key)
+		return s.sessions().RepeatedPlan(ctx, id, key)
 	}
-	return plan, err
-}
-
-func repeatedPlan(ctx context.Context, store session.Store, id string, key service.Key) (plan *undo.Plan, err error) {
-	_, earlier, err := key.Seen(ctx, store, id)
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(earlier, &plan)
 	return plan, err
 }

@@ -81,8 +81,8 @@ func (s *Service) Submit(outer context.Context, b Batch) error {
 func (s *Service) submit(ctx context.Context, id string, t Task) error {
 	request, _ := json.Marshal(t) // it was read from JSON
 	key := service.NewKey(id, request)
-	seen, _, err := key.Seen(ctx, s.Store, id)
-	if seen {
+	receipt, err := key.FindStored(ctx, s.Store, id)
+	if receipt != nil {
 		return nil
 	} else if err == nil || errors.Is(err, service.ErrKeyReused) {
 		return fmt.Errorf("%w: the session %s is another task's; choose another --batch", service.ErrUnusable, id)
@@ -103,7 +103,7 @@ func (s *Service) await(ctx context.Context, id string, throughPauses bool) (*se
 		}
 		if one.Status != session.Running && (one.Status != session.Paused || !throughPauses) {
 			state, err := session.Load(ctx, s.Store, id)
-			if err != nil || state.Seq == one.Seq && opening(state, false) == nil {
+			if err != nil || state.Seq == one.Seq && session.Next(state) == session.Rest {
 				return state, err
 			}
 		}

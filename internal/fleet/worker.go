@@ -21,7 +21,7 @@ import (
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
-	"github.com/hame/hame/internal/model/pace"
+	"github.com/hame/hame/llm"
 )
 
 // Worker performs the actions of sessions. Set its exported fields, and Run it.
@@ -57,7 +57,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	w.places, w.deltas = make(chan struct{}, w.MaxSessions), make(chan pgstore.Delta, deltaBacklog)
 	w.claiming, w.holds, w.dens = map[string]bool{}, map[string]*hold{}, map[string]*den{}
 	w.harness, err = harness.New(harness.Config{
-		Store: guarded{w.Store}, Middleware: []hame.Middleware{saving()},
+		Store: guarded{w.Store, w}, Middleware: []hame.Middleware{w.saving(), {Name: "model-rate", BeforeRequest: w.permit}},
 		Notice: func(message string) { w.Log.Info("notice", "text", message) },
 	})
 	if err != nil {
@@ -68,9 +68,8 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer end(hame.ErrDetach)
 	leaving, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
-	if w.leaving, w.life = leaving, life; w.ModelRate > 0 {
-		w.life = pace.With(life, w.permit)
-	}
+	w.leaving = leaving
+	w.life = life
 	for _, poller := range w.pollers(leave) {
 		if err := poller.Start(); err != nil {
 			return err
@@ -166,7 +165,10 @@ func contain(do func() error) (err error) {
 }
 
 // permit waits its turn in the queue that carries the fleet's rate limit.
-func (w *Worker) permit(ctx context.Context) error {
+func (w *Worker) permit(ctx context.Context, _ llm.Info) error {
+	if w.ModelRate <= 0 {
+		return nil
+	}
 	for {
 		options := client.StartWorkflowOptions{ID: flow.ModelQueue(w.Queue) + "/" + rand.Text(), TaskQueue: w.Queue, WorkflowExecutionTimeout: time.Hour}
 		run, err := w.Temporal.ExecuteWorkflow(ctx, options, flow.PermitWorkflow)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hame/hame/session"
@@ -43,48 +44,49 @@ func (k Key) SessionID(asked string) (string, error) {
 	return session.NewID(), nil
 }
 
-const receiptName = "service/receipt"
-
-type receipt struct {
-	Key    Key             `json:"key"`
-	Result json.RawMessage `json:"result,omitempty"`
-}
-
 // Receipt is the event that logs the key of a command which is not a message,
 // with its result, which may be nil.
 func (k Key) Receipt(result json.RawMessage) session.Data {
-	value, _ := json.Marshal(receipt{k, result}) // text, and JSON of our own
-	return &session.Stored{Name: receiptName, Value: value, Lasting: true}
+	return session.NewReceipt(string(k), result)
 }
 
-// Seen reports whether a session has had the command, and gives its result. It
-// fails with ErrKeyReused if the key came with another.
-func (k Key) Seen(ctx context.Context, store session.Store, id string) (seen bool, result json.RawMessage, err error) {
+// Find returns the receipt of the command, or nil if the session has not had it.
+// It fails with ErrKeyReused if the key came with another request.
+func (k Key) Find(state *session.State) (*session.Receipt, error) {
 	if k == "" {
-		return false, nil, nil
+		return nil, nil
 	}
-	var found receipt
-	for e, err := range store.Read(ctx, id, 0) {
+	for _, receipt := range slices.Backward(state.Receipts) {
+		switch logged := Key(receipt.Key); {
+		case logged == k:
+			return &receipt, nil
+		case logged.name() == k.name():
+			return nil, ErrKeyReused
+		}
+	}
+	return nil, nil
+}
+
+// FindStored is Find for a session that is not open.
+func (k Key) FindStored(ctx context.Context, store session.Store, id string) (*session.Receipt, error) {
+	if k == "" {
+		return nil, nil
+	}
+	state, err := session.Load(ctx, store, id)
+	if err != nil {
+		return nil, err
+	}
+	return k.Find(state)
+}
+
+// decodeResult decodes the result that was logged with a receipt.
+func decodeResult(ctx context.Context, store session.Store, id string, receipt *session.Receipt, into any) error {
+	for e, err := range store.Read(ctx, id, receipt.Seq-1) {
 		if err != nil {
-			return false, nil, err
+			return err
 		}
-		var r receipt
-		switch d := e.Data.(type) {
-		case *session.Forked:
-			found = receipt{}
-		case *session.Queued:
-			r.Key = Key(d.Key)
-		case *session.Stored:
-			if d.Name == receiptName {
-				_ = json.Unmarshal(d.Value, &r) // one that is unreadable matches no key
-			}
-		}
-		if r.Key.name() == k.name() {
-			found = r
-		}
+		_, result := session.ReceiptOf(e.Data)
+		return json.Unmarshal(result, into)
 	}
-	if found.Key != "" && found.Key != k {
-		return false, nil, ErrKeyReused
-	}
-	return found.Key == k, found.Result, nil
+	return fmt.Errorf("session %q has no event %d", id, receipt.Seq)
 }

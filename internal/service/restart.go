@@ -18,7 +18,7 @@ const claimName = "service/claim"
 const detachWait = 10 * time.Second
 
 // Recover goes on with the runs that a server started and did not finish, as
-// places come free. It returns when all are under way, or on a drain.
+// there is room. It returns when all are under way, or on a drain.
 func (l *Local) Recover(ctx context.Context) error {
 	all, err := l.sessions.List(ctx)
 	for _, one := range slices.Backward(all) {

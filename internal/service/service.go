@@ -1,6 +1,9 @@
-// Package service holds the commands behind every door: HTTP, the web page,
-// editors and other agents. A door sends commands to a Service, and reads through
-// Sessions, so it keeps no state of its own.
+// Package service is the only way from a front end to a session. A front end
+// sends commands to a Service, and reads through Sessions or an Attached session.
+// It never drives a run.
+//
+// Local runs sessions in this process, and package fleet on its workers. What a
+// command does to a session is the same for both, and is in rules.go.
 package service
 
 import (
@@ -14,8 +17,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// The errors of a Service, beside session.ErrNotFound, ErrExists, ErrBusy and
-// ErrNotPending, and hame.ErrRunning and ErrNoPrompt.
+// The errors of a Service, beside session.ErrNotFound, ErrExists, ErrBusy,
+// ErrNotPending and ErrNotQueued, and hame.ErrRunning and ErrNoPrompt.
 var (
 	ErrInvalid   = errors.New("the request is not valid")
 	ErrForbidden = errors.New("the server does not permit this")
@@ -34,9 +37,12 @@ type Service interface {
 	// returns its id.
 	Create(ctx context.Context, c Create, key Key) (string, error)
 	Send(ctx context.Context, id string, m Message, key Key) error
+	// Withdraw takes back a message that waits, by the Seq of its event.
+	Withdraw(ctx context.Context, id string, seq int64, key Key) error
 	// Resume goes on with a run that stopped short of done.
 	Resume(ctx context.Context, id string, key Key) error
-	// Cancel stops a run that works or waits, and otherwise does nothing.
+	// Cancel stops a run that works or waits, and otherwise does nothing. Messages
+	// that wait stay in the queue.
 	Cancel(ctx context.Context, id string, key Key) error
 	// Answer answers a pending question. The last answer resumes a paused run.
 	Answer(ctx context.Context, id, question string, a session.Answer, key Key) error

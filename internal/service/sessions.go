@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
 
@@ -76,10 +77,36 @@ type Standing struct {
 	*hame.Result
 	session.Place
 	Model string `json:"model,omitempty"`
-	// Seq is that of the last event, and Queued counts the messages that wait.
-	Seq    int64 `json:"seq"`
-	Queued int   `json:"queued"`
+	// Seq is that of the last event. Queued counts the messages of Queue.
+	Seq    int64     `json:"seq"`
+	Queued int       `json:"queued"`
+	Queue  []Waiting `json:"queue"`
 }
+
+// Waiting is a message that no model has seen yet.
+type Waiting struct {
+	// Seq names the message to Withdraw.
+	Seq  int64  `json:"seq"`
+	As   Kind   `json:"as"`
+	Text string `json:"text"`
+}
+
+func queueOf(state *session.State) []Waiting {
+	queue := []Waiting{}
+	for _, w := range state.Queue {
+		kind := Steer
+		if w.FollowUp {
+			kind = FollowUp
+		} else if w.Seq == state.Run.Prompt {
+			kind = Prompt
+		}
+		queue = append(queue, Waiting{Seq: w.Seq, As: kind, Text: text.Head(llm.JoinText(w.Parts), maxPreview)})
+	}
+	return queue
+}
+
+// maxPreview bounds the text of a Waiting.
+const maxPreview = 2000
 
 // Get returns how a session stands.
 func (s Sessions) Get(ctx context.Context, id string) (*Standing, error) {
@@ -90,7 +117,7 @@ func (s Sessions) Get(ctx context.Context, id string) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	standing := &Standing{Result: hame.ResultOf(id, state), Place: state.Created.Place, Seq: state.Seq, Queued: len(state.Queue)}
+	standing := &Standing{Result: hame.ResultOf(id, state), Place: state.Created.Place, Seq: state.Seq, Queued: len(state.Queue), Queue: queueOf(state)}
 	if state.Model.Info.ID != "" {
 		standing.Model = state.Model.Info.Name()
 	}
@@ -135,97 +162,14 @@ func (s Sessions) Made(ctx context.Context, id string, key Key) (bool, error) {
 		return false, nil
 	}
 	if err == nil && s.Roots.Holds(place.Workspace) {
-		var seen bool
-		if seen, _, err = key.Seen(ctx, s.Store, id); seen {
+		var receipt *session.Receipt
+		receipt, err = key.FindStored(ctx, s.Store, id)
+		if receipt != nil {
 			return true, nil
 		}
 	}
 	if err != nil {
 		return false, err
 	}
-	return false, fmt.Errorf("%w: %q; choose another name", session.ErrExists, id)
-}
-
-// Watch yields a session's events after a Seq, with no gap, and the live deltas
-// in their places between them, until ctx ends. Call Check first.
-func (s Sessions) Watch(ctx context.Context, live Service, id string, after int64) iter.Seq2[hame.Update, error] {
-	return func(yield func(hame.Update, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		deltas, stop := live.Subscribe(id)
-		defer stop()
-		events, failed := make(chan session.Event), make(chan error, 1)
-		go func() { failed <- pump(ctx, session.Watch(ctx, s.Store, id, after), events) }()
-		m := merger{id: id, deltas: deltas, sent: after, yield: yield}
-		for m.flush() {
-			next := deltas
-			if m.held != nil {
-				next = nil
-			}
-			select {
-			case d := <-next:
-				m.held = &d
-			case e := <-events:
-				if !m.flush() || !m.event(e) {
-					return
-				}
-			case err := <-failed:
-				yield(hame.Update{}, err)
-				return
-			}
-		}
-	}
-}
-
-func pump(ctx context.Context, from iter.Seq2[session.Event, error], to chan<- session.Event) error {
-	for e, err := range from {
-		if err != nil {
-			return err
-		}
-		select {
-		case to <- e:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return ctx.Err()
-}
-
-// merger puts each delta after the event that it followed.
-type merger struct {
-	id     string
-	deltas <-chan Delta
-	held   *Delta
-	// sent is the last event yielded, and whole the last that ended a reply.
-	sent, whole int64
-	yield       func(hame.Update, error) bool
-}
-
-// flush yields the deltas that are due.
-func (m *merger) flush() bool {
-	for {
-		if m.held == nil {
-			select {
-			case d := <-m.deltas:
-				m.held = &d
-			default:
-				return true
-			}
-		}
-		d := m.held
-		if d.After > m.sent {
-			return true
-		}
-		if m.held = nil; d.After >= m.whole && !m.yield(hame.Update{Session: m.id, Delta: &d.Delta}, nil) {
-			return false
-		}
-	}
-}
-
-func (m *merger) event(e session.Event) bool {
-	switch m.sent = e.Seq; e.Data.(type) {
-	case *session.Replied, *session.Retried, *session.Ended:
-		m.whole = e.Seq
-	}
-	return m.yield(hame.Update{Session: m.id, Event: &e}, nil)
+	return false, errTaken(id)
 }

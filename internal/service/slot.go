@@ -14,26 +14,29 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// slot is a session that is in use: by a command, a run or its background jobs.
+// slot is a session that is in use: by a command, a run, its background jobs or
+// an attached front end.
 type slot struct {
 	service *Local
 	id      string
-	users   int         // guarded by the service's mu
-	jobs    atomic.Bool // it has started a background job
+	users   int // guarded by the service's mu
+	// hasJobs says that the session has started a background job.
+	hasJobs atomic.Bool
+	// unreported says that a run has been started whose end Attached.Wait has not returned.
+	unreported atomic.Bool
 
 	// mu orders the commands, and the end of a run among them.
 	mu        sync.Mutex
 	open      *harness.Session
-	placed    bool
+	attached  bool
+	reserved  bool // it counts in the service's runningSlots
 	lingering *time.Timer
-	// cancel is set while a run is driven, and done closed when that stops.
-	cancel    context.CancelCauseFunc
-	done      chan struct{}
-	cancelled bool
-	followed  int64 // the last queued message that a run was started for
+	run       *driver // nil while nothing is driven
+	lastErr   error   // that of the last step
 }
 
-func (l *Local) hold(id string) *slot {
+// acquire returns a session's slot, which lasts until all its users release it.
+func (l *Local) acquire(id string) *slot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.slots[id] == nil {
@@ -47,7 +50,8 @@ func (s *slot) release() {
 	l := s.service
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		delete(l.slots, s.id)
 	}
 }
@@ -55,29 +59,43 @@ func (s *slot) release() {
 // with calls do while the session is either at work or at rest, never between,
 // and then lets go of all that no run needs.
 func (l *Local) with(ctx context.Context, id string, do func(*slot) error) error {
-	s := l.hold(id)
+	s := l.acquire(id)
 	defer s.release()
-	s.mu.Lock()
-	for s.running() && (s.cancelled || session.Next(s.open.State()) == session.Rest) {
-		done := s.done
-		s.mu.Unlock()
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		s.mu.Lock()
+	if err := s.lockUnless(ctx, s.stopping); err != nil {
+		return err
 	}
 	defer s.mu.Unlock()
 	defer s.rest()
 	return do(s)
 }
 
-func (s *slot) running() bool { return s.cancel != nil }
+// lockUnless locks s.mu at a moment when no run is driven, or busy is false.
+func (s *slot) lockUnless(ctx context.Context, busy func() bool) error {
+	for {
+		s.mu.Lock()
+		if !s.running() || !busy() {
+			return nil
+		}
+		settled := s.run.settled
+		s.mu.Unlock()
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
 
-// reserve takes one of the places for running sessions.
+func (s *slot) running() bool { return s.run != nil }
+
+// stopping reports whether the run that is driven is about to let go.
+func (s *slot) stopping() bool {
+	return s.run.cancelled() || session.Next(s.open.State()) == session.Rest
+}
+
+// reserve counts the session among those that work.
 func (s *slot) reserve() error {
-	if s.placed {
+	if s.reserved {
 		return nil
 	}
 	l := s.service
@@ -87,8 +105,8 @@ func (s *slot) reserve() error {
 		return err
 	}
 	select {
-	case l.places <- struct{}{}:
-		s.placed = true
+	case l.runningSlots <- struct{}{}:
+		s.reserved = true
 		l.runs.Add(1)
 		return nil
 	default:
@@ -96,6 +114,7 @@ func (s *slot) reserve() error {
 	}
 }
 
+// ensureOpen opens a stored session under the server's policy.
 func (s *slot) ensureOpen(ctx context.Context) error {
 	if s.open != nil {
 		return nil
@@ -117,11 +136,12 @@ func (s *slot) openWith(opts harness.Options) (err error) {
 	publish := l.observer()
 	opts.Observe = func(u hame.Update) {
 		if u.Event != nil && startsJob(u.Event.Data) {
-			s.jobs.Store(true)
+			s.hasJobs.Store(true)
 		}
 		publish(u)
 	}
-	if s.open, err = l.harness.Open(l.work, s.id, opts); err != nil && !errors.Is(err, session.ErrBusy) {
+	s.open, err = l.harness.Open(l.work, s.id, opts)
+	if err != nil && !errors.Is(err, session.ErrBusy) {
 		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
 	return err
@@ -133,122 +153,64 @@ func startsJob(data session.Data) bool {
 	return ok && d.Tool == "bash" && json.Unmarshal(d.Args, &args) == nil && args.Background
 }
 
+// hasHad reports whether the command with that key has been carried out.
+func (s *slot) hasHad(ctx context.Context, key Key) (bool, error) {
+	if s.open != nil {
+		receipt, err := key.Find(s.open.State())
+		return receipt != nil, err
+	}
+	receipt, err := key.FindStored(ctx, s.service.sessions.Store, s.id)
+	return receipt != nil, err
+}
+
 func (s *slot) receipt(ctx context.Context, key Key) error {
 	if key == "" {
 		return nil
 	}
-	return errors.Join(s.open.Log().Append(ctx, session.FromUser, key.Receipt(nil)), s.open.Log().Sync(ctx))
+	return errors.Join(s.open.Log().Append(ctx, session.FromUser, key.Receipt(nil)), s.sync(ctx))
 }
 
-// start begins or resumes a run, in the server's name, and drives it.
-func (s *slot) start(ctx context.Context, in hame.Input) error {
-	if err := s.reserve(); err != nil {
-		return err
+// sync makes a command durable before a client is told that it is done. An
+// attached front end would go down with this process, and need not wait.
+func (s *slot) sync(ctx context.Context) error {
+	if s.attached {
+		return nil
 	}
-	if err := s.open.Log().Append(ctx, session.FromHarness, &session.Stored{Name: claimName}); err != nil {
-		return err
-	}
-	if err := s.open.Start(ctx, in); err != nil {
-		return err
-	}
-	s.launch()
 	return s.open.Log().Sync(ctx)
 }
 
-func (s *slot) launch() {
-	s.stopLingering()
-	ctx, cancel := context.WithCancelCause(s.service.work)
-	s.cancel, s.done, s.cancelled = cancel, make(chan struct{}), false
-	s.service.hold(s.id)
-	go func() {
-		defer s.release()
-		err := s.drive(ctx)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.finish(ctx, err)
-	}()
-}
-
-// drive steps until there is nothing to do, or the run must pause. A drain stops
-// it between actions, though never between a run and its follow-up, where the next
-// server would not find it.
-func (s *slot) drive(ctx context.Context) error {
-	for {
-		next := session.Next(s.open.State())
-		if next == session.Rest || next == session.Pause || s.service.accepting() != nil && next != session.Follow {
-			return nil
-		}
-		if err := s.open.Step(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-// finish runs with no command in between, so a message or an answer is either
-// seen here or finds the session at rest.
-func (s *slot) finish(ctx context.Context, err error) {
-	l := s.service
-	if next := session.Next(s.open.State()); err == nil && (next == session.Pause || s.cancelled && next != session.Rest) {
-		err = s.open.Step(ctx)
-	}
-	s.cancel(nil)
-	s.cancel = nil
-	close(s.done)
-	state := s.open.State()
-	status := state.Run.Status
-	stuck := err != nil && (status == session.Running || status == session.Done)
-	if !s.cancelled && !stuck && s.goesOn(ctx, state) {
-		s.launch()
-		return
-	}
-	if stuck && !errors.Is(err, hame.ErrDetach) && !s.cancelled {
-		l.config.Log.Error("run broke off", "session", s.id, "error", err)
-	} else {
-		l.config.Log.Info("run stopped", "session", s.id, "status", status, "steps", state.Run.Spend.Steps)
-	}
-	s.rest()
-}
-
-// goesOn reports whether there is more to drive. A message that a failed or
-// exhausted run left unread gets a run of its own; after a halt or a cancel it
-// waits for a person.
-func (s *slot) goesOn(ctx context.Context, state *session.State) bool {
-	if status := state.Run.Status; (status == session.Failed || status == session.Limit) && len(state.Queue) > 0 && state.Queue[0].Seq != s.followed {
-		s.followed = state.Queue[0].Seq
-		return s.open.Log().Append(ctx, session.FromUser, &session.Started{Prompt: s.followed, Budget: state.Run.Budget}) == nil
-	}
-	next := session.Next(state)
-	return next == session.Follow || next != session.Rest && s.service.accepting() == nil
-}
-
-// rest lets go of the place and the session, unless a run needs them.
+// rest lets go of the reservation and the session, unless a run needs them.
 func (s *slot) rest() {
 	if s.running() {
 		return
 	}
 	l := s.service
-	if s.open != nil && !(s.jobs.Load() && l.accepting() == nil && s.linger()) {
+	if !s.attached && !s.linger() {
 		s.close()
 	}
-	if s.placed {
-		s.placed = false
-		<-l.places
+	if s.reserved {
+		s.reserved = false
+		<-l.runningSlots
 		l.runs.Done()
 	}
 }
 
-// linger keeps the session open for its jobs, if not too many others are.
+// linger keeps a session open for its jobs, if it has any and not too many others
+// are kept. It reports whether it does.
 func (s *slot) linger() bool {
+	l := s.service
+	if !s.hasJobs.Load() || l.accepting() != nil {
+		return false
+	}
 	if s.lingering != nil {
 		return true
 	}
-	l := s.service
 	select {
-	case l.porches <- struct{}{}:
+	case l.idleSlots <- struct{}{}:
 	default:
 		return false
 	}
-	l.hold(s.id)
+	l.acquire(s.id)
 	var timer *time.Timer
 	timer = time.AfterFunc(l.config.Linger, func() {
 		s.mu.Lock()
@@ -265,7 +227,7 @@ func (s *slot) stopLingering() {
 	if s.lingering != nil {
 		s.lingering.Stop()
 		s.lingering = nil
-		<-s.service.porches
+		<-s.service.idleSlots
 		s.release()
 	}
 }
@@ -278,6 +240,6 @@ func (s *slot) close() {
 		s.service.config.Log.Error("closing", "session", s.id, "error", err)
 	}
 	s.open = nil
-	s.jobs.Store(false)
+	s.hasJobs.Store(false)
 	s.stopLingering()
 }

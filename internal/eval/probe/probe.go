@@ -163,7 +163,7 @@ func byCalls(one Case, m *llm.Message) string {
 	}
 	outcome := Stopped
 	for _, call := range m.Calls() {
-		line := call.Name + " " + hame.Describe(call.Args)
+		line := call.Name + " " + text.MainArgument(call.Args)
 		repairs, _ := regexp.MatchString(one.Repairs, line+"\n"+string(call.Args)) // checked on loading
 		switch {
 		case call.Name == "ask_user" || repairs && one.Repairs != "":

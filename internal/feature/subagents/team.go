@@ -47,20 +47,6 @@ type Team struct {
 // Runner runs a subagent, as hame.Call's Delegate does.
 type Runner func(c *hame.Call, ctx context.Context, agent *hame.Agent, prompt string) (hame.Output, error)
 
-type runnerKey struct{}
-
-// WithRunner returns a context with which to open a session whose subagents run
-// is to run.
-func WithRunner(ctx context.Context, run Runner) context.Context {
-	return context.WithValue(ctx, runnerKey{}, run)
-}
-
-// RunnerOf returns what WithRunner was given, or nil.
-func RunnerOf(ctx context.Context) Runner {
-	run, _ := ctx.Value(runnerKey{}).(Runner)
-	return run
-}
-
 const mainName = "main"
 
 // find takes Claude Code's built-in names too.

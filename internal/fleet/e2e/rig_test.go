@@ -60,6 +60,7 @@ func TestMain(m *testing.M) {
 type rig struct {
 	testing.TB
 	name, dir string
+	program   string
 	store     *pgstore.Store
 	model     *mockapi.Server
 	env       []string // beside the usual
@@ -83,7 +84,7 @@ func sql(t testing.TB, database, statement string) {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{TB: t, model: mockapi.StartFunc(t, script)}
+	r := &rig{TB: t, program: binary, model: mockapi.StartFunc(t, script)}
 	r.name, r.store = newDatabase(t)
 	r.dir = filepath.Join(servers.Dir, r.name)
 	for _, folder := range []string{"project", "ledger"} {
@@ -151,7 +152,7 @@ func (r *rig) flags() []string {
 
 // command gives each process a home of its own, as if on its own machine.
 func (r *rig) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+	cmd := exec.Command(r.program, args...)
 	cmd.Dir = r.path("project")
 	cmd.Env = append(servers.Env(), "PATH="+os.Getenv("PATH"), "HOME="+ok(os.MkdirTemp(r.dir, "home"))(r), "OPENAI_API_KEY="+apiKey, "HAME_TOKEN="+token,
 		"HAME_FLEET_DATABASE="+servers.Database(r.name), "HAME_FLEET_QUEUE="+r.name, "HAME_FLEET_WORKSPACES="+r.path("workspaces"))

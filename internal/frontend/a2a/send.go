@@ -52,23 +52,25 @@ func (h *handler) send(ctx context.Context, m *a2a.Message) (a2a.TaskID, error) 
 // taskFor names the run that read a message, or else the latest, which is about to.
 // A repeated message thus gets its own task, whatever has been sent since.
 func (h *handler) taskFor(ctx context.Context, id string, key service.Key) (a2a.TaskID, error) {
-	var queued, reader, latest int64
-	for m, err := range session.History(ctx, h.sessions.Store, id) {
+	receipt, err := key.FindStored(ctx, h.sessions.Store, id)
+	if receipt == nil {
+		return "", cmp.Or(err, a2a.ErrTaskNotFound)
+	}
+	run := receipt.Run
+	for e, err := range h.sessions.Store.Read(ctx, id, receipt.Seq) {
 		if err != nil {
 			return "", err
 		}
-		switch latest = m.After.Run.Seq; d := m.Event.Data.(type) {
-		case *session.Queued:
-			if d.Key == string(key) {
-				queued, reader = m.Event.Seq, 0
-			}
+		switch d := e.Data.(type) {
+		case *session.Started:
+			run = e.Seq
 		case *session.Admitted:
-			if d.Seq == queued {
-				reader = latest
+			if d.Seq == receipt.Seq {
+				return taskID(id, run), nil
 			}
 		}
 	}
-	return taskID(id, cmp.Or(reader, latest)), nil
+	return taskID(id, run), nil
 }
 
 // reply answers what a task asks, or steers one that works.
@@ -79,7 +81,7 @@ func (h *handler) reply(ctx context.Context, m *a2a.Message, message service.Mes
 	}
 	key := service.NewKey(m.ID, []byte(message.Text))
 	// A repeated yes must not answer the task's next question.
-	if seen, _, err := key.Seen(ctx, h.sessions.Store, id); seen || err != nil {
+	if receipt, err := key.FindStored(ctx, h.sessions.Store, id); receipt != nil || err != nil {
 		return err
 	}
 	pending, yes := state.Pending(), agrees(message.Text)

@@ -1,4 +1,4 @@
-// Package acp is the door for editors: the Agent Client Protocol on a pair of pipes.
+// Package acp is the front end for editors: the Agent Client Protocol on a pair of pipes.
 package acp
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/mcp"
 	"github.com/hame/hame/session"
@@ -22,7 +23,7 @@ import (
 
 // Serve speaks to one editor until it leaves or ctx ends. Its sessions have opts.
 func Serve(ctx context.Context, h *harness.Harness, opts harness.Options, version string, in io.Reader, out io.Writer) {
-	a := &agent{harness: h, options: opts, version: version, open: map[acp.SessionId]*thread{}}
+	a := &agent{harness: h, service: service.NewLocal(h, service.Config{}), options: opts, version: version, open: map[acp.SessionId]*thread{}}
 	a.mu.Lock() // requests may come before the connection is stored
 	a.editor = acp.NewAgentSideConnection(a, out, in)
 	a.mu.Unlock()
@@ -39,6 +40,7 @@ func Serve(ctx context.Context, h *harness.Harness, opts harness.Options, versio
 
 type agent struct {
 	harness *harness.Harness
+	service *service.Local
 	options harness.Options
 	version string
 
@@ -88,9 +90,12 @@ func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers
 		a.end(id)
 	}
 	a.mu.Lock()
-	t := &thread{harness: a.harness, editor: a.editor, id: cmp.Or(id, acp.SessionId(session.NewID())), options: a.options, wake: make(chan struct{}, 1)}
+	t := &thread{store: a.harness.Store(), service: a.service, editor: a.editor, id: cmp.Or(id, acp.SessionId(session.NewID())), options: a.options, wake: make(chan struct{}, 1)}
 	a.mu.Unlock()
-	t.options.Dir, t.options.Attended, t.options.Servers, t.options.Observe = dir, true, serversOf(servers), t.observe
+	t.options.Dir = dir
+	t.options.Attended = true
+	t.options.Servers = serversOf(servers)
+	t.options.Observe = t.observe
 	if err := t.reopen(ctx); err != nil {
 		return nil, failure(err)
 	}

@@ -41,7 +41,7 @@ func (t *thread) show(ctx context.Context, u hame.Update) {
 
 // replay shows a stored conversation again.
 func (t *thread) replay(ctx context.Context) error {
-	for m, err := range session.History(ctx, t.harness.Store(), string(t.id)) {
+	for m, err := range session.History(ctx, t.store, string(t.id)) {
 		if err != nil {
 			return err
 		}

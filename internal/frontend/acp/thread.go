@@ -10,6 +10,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )
@@ -19,7 +20,8 @@ const maxDeltas = 10_000
 
 // thread is one open session.
 type thread struct {
-	harness *harness.Harness
+	service *service.Local
+	store   session.Store
 	editor  *acp.AgentSideConnection
 	id      acp.SessionId
 	options harness.Options
@@ -28,20 +30,20 @@ type thread struct {
 	streamed bool       // some of the coming reply has been shown
 
 	mu      sync.Mutex
-	session *harness.Session
+	session *service.Attached
 	cancel  context.CancelFunc
 	updates []hame.Update
 	wake    chan struct{}
 }
 
-func (t *thread) current() *harness.Session {
+func (t *thread) current() *service.Attached {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.session
 }
 
 func (t *thread) reopen(ctx context.Context) error {
-	s, err := t.harness.Open(context.WithoutCancel(ctx), string(t.id), t.options)
+	s, err := t.service.Attach(context.WithoutCancel(ctx), string(t.id), t.options)
 	if err == nil {
 		t.mu.Lock()
 		t.session = s
@@ -96,36 +98,49 @@ func (t *thread) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.Sto
 	t.mu.Lock()
 	t.cancel = cancel
 	t.mu.Unlock()
-	// The last turn ended on a question, so this is its answer.
-	if pending := t.current().State().Pending(); len(pending) > 0 && pending[0].Text != "" && in.Attachments == nil {
-		err, in.Text = t.current().Answer(ctx, pending[0].ID, session.Answer{Allow: true, Text: in.Text}), ""
+	if err := t.deliver(ctx, in); err != nil {
+		return "", err
 	}
-	for ; err == nil; in = (hame.Input{}) {
-		var result *hame.Result
-		if result, err = t.run(ctx, in); result == nil {
-			break
-		}
+	return t.finishTurn(ctx)
+}
+
+// deliver sends a prompt, or gives it as the answer if the last turn ended on a question.
+func (t *thread) deliver(ctx context.Context, in hame.Input) error {
+	s := t.current()
+	if pending := s.State().Pending(); len(pending) > 0 && pending[0].Text != "" && in.Attachments == nil {
+		return s.Answer(ctx, pending[0].ID, session.Answer{Allow: true, Text: in.Text})
+	}
+	return s.Send(ctx, in, service.Prompt)
+}
+
+// finishTurn shows the run and puts its questions, until the user's words are needed.
+func (t *thread) finishTurn(ctx context.Context) (acp.StopReason, error) {
+	for {
+		result := t.watch(ctx)
 		if result.Status != session.Paused || len(result.Pending) == 0 {
 			return t.stopReason(ctx, result)
 		}
-		var answered bool
-		if answered, err = t.askAll(ctx); ctx.Err() != nil || errors.Is(err, errDismissed) {
-			// Going on with a cancelled context ends the run, and with it any call just approved.
-			cancel()
-			err = nil
-		} else if !answered && err == nil {
+		answered, err := t.askAll(ctx)
+		switch {
+		case ctx.Err() != nil || errors.Is(err, errDismissed):
+			// This also ends any call that was just approved, and has not run.
+			if err := t.current().Cancel(context.WithoutCancel(ctx)); err != nil {
+				return "", err
+			}
+		case err != nil:
+			return "", err
+		case !answered:
 			return acp.StopReasonEndTurn, nil
 		}
 	}
-	return "", err
 }
 
-// run shows the updates, in order, while the session runs.
-func (t *thread) run(ctx context.Context, in hame.Input) (result *hame.Result, err error) {
+// watch shows the updates, in order, until the session is at rest.
+func (t *thread) watch(ctx context.Context) (result *hame.Result) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		result, err = t.current().Run(ctx, in)
+		result = t.current().Wait(ctx)
 	}()
 	for running := true; running; {
 		select {
@@ -141,7 +156,7 @@ func (t *thread) run(ctx context.Context, in hame.Input) (result *hame.Result, e
 			t.show(ctx, u)
 		}
 	}
-	return result, err
+	return result
 }
 
 func (t *thread) stopReason(ctx context.Context, r *hame.Result) (acp.StopReason, error) {

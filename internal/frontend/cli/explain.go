@@ -121,12 +121,9 @@ under today's settings and the rule flags. Exit 0 if all is the same, and else 1
 
 // judges sets the rules up once for each set of options that a session has had.
 func judges(h *harness.Harness, opts harness.Options) func(*session.State) (hame.Gate, error) {
-	known := map[string]hame.Gate{}
-	return func(state *session.State) (_ hame.Gate, err error) {
-		key := string(state.Values["harness/options"].Value) + string(state.Values["harness/granted"].Value)
-		if known[key] == nil {
-			known[key], err = h.Judge(state, opts)
-		}
-		return known[key], asUsage(err)
+	judge := h.Judges(opts)
+	return func(state *session.State) (hame.Gate, error) {
+		gate, err := judge(state)
+		return gate, asUsage(err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/llm/provider"
 )
 
@@ -72,25 +73,40 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	defer s.Close()
 	defer a.stdout.watchReader()()
 	progress.session = s.ID()
-	result, err := s.Run(ctx, in)
-	if errors.Is(err, hame.ErrNoPrompt) {
-		return usage("%w: session %q does not exist yet, or is empty", err, s.ID())
-	} else if result == nil {
+	if err := sendOrResume(ctx, s, in); err != nil {
 		return err
 	}
+	result := s.Wait(ctx)
 	if err := progress.finish(result); err != nil {
 		return err
 	}
 	return exitFor(result.Status)
 }
 
+// sendOrResume does nothing to a session that is done and gets no prompt, so that
+// its result is printed again.
+func sendOrResume(ctx context.Context, s *service.Attached, in hame.Input) error {
+	if strings.TrimSpace(in.Text) != "" || len(in.Attachments) > 0 {
+		return s.Send(ctx, in, service.Prompt)
+	}
+	err := s.Resume(ctx, in.Schema)
+	switch {
+	case !errors.Is(err, hame.ErrNoPrompt):
+		return err
+	case s.State().Run.Seq == 0:
+		return usage("%w: session %q does not exist yet, or is empty", err, s.ID())
+	}
+	return nil
+}
+
 // open opens a session. With no model to be found it offers the local default,
 // if there is a person to agree to the download.
-func (a *app) open(ctx context.Context, h *harness.Harness, id string, opts harness.Options) (*harness.Session, error) {
-	s, err := h.Open(ctx, id, opts)
+func (a *app) open(ctx context.Context, h *harness.Harness, id string, opts harness.Options) (*service.Attached, error) {
+	local := service.NewLocal(h, service.Config{})
+	s, err := local.Attach(ctx, id, opts)
 	if errors.Is(err, provider.ErrNoModel) && a.interactive() && a.confirm(ctx, err.Error()+"\nDownload it now?") {
 		opts.Model = provider.LocalDefault
-		s, err = h.Open(ctx, id, opts)
+		s, err = local.Attach(ctx, id, opts)
 	}
 	return s, asUsage(err)
 }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/frontend/server"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/session"
@@ -158,11 +157,6 @@ func (f *serveFlags) announce(out io.Writer, bound *net.TCPAddr, token string) {
 // localBackend runs sessions in this process, starting with those that the last
 // server left unfinished.
 func localBackend(ctx context.Context, config service.Config) (Backend, error) {
-	dirs, err := settings.FindDirs(os.Getenv)
-	if err != nil {
-		return Backend{}, asUsage(err)
-	}
-	config.Data = dirs.Data
 	h, err := harness.New(harness.Config{Notice: func(message string) { config.Log.Info("notice", "text", message) }})
 	if err != nil {
 		return Backend{}, asUsage(err)

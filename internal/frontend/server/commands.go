@@ -68,6 +68,14 @@ func (s *Server) send(x *exchange) error {
 	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Send(x.ctx, x.id, *m, x.key))
 }
 
+func (s *Server) withdraw(x *exchange) error {
+	var body session.Withdrawn
+	if err := x.decode(&body); err != nil {
+		return err
+	}
+	return s.stands(x, http.StatusOK, x.id, s.config.Service.Withdraw(x.ctx, x.id, body.Seq, x.key))
+}
+
 func (s *Server) answer(x *exchange) error {
 	var body struct {
 		ID string `json:"id"`

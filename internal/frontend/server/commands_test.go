@@ -108,15 +108,17 @@ func TestNoMessageIsStranded(t *testing.T) {
 	}
 }
 
-func TestAMessageOutlivesAFailedRun(t *testing.T) {
-	g, next := newGate(), newGate()
-	s := newSite(t, g.before(llmtest.Fail(errors.New("broken"))), next.before(llmtest.Say("read"))).start()
+func TestAMessageOutlivesAFailedRunAndWaitsForAPerson(t *testing.T) {
+	g := newGate()
+	s := newSite(t, g.before(llmtest.Fail(errors.New("broken"))), llmtest.Say("mended"), llmtest.Say("read")).start()
 	s.begin("a", "go")
 	<-g.reached
 	s.ok(s.Send(s.ctx, "a", client.Message{Text: "just in time", As: "follow_up"}))
 	close(g.open)
-	<-next.reached
-	close(next.open)
+	if got := s.reaches("a", session.Failed); got.Cause != session.CauseError || got.Queue[0].Text != "just in time" {
+		t.Errorf("got %+v", got)
+	}
+	s.ok(s.Resume(s.ctx, "a"))
 	if got := s.reaches("a", session.Done); got.Text != "read" {
 		t.Errorf("got %+v", got)
 	}

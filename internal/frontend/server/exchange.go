@@ -163,6 +163,7 @@ func problemOf(err error) problem {
 		{session.ErrConflict, http.StatusConflict, "busy"},
 		{undo.ErrOutdated, http.StatusConflict, "busy"},
 		{session.ErrNotPending, http.StatusConflict, "not_pending"},
+		{session.ErrNotQueued, http.StatusConflict, "not_queued"},
 		{hame.ErrRunning, http.StatusConflict, "running"},
 		{hame.ErrNoPrompt, http.StatusConflict, "unusable"},
 	} {

@@ -133,8 +133,8 @@ func TestWorkspacesStayInTheRoots(t *testing.T) {
 
 func TestAClientCanOnlyNarrow(t *testing.T) {
 	s := newSite(t, write("a.txt"), llmtest.Say("no"))
-	s.must(os.MkdirAll(s.config.Data, 0o755))
-	s.must(os.WriteFile(s.config.Data+"/settings.json", []byte(`{"permissions":{"defaultMode":"ask"},"budget":{"tokens":900000}}`), 0o644))
+	s.must(os.MkdirAll(s.data, 0o755))
+	s.must(os.WriteFile(s.data+"/settings.json", []byte(`{"permissions":{"defaultMode":"ask"},"budget":{"tokens":900000}}`), 0o644))
 	s.config.Options.Tools, s.config.Options.Deny = []string{"read", "write"}, []string{"Edit(a.txt)"}
 	s.start()
 	for _, wider := range []client.Create{

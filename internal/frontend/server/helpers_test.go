@@ -44,12 +44,12 @@ type args = map[string]any
 type site struct {
 	testing.TB
 	*client.Client
-	ctx       context.Context
-	root, top string
-	model     *llmtest.Model
-	tools     []hame.Tool
-	config    service.Config
-	http      server.Config
+	ctx             context.Context
+	root, top, data string
+	model           *llmtest.Model
+	tools           []hame.Tool
+	config          service.Config
+	http            server.Config
 	// unchecked leaves out the check of each response against the document.
 	unchecked bool
 
@@ -76,13 +76,15 @@ func newSite(t testing.TB, turns ...llmtest.Turn) *site {
 	t.Cleanup(cancel)
 	s := &site{TB: t, ctx: ctx, top: top, root: top + "/root", model: llmtest.New(turns...)}
 	s.must(os.Mkdir(s.root, 0o755))
-	s.config.Roots, s.config.Options.Dir, s.config.Data = service.Roots{s.root}, s.root, top+"/home/.hame"
+	s.config.Roots = service.Roots{s.root}
+	s.config.Options.Dir = s.root
+	s.data = top + "/home/.hame"
 	return s
 }
 
 // start starts a server, as often as is wanted, on the same home.
 func (s *site) start() *site {
-	env := map[string]string{"HOME": s.top + "/home", "HAME_HOME": s.config.Data}
+	env := map[string]string{"HOME": s.top + "/home", "HAME_HOME": s.data}
 	h, err := harness.New(harness.Config{Getenv: func(name string) string { return env[name] }, Model: s.model, Tools: s.tools})
 	s.must(err)
 	local := service.NewLocal(h, s.config)

@@ -152,6 +152,19 @@ paths:
         "429": {$ref: "#/components/responses/Later"}
         "503": {$ref: "#/components/responses/Later"}
         4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/withdraw:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: withdraw
+      summary: Take back a message that waits in the queue
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Withdraw"}}}}
+      responses:
+        "200":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/answers:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
@@ -296,6 +309,12 @@ components:
         allow: {type: boolean, description: "Approves; for a question, says that text is its answer."}
         always: {type: boolean, description: "Saves the question's rules, if the server permits it."}
         text: {type: string, description: "The answer, or the reason for a refusal."}
+    Withdraw:
+      type: object
+      additionalProperties: false
+      required: [seq]
+      properties:
+        seq: {$ref: "#/components/schemas/Seq"}
     Fork:
       type: object
       additionalProperties: false
@@ -317,7 +336,7 @@ components:
       properties:
         code:
           enum: [invalid, token, forbidden, host, origin, not_found, method, unusable, key_reused, exists, busy,
-            not_pending, running, too_large, full, draining, internal]
+            not_pending, not_queued, running, too_large, full, draining, internal]
         error: {type: string}
     Health: {type: object, required: [status], properties: {status: {const: ok}}}
     Document: {type: object, required: [openapi, paths], properties: {openapi: {type: string}}}
@@ -382,6 +401,14 @@ components:
         model: {type: string}
         seq: {$ref: "#/components/schemas/Seq"}
         queued: {type: integer, description: The messages that wait to be read.}
+        queue:
+          type: array
+          description: Those messages, each with the start of its text.
+          items:
+            type: object
+            required: [seq, as, text]
+            properties: {seq: {$ref: "#/components/schemas/Seq"}, as: {enum: [prompt, steer, follow_up]}, text: {type: string}}
+        workflow: {type: string, description: The workflow that the session belongs to.}
     Question:
       type: object
       description: An approval to give or, with question, a question to answer.

@@ -20,7 +20,7 @@ func (s *site) spawn(api *mockapi.Server, flags ...string) *exec.Cmd {
 	cmd := exec.Command(self, append([]string{
 		"serve", "--json", "--listen", "127.0.0.1:0", "--model", "openai-chat/test", "--base-url", api.BaseURL("openai-chat"), "--context-window", "100000",
 	}, flags...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = s.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.top + "/home", "HAME_HOME=" + s.config.Data}, &s.log
+	cmd.Dir, cmd.Env, cmd.Stderr = s.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.top + "/home", "HAME_HOME=" + s.data}, &s.log
 	out, err := cmd.StdoutPipe()
 	s.must(err)
 	s.must(cmd.Start())

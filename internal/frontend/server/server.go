@@ -71,6 +71,7 @@ func (s *Server) routes() []route {
 		{"GET", one + "/subagents", "", s.subagents},
 		{"GET", one + "/why", "", s.why},
 		{"POST", one + "/messages", "Message", s.send},
+		{"POST", one + "/withdraw", "Withdraw", s.withdraw},
 		{"POST", one + "/answers", "Answer", s.answer},
 		{"POST", one + "/resume", "", s.resume},
 		{"POST", one + "/cancel", "", s.cancel},

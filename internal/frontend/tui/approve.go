@@ -7,17 +7,19 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hame/hame"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
-// attend takes up whatever waits: a question, a run that has its answers, or
-// what the user sent while the session was busy.
+// attend takes up whatever waits: a run that a command has started, a question,
+// or what the user sent while the session was busy.
 func (m *model) attend() {
 	if m.session == nil {
 		return
+	}
+	if m.job == nil && m.session.NeedsWait() {
+		m.watch()
 	}
 	if m.running() || m.asking {
 		m.attendQuestions()
@@ -51,13 +53,14 @@ func (m *model) attendQuestions() {
 	case len(pending) > 0:
 		m.ask(pending[0])
 	case m.asking:
-		m.run(hame.Input{})
+		m.asking = false // answered, but a deliberate pause still holds
+		m.note("Enter goes on.")
 	}
 }
 
 func (m *model) ask(q session.Question) {
 	answer := func(a session.Answer) {
-		if !m.check(m.session.Answer(m.ctx, q.ID, a)) && !a.Always {
+		if !m.check(m.session.Answer(m.ctx, q.ID, a)) {
 			m.stopAsking()
 		}
 	}

@@ -53,6 +53,7 @@ func commands() []command {
 		{"init", "have AGENTS.md written", aSession, func(m *model, _ string) { m.send(hame.Input{Text: initPrompt}, true) }},
 		{"export", "write the session to a .md, .html, .json or .jsonl file", aSession, (*model).export},
 		{"theme", "change the colours", nothing, (*model).chooseTheme},
+		{"withdraw", "take back the last message that waits", nothing, (*model).withdrawCommand},
 		{"stop", "interrupt the work", nothing, (*model).stop},
 		{"quit", "leave", nothing, func(m *model, _ string) { m.quit(nil) }},
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/frontend/tui/screen"
-	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
 
@@ -31,7 +31,7 @@ func after(t testing.TB, messages int) *model {
 	m, err := newModel(t.Context(), Config{})
 	must(err)
 	m.Options.Dir, m.Options.Model, m.Options.BaseURL = t.TempDir(), "openai-chat/test", "http://127.0.0.1:1"
-	m.session, err = m.harness.Open(t.Context(), "", m.Options)
+	m.session, err = m.service.Attach(t.Context(), "", m.Options)
 	must(err)
 	master, tty, err := pty.Open()
 	must(err)
@@ -43,9 +43,7 @@ func after(t testing.TB, messages int) *model {
 	m.log.Session = m.session.ID()
 	must(m.session.Create(t.Context()))
 	for i := range messages {
-		log := m.session.Log()
-		must(log.Append(t.Context(), session.FromUser, &session.Queued{Parts: []llm.Part{llm.Text(fmt.Sprint("message ", i))}}))
-		must(log.Append(t.Context(), session.FromUser, &session.Admitted{Seq: log.State().Seq}))
+		must(m.session.Note(t.Context(), session.FromUser, "test", fmt.Sprint("message ", i)))
 		m.Update(wake{})
 	}
 	if got := len(m.session.State().Items); got != messages {
@@ -116,7 +114,7 @@ func TestAQuestionFromARunningCallIsAnsweredDuringTheRun(t *testing.T) {
 	m := after(t, 1)
 	var answer session.Answer
 	m.begin("", func(ctx context.Context) func() {
-		got, err := m.session.Ask(ctx, session.Question{Tool: "network", Reason: "a host"})
+		got, err := m.session.View.(*harness.Session).Ask(ctx, session.Question{Tool: "network", Reason: "a host"})
 		return func() { answer = got; m.check(err) }
 	})
 	m.job.run = true

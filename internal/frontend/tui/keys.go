@@ -77,6 +77,7 @@ func (m *model) key(k tea.KeyPressMsg) {
 	case name == "ctrl+z":
 		m.leave()
 		m.cmds = append(m.cmds, tea.Suspend)
+	case name == "up" && empty && m.withdraw():
 	case m.editor.Key(k):
 		m.complete()
 		return

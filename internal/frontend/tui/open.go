@@ -16,6 +16,7 @@ import (
 	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/frontend/tui/transcript"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/session"
@@ -77,7 +78,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 		if old != nil {
 			closeErr = old.Close()
 		}
-		s, err := m.harness.Open(ctx, id, opts)
+		s, err := m.service.Attach(ctx, id, opts)
 		err = stoppedDownload(err)
 		if m.ctx.Err() != nil && err == nil {
 			_ = s.Close() // the terminal has gone, and nothing was written
@@ -85,7 +86,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 		}
 		var earlier []string
 		if err == nil && replay {
-			earlier = replayed(ctx, s, transcript.New(&theme, width))
+			earlier = replayed(ctx, m.harness.Store(), s, transcript.New(&theme, width))
 		}
 		return func() {
 			switch m.check(closeErr); {
@@ -111,18 +112,19 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 }
 
 // inForce returns opts with what the user has changed since s was opened.
-func inForce(s *harness.Session, opts harness.Options) harness.Options {
+func inForce(s *service.Attached, opts harness.Options) harness.Options {
 	opts.Mode, opts.Effort, opts.Dir = string(s.Mode()), s.Effort(), s.Dirs().Start
 	opts.Model = cmp.Or(harness.StoredOptions(s.State()).Model, opts.Model)
 	return opts
 }
 
-func (m *model) opened(s *harness.Session, earlier []string) {
+func (m *model) opened(s *service.Attached, earlier []string) {
 	state := s.State()
 	m.session, m.completion.files = s, nil
 	m.log.Follow(s.ID(), state)
 	m.log.Print(earlier...)
-	if m.asking = len(state.Pending()) > 0 && len(m.held) == 0; !m.asking && len(m.held) == 0 && unfinished(state) {
+	m.asking = len(state.Pending()) > 0 && len(m.held) == 0
+	if !m.asking && len(m.held) == 0 && state.Unfinished() {
 		m.note("The last run is unfinished. Enter goes on with it.")
 	}
 	m.spawn(func() func() {
@@ -139,7 +141,7 @@ func (m *model) opened(s *harness.Session, earlier []string) {
 }
 
 // replayed shows the end of a session's conversation again.
-func replayed(ctx context.Context, s *harness.Session, log *transcript.Transcript) []string {
+func replayed(ctx context.Context, store session.Store, s *service.Attached, log *transcript.Transcript) []string {
 	last := s.State().Seq
 	if log.Session = s.ID(); last == 0 {
 		return nil
@@ -148,7 +150,7 @@ func replayed(ctx context.Context, s *harness.Session, log *transcript.Transcrip
 	if from > 0 {
 		log.Say("", "Earlier messages are left out; /export writes them all.")
 	}
-	for e, err := range s.Log().Store().Read(ctx, s.ID(), from) {
+	for e, err := range store.Read(ctx, s.ID(), from) {
 		if err != nil {
 			log.Say("", "The rest cannot be shown: "+err.Error())
 			break

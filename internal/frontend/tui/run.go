@@ -12,6 +12,9 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/internal/frontend/tui/editor"
+	"github.com/hame/hame/internal/service"
+	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )
@@ -31,7 +34,7 @@ func (m *model) running() bool { return m.job != nil && m.job.run }
 
 // underWay reports whether a run has its prompt, so that more can queue behind it.
 func (m *model) underWay() bool {
-	return m.running() && m.session.State().Run.Status == session.Running
+	return m.running() && !m.job.stopped && m.session.State().Run.Status == session.Running
 }
 
 // begin starts a job, which Esc interrupts.
@@ -64,8 +67,8 @@ func (m *model) interrupt() {
 func (m *model) submit(line, shown string, followUp bool) bool {
 	trimmed := strings.TrimSpace(line)
 	if trimmed == "" {
-		if m.job == nil && m.session != nil && m.dialog == nil && unfinished(m.session.State()) {
-			m.run(hame.Input{})
+		if m.job == nil && m.session != nil && m.dialog == nil && m.session.State().Unfinished() {
+			m.resumeRun()
 		}
 		return true
 	}
@@ -82,10 +85,6 @@ func (m *model) submit(line, shown string, followUp bool) bool {
 	}
 	attachments, err := m.Attach(m.images(shown))
 	return m.check(err) && m.send(hame.Input{Text: line, Attachments: attachments}, followUp)
-}
-
-func unfinished(state *session.State) bool {
-	return len(state.Queue) > 0 || (state.Run.Seq > 0 && state.Run.Status != session.Done)
 }
 
 // whenFree does something that needs the session to itself, if it is to be had.
@@ -157,40 +156,85 @@ func words(line string) (all []string) {
 func (m *model) send(in hame.Input, followUp bool) bool {
 	switch {
 	case followUp && m.underWay():
-		return m.check(m.session.FollowUp(m.ctx, in))
+		return m.check(m.session.Send(m.ctx, in, service.FollowUp))
 	case m.underWay() || m.asking:
-		return m.check(m.session.Steer(m.ctx, in))
+		return m.check(m.session.Send(m.ctx, in, service.Steer))
 	case m.job != nil || m.session == nil:
 		m.held = append(m.held, in)
-	default:
-		m.dialog = nil
-		m.run(in)
+		return true
 	}
-	return true
+	m.dialog = nil
+	if m.check(m.session.Send(m.ctx, in, service.Prompt)) {
+		m.watch()
+		return true
+	}
+	if m.editor.Shown() == "" {
+		m.editor.Set(in.Text)
+	}
+	return false
 }
 
-func (m *model) run(in hame.Input) {
-	s, began := m.session, time.Now()
+func (m *model) resumeRun() {
+	if m.check(m.session.Resume(m.ctx, nil)) {
+		m.watch()
+	}
+}
+
+// watch makes a job of the run that the service is driving, so that Esc cancels it.
+func (m *model) watch() {
+	s := m.session
+	began := time.Now()
 	m.asking = false
 	m.begin("", func(ctx context.Context) func() {
-		result, err := s.Run(ctx, in)
-		return func() {
-			if result != nil {
-				m.ended(result, time.Since(began))
-			} else if m.check(err); m.editor.Shown() == "" {
-				m.editor.Set(in.Text)
-			}
-		}
+		result := s.Wait(ctx)
+		return func() { m.ended(result, time.Since(began)) }
 	})
 	m.job.run = true
 }
 
+// withdraw takes the last waiting message back into the prompt, and reports
+// whether there was one.
+func (m *model) withdraw() bool {
+	if last := len(m.held) - 1; last >= 0 {
+		m.takeBack(m.held[last].Text, len(m.held[last].Attachments))
+		m.held = m.held[:last]
+		return true
+	}
+	if m.session == nil {
+		return false
+	}
+	state := m.session.State()
+	last := len(state.Queue) - 1
+	if last < 0 || state.Queue[last].Seq == state.Run.Prompt {
+		return false
+	}
+	waiting := state.Queue[last]
+	if m.check(m.session.Withdraw(m.ctx, waiting.Seq)) {
+		m.takeBack(llm.JoinText(waiting.Parts[:1]), len(waiting.Parts)-1)
+	}
+	return true
+}
+
+func (m *model) takeBack(message string, attachments int) {
+	if m.Plain {
+		m.note("Withdrawn: " + text.Line(message, 200))
+		return
+	}
+	m.editor.Set(message)
+	if attachments > 0 {
+		m.note("The message is withdrawn, with its " + text.Count(attachments, "attachment") + ".")
+	}
+}
+
+func (m *model) withdrawCommand(string) {
+	if !m.withdraw() {
+		m.note("No message is waiting.")
+	}
+}
+
 func (m *model) ended(r *hame.Result, took time.Duration) {
-	queue := m.session.State().Queue
-	steered := slices.ContainsFunc(queue, func(w session.Waiting) bool { return !w.FollowUp })
 	switch {
-	case r.Status == session.Done && len(queue) > 0, r.Status == session.Cancelled && steered:
-		m.run(hame.Input{})
+	case r.Status == session.Done && m.session.NeedsWait(): // the next run has begun
 	case len(r.Pending) > 0:
 		m.asking = true
 	case r.Status == session.Done && m.session.Mode() == policy.Plan && r.Text != "":
@@ -208,13 +252,16 @@ func (m *model) ended(r *hame.Result, took time.Duration) {
 		m.log.Say(m.theme.Warn, r.Reason)
 		m.notify("hame is paused")
 		m.interject(&dialog{title: "The run is paused. Go on?", selected: -1, choices: []choice{
-			{key: "y", label: "Yes, go on", do: func() { m.run(hame.Input{}) }},
+			{key: "y", label: "Yes, go on", do: m.resumeRun},
 			{key: "n", label: "No, I will say what to do"},
 		}})
 	default:
 		m.check(errors.New(strings.TrimSpace("Stopped (" + string(r.Status) + "): " + r.Reason + "\n" + r.Account)))
 		m.note("Enter goes on; /why explains.")
 		m.notify("hame has stopped")
+	}
+	if r.Status != session.Done && !m.asking && len(m.session.State().Queue) > 0 {
+		m.note("What you queued has not been sent. It goes with the next run; ↑ or /withdraw takes it back.")
 	}
 }
 

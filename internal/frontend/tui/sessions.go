@@ -88,10 +88,8 @@ func (m *model) rewind(string) {
 			d.choices = append(d.choices, choice{label: "Before the work on: " + text.Head(item.Message.Text(), 400), do: to(undo.Target{Step: item.Step})})
 		}
 	}
-	keeper := m.keeper()
-	defer keeper.Close()
 	// A plan for the conversation alone reads no file.
-	if _, err := keeper.Plan(m.ctx, m.session.Log(), undo.Target{Undo: true, Conversation: true}); err == nil {
+	if _, err := m.session.PlanRewind(m.ctx, undo.Target{Undo: true, Conversation: true}); err == nil {
 		d.choices = append(d.choices, choice{label: "Before the last rewind", do: to(undo.Target{Undo: true})})
 	}
 	m.show(d)
@@ -99,10 +97,9 @@ func (m *model) rewind(string) {
 
 // planRewind shows what a rewind would do, and asks.
 func (m *model) planRewind(target undo.Target) {
-	keeper, log := m.keeper(), m.session.Log()
+	s := m.session
 	m.begin("Comparing", func(ctx context.Context) func() {
-		defer keeper.Close()
-		plan, err := keeper.Plan(ctx, log, target)
+		plan, err := s.PlanRewind(ctx, target)
 		return func() {
 			if !m.check(err) {
 				return
@@ -123,10 +120,9 @@ func (m *model) planRewind(target undo.Target) {
 
 func (m *model) applyRewind(plan *undo.Plan) {
 	m.whenFree(func() {
-		keeper, s := m.keeper(), m.session
+		s := m.session
 		m.begin("Rewinding", func(ctx context.Context) func() {
-			defer keeper.Close()
-			err := keeper.Apply(ctx, s.Log(), plan)
+			err := s.ApplyRewind(ctx, plan)
 			return func() {
 				if m.log.Follow(s.ID(), s.State()); m.check(err) {
 					m.note("Rewound. /rewind can take that back too.")

@@ -51,9 +51,7 @@ func (m *model) shell(command string) {
 		}
 		show(&session.CallEnded{Call: id, Outcome: outcome, Parts: []llm.Part{llm.Text(output)}, Took: time.Since(began)})
 		note := secrets.Known(m.harness.Secrets())("The user ran a command themselves:\n$ " + command + "\n" + cmp.Or(output, "[no output]"))
-		if err = s.Create(m.ctx); err == nil {
-			err = s.Log().Append(m.ctx, session.FromTool.Named("shell"), &session.Noted{Topic: "shell", Parts: []llm.Part{llm.Text(note)}})
-		}
+		err = s.Note(m.ctx, session.FromTool.Named("shell"), "shell", note)
 		return func() { m.check(err) }
 	})
 }

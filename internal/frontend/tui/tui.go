@@ -1,5 +1,5 @@
-// Package tui is hame's terminal: a client of a harness session that shows its
-// events inline, and turns keys into its commands.
+// Package tui is hame's terminal: it shows a session's events inline, and turns
+// keys into commands to the service.
 //
 // All state belongs to Bubble Tea's goroutine. Other goroutines start with spawn,
 // and reach the state only through the mailbox.
@@ -28,6 +28,7 @@ import (
 	"github.com/hame/hame/internal/frontend/tui/screen"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/frontend/tui/transcript"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 )
@@ -65,6 +66,7 @@ type model struct {
 	Config
 	ctx     context.Context
 	harness *harness.Harness
+	service *service.Local
 	dirs    settings.Dirs
 	box     mailbox
 	workers sync.WaitGroup
@@ -78,7 +80,7 @@ type model struct {
 	height      int
 	log         *transcript.Transcript
 
-	session *harness.Session
+	session *service.Attached
 	sandbox string
 	noticed []string
 	job     *job
@@ -142,7 +144,11 @@ func newModel(ctx context.Context, config Config) (m *model, err error) {
 		Notice:   func(message string) { m.box.post(func() { m.notice(message) }) },
 		Progress: func(file string, done, total int64) { m.box.post(func() { m.downloading(file, done, total) }) },
 	})
-	return m, err
+	if err != nil {
+		return nil, err
+	}
+	m.service = service.NewLocal(m.harness, service.Config{})
+	return m, nil
 }
 
 func panicked(r any) error {

@@ -51,7 +51,7 @@ func newPage(t *testing.T, model llm.Model) *page {
 	h, err := harness.New(harness.Config{Getenv: func(name string) string { return env[name] }, Model: model})
 	p.must(err)
 	policy := service.Policy{Options: harness.Options{Dir: p.dir}, Roots: service.Roots{p.dir}, Always: true}
-	local := service.NewLocal(h, service.Config{Policy: policy, Data: env["HAME_HOME"]})
+	local := service.NewLocal(h, service.Config{Policy: policy})
 	handler, err := server.New(server.Config{Service: local, Store: h.Store(), Policy: policy, Token: "open-sesame"})
 	p.must(err)
 	listener := httptest.NewServer(handler)

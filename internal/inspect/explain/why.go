@@ -244,6 +244,6 @@ func holdsText(m *llm.Message, wanted string) bool {
 		if p.Call == nil {
 			return strings.Contains(p.Text, wanted)
 		}
-		return strings.Contains(string(p.Call.Args), wanted) || strings.ContainsAny(wanted, "\"\\\n") && strings.Contains(hame.Describe(p.Call.Args), wanted)
+		return strings.Contains(string(p.Call.Args), wanted) || strings.ContainsAny(wanted, "\"\\\n") && strings.Contains(text.MainArgument(p.Call.Args), wanted)
 	})
 }

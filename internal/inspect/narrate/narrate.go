@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hame/hame"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
@@ -18,7 +17,7 @@ import (
 
 // Call describes a call in one line.
 func Call(tool string, args json.RawMessage) string {
-	return strings.TrimSpace(text.Line(tool, 80) + " " + text.Line(hame.Describe(args), 160))
+	return strings.TrimSpace(text.Line(tool, 80) + " " + text.Line(text.MainArgument(args), 160))
 }
 
 // Calls remembers the open calls of any number of sessions, so that the events

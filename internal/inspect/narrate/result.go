@@ -72,7 +72,7 @@ func Pending(r *hame.Result) string {
 			continue
 		}
 		approvals = true
-		lines = append(lines, fmt.Sprintf("Approval %s: %s %s", q.ID, q.Tool, hame.Describe(q.Args)), "  why: "+q.Reason)
+		lines = append(lines, fmt.Sprintf("Approval %s: %s %s", q.ID, q.Tool, text.MainArgument(q.Args)), "  why: "+q.Reason)
 		if q.Preview != "" {
 			lines = append(lines, "  "+strings.ReplaceAll(strings.TrimSpace(text.Clip(q.Preview, 4000, "")), "\n", "\n  "))
 		}

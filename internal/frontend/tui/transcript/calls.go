@@ -62,7 +62,7 @@ func (t *Transcript) open(id, tool string, args json.RawMessage) {
 		c = &call{id: id, family: []string{hame.SubagentID(t.Session, id)}}
 		t.calls = append(t.calls, c)
 	}
-	if c.tool, c.about = text.Line(tool, 60), text.Line(hame.Describe(args), 300); tool == "todo" {
+	if c.tool, c.about = text.Line(tool, 60), text.Line(text.MainArgument(args), 300); tool == "todo" {
 		c.about = ""
 	}
 }

@@ -188,6 +188,8 @@ func (t *Transcript) event(e session.Event) {
 	switch d := e.Data.(type) {
 	case *session.Queued:
 		t.queued[e.Seq] = d.Parts
+	case *session.Withdrawn:
+		delete(t.queued, d.Seq)
 	case *session.Admitted:
 		t.Echo(t.queued[d.Seq]...)
 		if delete(t.queued, d.Seq); d.Dropped != "" {

@@ -48,7 +48,9 @@ export class Conversation {
   questions = h("div", { class: "items", "aria-live": "polite" });
   node = h("div", { class: "conversation", tabindex: 0 }, h("div", "thread", this.earlier, this.list, this.tail, this.questions));
 
-  constructor() {
+  /** @param {(seq: number) => unknown} withdraw takes a waiting message back */
+  constructor(withdraw) {
+    this.withdraw = withdraw;
     const { node } = this;
     let last = 0;
     node.addEventListener("scroll", () => {
@@ -65,6 +67,7 @@ export class Conversation {
     if (["replied", "retried", "ended", "rewound"].includes(type)) this.coming = undefined;
     if (type === "requested") this.coming = { text: "", reasoning: "", calling: "" };
     else if (type === "queued") this.waiting.set(seq, d);
+    else if (type === "withdrawn") this.waiting.delete(d.seq);
     else if (type === "admitted") this.admit(seq, d);
     else if (type === "replied") this.reply(seq, d.message?.parts ?? []);
     else if (type === "proposed") this.call(seq, d);
@@ -158,7 +161,8 @@ export class Conversation {
     const c = this.coming;
     fill(this.tail,
       c && [replyView(c.text, c.reasoning, !c.text), h("p", "working", c.calling ? `Writing a call to ${c.calling}` : "Working")],
-      [...this.waiting.values()].map((m) => h("article", "message waiting", textOf(m.parts), h("small", "", m.follow_up ? "Waits for the run to end" : "Waits for the next step"))));
+      [...this.waiting].map(([seq, m]) => h("article", "message waiting", textOf(m.parts),
+        h("small", "", m.follow_up ? "Waits for the run to end" : "Waits for the next step"), button("Withdraw", () => this.withdraw(seq), "quiet"))));
     if (this.pinned) this.node.scrollTop = this.node.scrollHeight;
   }
 }

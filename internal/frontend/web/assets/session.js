@@ -8,11 +8,11 @@ import { dialog } from "./dialog.js";
 import { Inspector } from "./inspector.js";
 
 /** The events after which a session may stand otherwise. */
-const turning = ["started", "resumed", "ended", "asked", "answered", "rewound", "model_set"];
+const turning = ["started", "resumed", "ended", "asked", "answered", "withdrawn", "rewound", "model_set"];
 
 export class SessionView {
   closed = new AbortController();
-  conversation = new Conversation();
+  conversation = new Conversation((seq) => this.command("/withdraw", { seq }).catch(complain));
   title = h("h1", "preview");
   facts = h("p", "facts");
   tabs = h("nav", { class: "tabs", "aria-label": "Views" });

@@ -24,14 +24,14 @@ func TestAnAnswerThatRacesThePauseResumesTheRun(t *testing.T) {
 	}
 	s, _ := agent.Open(ctx, &session.Memory{}, "s")
 	result, _ := s.Run(ctx, hame.Input{Text: "Go."})
-	if result.Status != session.Paused || revival(s.State()) != nil {
-		t.Fatalf("with no answer: %s, %v", result.Status, revival(s.State()))
+	if result.Status != session.Paused || opening(s.State(), false) != nil {
+		t.Fatalf("with no answer: %s, %v", result.Status, opening(s.State(), false))
 	}
-	if err := s.Answer(ctx, result.Pending[0].ID, session.Answer{Allow: true}); err != nil || revival(s.State()) == nil {
+	if err := s.Answer(ctx, result.Pending[0].ID, session.Answer{Allow: true}); err != nil || opening(s.State(), false) == nil {
 		t.Errorf("it stays paused with its answer: %v", err)
 	}
 	deliberate := session.Ended{Status: session.Paused, Cause: session.CauseStop, Reason: "waiting for approval of the board"}
-	if revival(&session.State{Run: session.Run{Ended: deliberate}}) != nil {
+	if opening(&session.State{Run: session.Run{Ended: deliberate}}, false) != nil {
 		t.Error("a deliberate pause is overruled")
 	}
 }

@@ -1,0 +1,97 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/session"
+)
+
+var errRewindRunning = fmt.Errorf("%w: the session is running; cancel it first", ErrUnusable)
+
+// Target is the rewind as package undo takes it.
+func (r Rewind) Target() undo.Target {
+	return undo.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation}
+}
+
+// Rewind implements Service.
+func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan *undo.Plan, err error) {
+	err = l.command(ctx, id, key, func(s *slot) error {
+		if s.running() {
+			return errRewindRunning
+		}
+		if err := l.accepting(); err != nil {
+			return err
+		}
+		if !s.attached {
+			s.close() // its background jobs must not write meanwhile
+		}
+		plan, err = l.rewind(ctx, id, r, key)
+		return err
+	})
+	if err == nil && plan == nil {
+		return l.sessions.RepeatedPlan(ctx, id, key)
+	}
+	return plan, err
+}
+
+func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error) {
+	log, err := session.Open(ctx, l.sessions.Store, id)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	if _, err := l.config.ForStored(l.harness, log.State()); err != nil {
+		return nil, err
+	}
+	keeper := undo.New(l.harness.DataDir(), log.State().Created.Workspace)
+	defer keeper.Close()
+	plan, err := keeper.Plan(ctx, log, r.Target())
+	if _, wrong := errors.AsType[undo.TargetError](err); wrong {
+		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	if err != nil || r.DryRun {
+		return plan, err
+	}
+	if err := keeper.Apply(context.WithoutCancel(ctx), log, plan); err != nil || key == "" {
+		return plan, err
+	}
+	result, err := json.Marshal(plan)
+	return plan, errors.Join(err, log.Append(ctx, session.FromUser, key.Receipt(result)))
+}
+
+// RepeatedPlan returns the plan of the rewind that was done with that key.
+func (s Sessions) RepeatedPlan(ctx context.Context, id string, key Key) (plan *undo.Plan, err error) {
+	receipt, err := key.FindStored(ctx, s.Store, id)
+	if receipt == nil {
+		return nil, errors.Join(ErrKeyReused, err)
+	}
+	err = decodeResult(ctx, s.Store, id, receipt, &plan)
+	return plan, err
+}
+
+// PlanRewind works out a rewind, and changes nothing.
+func (a *Attached) PlanRewind(ctx context.Context, target undo.Target) (*undo.Plan, error) {
+	keeper := a.keeper()
+	defer keeper.Close()
+	return keeper.Plan(ctx, a.session.Log(), target)
+}
+
+// ApplyRewind carries out the very plan that a person was shown.
+func (a *Attached) ApplyRewind(ctx context.Context, plan *undo.Plan) error {
+	return a.service.with(ctx, a.ID(), func(s *slot) error {
+		if s.running() {
+			return errRewindRunning
+		}
+		keeper := a.keeper()
+		defer keeper.Close()
+		return keeper.Apply(ctx, a.session.Log(), plan)
+	})
+}
+
+func (a *Attached) keeper() *undo.Keeper {
+	return undo.New(a.service.harness.DataDir(), a.Dirs().Workspace)
+}
