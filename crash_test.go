@@ -89,7 +89,7 @@ func (f *fixture) finish(prompt string) {
 
 // Cut the log after any event, or inside one: the run resumes with valid
 // requests, and no command that had taken effect by then runs again.
-func TestH2AnyCutResumesAndNoCommandRunsTwice(t *testing.T) {
+func TestAnyCutResumesAndNoCommandRunsTwice(t *testing.T) {
 	unknown := 0
 	for seed := range uint64(3) {
 		dir := t.TempDir()
@@ -143,7 +143,7 @@ func (s *failing) Append(ctx context.Context, id string, head int64, events []se
 
 func (s *failing) Sync(context.Context, string) error { s.synced = true; return nil }
 
-func TestE2FullDiskStopsTheRunBeforeAnyUnloggedEffect(t *testing.T) {
+func TestFullDiskStopsTheRunBeforeAnyUnloggedEffect(t *testing.T) {
 	for room := 2; ; room++ {
 		f := setUp(t)
 		disk := &failing{Store: f.store, room: room}

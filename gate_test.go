@@ -74,7 +74,7 @@ func TestNewPromptRunsWhatWasApprovedAndDropsTheRest(t *testing.T) {
 	f.inOrder(f.sent(), "said ask1", "Not run", "Something else.")
 }
 
-func TestX2RefusingNeverWaits(t *testing.T) {
+func TestRefusingNeverWaits(t *testing.T) {
 	f := setUp(t, say("ask", "b"), llmtest.Say("ok"))
 	f.agent.Gates, f.agent.Asking = []hame.Gate{gate(session.Ask, "ask")}, hame.Refuse
 	f.equal([]any{len(f.run("Go.", session.Done).Denied), f.ran}, "[1 b]")
@@ -98,7 +98,7 @@ func TestRunningCallCanAskOnlyIfSomeoneAttends(t *testing.T) {
 	f.inOrder(f.sent(), "nobody is there", "the blue one")
 }
 
-func TestP5SubagentIsBoundByItsCallerAndItsQuestionsReachTheUser(t *testing.T) {
+func TestSubagentIsBoundByItsCallerAndItsQuestionsReachTheUser(t *testing.T) {
 	f := setUp(t, llmtest.Call("helper", map[string]string{"prompt": "Help."}), llmtest.Say("ok"))
 	child := &hame.Agent{Model: llmtest.New(say("bad"), say("ask"), llmtest.Say("Helped.")), Tools: f.agent.Tools}
 	f.agent.Tools = []hame.Tool{child.Tool("helper", "")}
@@ -110,7 +110,7 @@ func TestP5SubagentIsBoundByItsCallerAndItsQuestionsReachTheUser(t *testing.T) {
 	f.inOrder(f.sent(), "tool:Helped.")
 }
 
-func TestL1SubagentsCircleReachesItsParent(t *testing.T) {
+func TestSubagentsCircleReachesItsParent(t *testing.T) {
 	f := setUp(t, llmtest.Call("helper", map[string]string{"prompt": "Help."}), llmtest.Say("ok"))
 	child := &hame.Agent{Model: llmtest.Func(say("same")), Tools: f.agent.Tools}
 	f.agent.Tools = []hame.Tool{child.Tool("helper", "")}

@@ -46,7 +46,8 @@ func findLoop(hashes []uint64) (period, turns int) {
 			n++
 		}
 		if n*period > turns*p {
-			period, turns = p, n
+			period = p
+			turns = n
 		}
 	}
 	return period, turns

@@ -57,7 +57,7 @@ func TestReadsRunSideBySideButNotPastAChange(t *testing.T) {
 	f.inOrder(f.sent(), "a after []", "b after []", "said change", "c after [change]")
 }
 
-func TestN1BadCallsRunNothingAndSayWhy(t *testing.T) {
+func TestBadCallsRunNothingAndSayWhy(t *testing.T) {
 	f := setUp(t, llmtest.Calls(
 		llm.ParseCall("1", "say", `{"word": "cu`, true), llm.Call{ID: "2", Name: "say", Args: json.RawMessage(`{"word":5}`)},
 		call("3", "shout", "x"), llm.Call{ID: "4", Name: "say", Args: json.RawMessage(`{"word":"mended","times":"2"}`)},
@@ -67,7 +67,7 @@ func TestN1BadCallsRunNothingAndSayWhy(t *testing.T) {
 	f.inOrder(f.sent(), "output limit", "do not fit the schema", `no tool named "shout". The tools are: say`)
 }
 
-func TestN2CallWrittenAsTextGoesThroughTheGates(t *testing.T) {
+func TestCallWrittenAsTextGoesThroughTheGates(t *testing.T) {
 	tagged := func(w string) llmtest.Turn {
 		return llmtest.Say(`<tool_call>{"name":"say","arguments":{"word":"` + w + `"}}</tool_call>`)
 	}
@@ -76,14 +76,14 @@ func TestN2CallWrittenAsTextGoesThroughTheGates(t *testing.T) {
 	f.equal([]any{len(f.run("Go.", session.Done).Denied), f.ran}, "[1 fine]")
 }
 
-func TestN3EmptyRepliesAreRetriedAndThenAnError(t *testing.T) {
+func TestEmptyRepliesAreRetriedAndThenAnError(t *testing.T) {
 	empty, thought := reply(llm.StopEnd), reply(llm.StopEnd, llm.Part{Kind: llm.KindReasoning, Text: "hm"})
 	f := setUp(t, empty, llmtest.Say("Here."), thought, empty, thought)
 	f.equal(f.run("One.", session.Done).Steps, 1)
 	f.inOrder(f.run("Two.", session.Failed).Reason, "3 empty replies")
 }
 
-func TestH1CancelGivesEachCallOneResult(t *testing.T) {
+func TestCancelGivesEachCallOneResult(t *testing.T) {
 	f := setUp(t, llmtest.Calls(call("1", "look", "slow"), call("2", "look", "quick"), call("3", "look", "slow"), call("4", "say", "never")), llmtest.Say("ok"))
 	ctx, cancel := context.WithCancel(t.Context())
 	var started sync.WaitGroup
@@ -106,13 +106,13 @@ func TestH1CancelGivesEachCallOneResult(t *testing.T) {
 	f.equal(f.ran, "")
 }
 
-func TestH4RepeatedIDsAreMadeUnique(t *testing.T) {
+func TestRepeatedIDsAreMadeUnique(t *testing.T) {
 	f := setUp(t, llmtest.Calls(call("call_0", "say", "a"), call("call_0", "say", "b")), llmtest.Calls(call("call_0", "say", "c")), llmtest.Say("ok"))
 	f.run("Go.", session.Done)
 	f.inOrder(f.sent(), "<call_0>", "said a", "said b", "said c")
 }
 
-func TestH5RefusedReasoningIsLeftOutOnce(t *testing.T) {
+func TestRefusedReasoningIsLeftOutOnce(t *testing.T) {
 	refused := llmtest.Fail(&llm.Error{Class: llm.BadReasoning, Message: "bad signature"})
 	f := setUp(t, say("a"), refused, llmtest.Say("ok"), refused, refused)
 	f.run("Go.", session.Done)
@@ -121,7 +121,7 @@ func TestH5RefusedReasoningIsLeftOutOnce(t *testing.T) {
 	f.run("Again.", session.Failed)
 }
 
-func TestH6BadBlocksNeverEnterHistory(t *testing.T) {
+func TestBadBlocksNeverEnterHistory(t *testing.T) {
 	f := setUp(t, llmtest.Call("odd", `{"word":"\ud83d"}`), llmtest.Say("ok"))
 	f.agent.Tools = []hame.Tool{hame.NewTool("odd", "", func(context.Context, *hame.Call, word) (hame.Output, error) {
 		return hame.Output{Text: "a\xffb" + strings.Repeat("é", 1<<20), Media: []llm.Part{llm.Image("image/jpeg", []byte("\xff\xd8\xff\xe0 half"))}}, nil
@@ -141,7 +141,7 @@ func TestToolPanicIsAResult(t *testing.T) {
 	f.inOrder(f.sent(), "crashed: boom")
 }
 
-func TestL1CirclesAreWarnedOfAndThenStopped(t *testing.T) {
+func TestCirclesAreWarnedOfAndThenStopped(t *testing.T) {
 	for period := 1; period <= 3; period++ {
 		f := setUp(t)
 		f.use(endless(func(step int) string { return fmt.Sprint(step % period) }))
@@ -151,7 +151,7 @@ func TestL1CirclesAreWarnedOfAndThenStopped(t *testing.T) {
 	}
 }
 
-func TestL2ChangingResultsAreNoCircle(t *testing.T) {
+func TestChangingResultsAreNoCircle(t *testing.T) {
 	f := setUp(t)
 	f.use(endless(func(int) string { return "status" }))
 	polls := 0
@@ -163,7 +163,7 @@ func TestL2ChangingResultsAreNoCircle(t *testing.T) {
 	f.equal([]any{f.run("Go.", session.Limit).Steps, strings.Contains(f.sent(), "repeating")}, "[40 false]")
 }
 
-func TestL4RetriesAreFewSpacedAndShown(t *testing.T) {
+func TestRetriesAreFewSpacedAndShown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		silent := func(ctx context.Context, _ *llm.Request) (*llm.Reply, error) { <-ctx.Done(); return nil, ctx.Err() }
 		busy := llmtest.Fail(&llm.Error{Class: llm.Retry, Status: 429, RetryAfter: 7 * time.Second})

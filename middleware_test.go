@@ -139,7 +139,7 @@ func TestInputCanBeChangedOrRefused(t *testing.T) {
 	f.equal(f.sent(), "user:Be kind.\nuser:Go!")
 }
 
-func TestL6ToolsInAnotherOrderKeepTheRequestsStart(t *testing.T) {
+func TestToolsInAnotherOrderKeepTheRequestsStart(t *testing.T) {
 	f := setUp(t, llmtest.Say("one"), llmtest.Say("two"))
 	other := f.agent.Tools[0]
 	other.Name = "other"

@@ -34,7 +34,8 @@ func (s *Session) ask(ctx context.Context, j *job, questions []session.Question)
 		pending := state.Pending()
 		for _, q := range questions {
 			if q.Tool == "" {
-				q.Tool, q.Args = j.Tool.Name, j.Args
+				q.Tool = j.Tool.Name
+				q.Args = j.Args
 			}
 			q.ID = cmp.Or(q.ID, j.ID)
 			for (q.ID != j.ID && state.UsedCallID(q.ID)) || hasID(pending, q.ID) {

@@ -32,10 +32,12 @@ func (c *Client) Watch(ctx context.Context, id string, after int64) iter.Seq2[ha
 			final = final && refusal.Status < http.StatusInternalServerError
 			if err == nil {
 				var stopped bool
-				if stopped, err = follow(response, id, &after, yield); stopped {
+				stopped, err = follow(response, id, &after, yield)
+				if stopped {
 					return
 				}
-				attempt, final = 0, err != nil
+				attempt = 0
+				final = err != nil
 			}
 			if final || attempt == reconnects || !pause(ctx, attempt) {
 				yield(hame.Update{}, errors.Join(err, context.Cause(ctx)))
@@ -52,7 +54,8 @@ func follow(response *http.Response, id string, after *int64, yield func(hame.Up
 		if err != nil {
 			break
 		}
-		u, data := hame.Update{Session: id}, []byte(message.Data)
+		u := hame.Update{Session: id}
+		data := []byte(message.Data)
 		switch message.Type {
 		case "":
 			if len(data) == 0 {

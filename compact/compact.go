@@ -60,18 +60,18 @@ func Now(ctx context.Context, s *hame.Session, config Config, focus string) erro
 		if len(p.old) == 0 {
 			return errors.New("there is nothing to summarise yet")
 		}
-		if err := tell(ctx, config.Before, r, "manual"); err != nil {
+		if err := callHook(ctx, config.Before, r, "manual"); err != nil {
 			return err
 		}
 		j.measure()
 		if err := j.summarise(ctx, j.plan(0), ruleManual); err != nil {
 			return err
 		}
-		return tell(ctx, config.After, r, "manual")
+		return callHook(ctx, config.After, r, "manual")
 	})
 }
 
-func tell(ctx context.Context, hook func(context.Context, *hame.Run, string) error, r *hame.Run, trigger string) error {
+func callHook(ctx context.Context, hook func(context.Context, *hame.Run, string) error, r *hame.Run, trigger string) error {
 	if hook == nil {
 		return nil
 	}
@@ -81,7 +81,7 @@ func tell(ctx context.Context, hook func(context.Context, *hame.Run, string) err
 // job is the making of room for one step.
 type job struct {
 	Config
-	gauge
+	windowUse
 	run        *hame.Run
 	model      llm.Model
 	focus, why string
@@ -105,7 +105,8 @@ func (config Config) wrapModel(ctx context.Context, c hame.ModelCall, next hame.
 		reply, err := next(ctx, c)
 		if err == nil && reply != nil {
 			return reply, j.noticeTruncation(reply.Usage)
-		} else if llm.ClassOf(err) != llm.Overflow {
+		}
+		if llm.ClassOf(err) != llm.Overflow {
 			return reply, err
 		}
 		if err := j.recover(ctx, err, overflows == 0); err != nil {
@@ -120,7 +121,7 @@ func (j *job) prepare(ctx context.Context) error {
 	case j.size > j.limit:
 		j.why = fmt.Sprintf("the request would take %d tokens, and %d fit", j.size, j.limit)
 		return j.compact(ctx)
-	case !j.NoMask && j.cold():
+	case !j.NoMask && j.cacheIsCold():
 		return j.maskCold(ctx)
 	}
 	return nil
@@ -130,13 +131,15 @@ func (j *job) prepare(ctx context.Context) error {
 func (j *job) recover(ctx context.Context, overflow error, first bool) error {
 	// A first overflow may be a fluke, so it teaches no window that would cripple.
 	const likelyLeast, least = 8000, 1000
-	refused, size := j.estimate, j.size
+	refused := j.estimate
+	size := j.size
 	named, _ := errors.AsType[*llm.Error](overflow)
 	j.why = "the provider said that the request was too long"
 	for window := max(size, likelyLeast); window >= least && !j.vetoed; first = false {
 		j.measure()
 		if !first {
-			if window = min(size, j.window*9/10); window < least {
+			window = min(size, j.window*9/10)
+			if window < least {
 				break
 			}
 		}
@@ -151,7 +154,7 @@ func (j *job) recover(ctx context.Context, overflow error, first bool) error {
 			return err
 		}
 	}
-	if j.guessed { // or the session could not go on once the server is mended
+	if j.guessed { // or the session could not go on once the server is fixed
 		if err := j.run.Append(&session.Learned{Model: j.model.Info().Name(), Window: j.believed, Reason: "no smaller guess helped"}); err != nil {
 			return err
 		}
@@ -177,7 +180,7 @@ func (j *job) compact(ctx context.Context) error {
 
 // announced does the work between the hooks, unless the first vetoes it.
 func (j *job) announced(ctx context.Context, work func() error) error {
-	if err := tell(ctx, j.Before, j.run, "auto"); fatal(ctx, err) {
+	if err := callHook(ctx, j.Before, j.run, "auto"); fatal(ctx, err) {
 		return err
 	} else if err != nil {
 		j.vetoed = true
@@ -187,7 +190,7 @@ func (j *job) announced(ctx context.Context, work func() error) error {
 	if err := work(); err != nil {
 		return err
 	}
-	err := tell(ctx, j.After, j.run, "auto")
+	err := callHook(ctx, j.After, j.run, "auto")
 	j.measure()
 	return err
 }

@@ -34,7 +34,7 @@ func spilled(text string) string {
 	return string(data)
 }
 
-func TestC3TwoThousandStepsInASmallWindowKeepEveryOrder(t *testing.T) {
+func TestTwoThousandStepsInASmallWindowKeepEveryOrder(t *testing.T) {
 	r := newRig(t, 16_000, 0)
 	r.withHost()
 	var orders []string
@@ -56,7 +56,7 @@ func TestC3TwoThousandStepsInASmallWindowKeepEveryOrder(t *testing.T) {
 	r.check(slices.Contains(r.rules, "mask-old-output") && slices.Contains(r.rules, "summarise-old-steps"), "rules: %v", r.rules)
 }
 
-func TestL6WithRoomEveryRequestExtendsTheLastAcrossAResume(t *testing.T) {
+func TestWithRoomEveryRequestExtendsTheLastAcrossAResume(t *testing.T) {
 	r := newRig(t, 200_000, 100)
 	r.agent.Budget.Steps = 60
 	r.run("Go.", session.Limit)
@@ -64,7 +64,7 @@ func TestL6WithRoomEveryRequestExtendsTheLastAcrossAResume(t *testing.T) {
 	r.check(extending(r.work) == 100 && r.rules == nil, "%d of 100 extend; rules %v", extending(r.work), r.rules)
 }
 
-func TestC1AHistoryOverTheWindowIsSummarisedInPieces(t *testing.T) {
+func TestAHistoryOverTheWindowIsSummarisedInPieces(t *testing.T) {
 	r := newRig(t, 200_000, 60)
 	r.config.NoMask = true
 	r.run("First order.", session.Done)
@@ -75,7 +75,7 @@ func TestC1AHistoryOverTheWindowIsSummarisedInPieces(t *testing.T) {
 	r.check(strings.Contains(r.last(), "First order.") && strings.Contains(r.last(), "Work was done."), "sent: %s", r.last())
 }
 
-func TestC1AnOverflowTeachesTheWindowAndTheRunGoesOn(t *testing.T) {
+func TestAnOverflowTeachesTheWindowAndTheRunGoesOn(t *testing.T) {
 	for _, names := range []bool{true, false} {
 		for _, believed := range []int{0, 200_000} {
 			r := newRig(t, 12_000, 150)
@@ -104,7 +104,7 @@ func TestTokensAreCountedAsTheProviderCountsThem(t *testing.T) {
 	r.check(r.overflows == 0, "%d overflows", r.overflows)
 }
 
-func TestC2ResultsAreCappedWithAWayToTheWhole(t *testing.T) {
+func TestResultsAreCappedWithAWayToTheWhole(t *testing.T) {
 	r := newRig(t, 16_000, 1)
 	r.withHost()
 	r.output = 5 << 20
@@ -124,7 +124,7 @@ func TestC2ResultsAreCappedWithAWayToTheWhole(t *testing.T) {
 	r.check(r.overflows == 0 && len(said(r.work[1])) < 17_000, "%d overflows, %d bytes", r.overflows, len(said(r.work[1])))
 }
 
-func TestH3MaskingKeepsPairsValidArgumentsAndAWayToTheOutput(t *testing.T) {
+func TestMaskingKeepsPairsValidArgumentsAndAWayToTheOutput(t *testing.T) {
 	r := newRig(t, 16_000, 6)
 	r.withHost()
 	r.step = func(n int) llmtest.Turn {
@@ -137,14 +137,14 @@ func TestH3MaskingKeepsPairsValidArgumentsAndAWayToTheOutput(t *testing.T) {
 	r.check(strings.HasPrefix(spilled(sent[2].Text()), "result 1: xxx"), "the first result is %q", sent[2].Text())
 }
 
-func TestC4RereadingAfterEachCompactionStopsTheRun(t *testing.T) {
+func TestRereadingAfterEachCompactionStopsTheRun(t *testing.T) {
 	r := newRig(t, 16_000, 1000)
 	r.output, r.step = 5000, func(n int) llmtest.Turn { return llmtest.Call("work", map[string]int{"n": n % 37}) }
 	result := r.run("Go.", session.Limit)
 	r.check(strings.Contains(result.Reason, "compactions") && result.Steps < 80, "%d steps: %s", result.Steps, result.Reason)
 }
 
-func TestC5AFinalAnswerOverTheThresholdEndsTheRun(t *testing.T) {
+func TestAFinalAnswerOverTheThresholdEndsTheRun(t *testing.T) {
 	r := newRig(t, 16_000, 1)
 	r.step = func(int) llmtest.Turn { return llmtest.Say(strings.Repeat("long ", 12_000)) }
 	r.run("Go.", session.Done)
@@ -153,7 +153,7 @@ func TestC5AFinalAnswerOverTheThresholdEndsTheRun(t *testing.T) {
 	r.check(r.overflows == 0 && strings.Contains(r.last(), "Thanks."), "%d overflows", r.overflows)
 }
 
-func TestC6UnfitSummariesAreRejected(t *testing.T) {
+func TestUnfitSummariesAreRejected(t *testing.T) {
 	cut := func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
 		reply, err := llmtest.Say("BAD")(ctx, req)
 		reply.Stop = llm.StopLength
@@ -174,7 +174,7 @@ func TestC6UnfitSummariesAreRejected(t *testing.T) {
 	}
 }
 
-func TestC6TheCeilingHoldsOverAHundredSummaries(t *testing.T) {
+func TestTheCeilingHoldsOverAHundredSummaries(t *testing.T) {
 	r := newRig(t, 16_000, 800)
 	r.config.NoMask, r.output = true, 6000
 	r.summary = func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
@@ -216,7 +216,7 @@ func TestOutputIsMaskedWhileTheCacheIsColdOnlyIfItPays(t *testing.T) {
 	}
 }
 
-func TestN4PromptAndToolsAreMadeToFit(t *testing.T) {
+func TestPromptAndToolsAreMadeToFit(t *testing.T) {
 	r := newRig(t, 8000, 30)
 	for i := range 40 {
 		r.agent.Tools = append(r.agent.Tools, hame.Tool{Name: fmt.Sprint("tool", i), Description: strings.Repeat("Long. ", 200)})
@@ -227,7 +227,7 @@ func TestN4PromptAndToolsAreMadeToFit(t *testing.T) {
 	r.check(strings.Contains(notices, "your message") && strings.Count(notices, "tool39") == 1, "notices: %s", notices)
 }
 
-func TestN4SilentTruncationIsNoticedOnce(t *testing.T) {
+func TestSilentTruncationIsNoticedOnce(t *testing.T) {
 	r := newRig(t, 200_000, 30)
 	r.usage = func(_ *llm.Request, tokens int) llm.Usage { return llm.Usage{Input: min(tokens, 8000)} }
 	r.run("Go.", session.Done)

@@ -16,11 +16,13 @@ const leastCut = 100
 // cutKept acts when what should stay word for word leaves no room to work in. The
 // longest messages lose their middle; if there are too many, the oldest go.
 func (j *job) cutKept() error {
-	kept, room := j.plan(0).kept, j.room()
+	kept := j.plan(0).kept
+	room := j.room()
 	if tokens(kept) <= room*3/4 {
 		return nil
 	}
-	budget, least := room*3/5, 0
+	budget := room * 3 / 5
+	least := 0
 	for _, item := range kept {
 		least += min(item.Tokens, leastCut)
 	}
@@ -28,8 +30,10 @@ func (j *job) cutKept() error {
 	first := slices.IndexFunc(kept, func(i session.Item) bool { return i.Source == session.SourceUser })
 	for i := first + 1; least > budget && i < len(kept)-1; i++ { // the first prompt is the task
 		if item := kept[i]; item.Source == session.SourceUser {
-			gone, least = append(gone, item), least-min(item.Tokens, leastCut)
-			kept, i = slices.Delete(kept, i, i+1), i-1
+			gone = append(gone, item)
+			least = least - min(item.Tokens, leastCut)
+			kept = slices.Delete(kept, i, i+1)
+			i = i - 1
 		}
 	}
 	if len(gone) > 0 {
@@ -67,7 +71,8 @@ func (j *job) cut(items []session.Item, budget int) (names []string, err error) 
 	for _, item := range items {
 		sizes = append(sizes, item.Tokens)
 	}
-	most, change := max(level(sizes, budget), leastCut), &session.Compacted{Rule: ruleClip}
+	most := max(sizeCap(sizes, budget), leastCut)
+	change := &session.Compacted{Rule: ruleClip}
 	for _, item := range items {
 		if item.Tokens <= most {
 			continue
@@ -89,7 +94,7 @@ func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
 	for i := range parts {
 		sizes = append(sizes, session.Tokens(parts[i:i+1]))
 	}
-	most := max(level(sizes, budget), leastCut/2)
+	most := max(sizeCap(sizes, budget), leastCut/2)
 	parts = slices.Clone(parts)
 	for i, p := range parts {
 		switch {
@@ -118,8 +123,8 @@ func cutCall(call llm.Part, budget int) llm.Part {
 	}
 }
 
-// level returns the highest cap under which sizes add up to no more than budget.
-func level(sizes []int, budget int) int {
+// sizeCap returns the highest cap under which sizes add up to no more than budget.
+func sizeCap(sizes []int, budget int) int {
 	whole := budget
 	for i, size := range slices.Sorted(slices.Values(sizes)) {
 		if left := len(sizes) - i; size*left > budget {

@@ -16,8 +16,8 @@ const (
 	unknownLimit = 128_000
 )
 
-// gauge is how full the window is. It takes no longer for a long history.
-type gauge struct {
+// windowUse is how full the window is. It takes no longer for a long history.
+type windowUse struct {
 	state *session.State
 	// window, limit and size are in the provider's tokens.
 	window, limit, size int
@@ -37,10 +37,11 @@ func limitOf(info llm.Info) int {
 func (j *job) measure() {
 	state := j.run.State()
 	info := state.Facts(j.model.Info())
-	j.gauge = gauge{state: state, window: info.Window, limit: limitOf(info)}
+	j.windowUse = windowUse{state: state, window: info.Window, limit: limitOf(info)}
 	hidden := j.fitTools()
 	j.estimate = state.Estimate - hidden
-	counted, estimated := state.Last.Usage.Prompt(), state.Last.Estimate-hidden
+	counted := state.Last.Usage.Prompt()
+	estimated := state.Last.Estimate - hidden
 	switch {
 	case estimated <= 0 || counted < estimated/2: // no count, or one of a prompt that was cut
 		j.size = j.estimate
@@ -52,28 +53,31 @@ func (j *job) measure() {
 }
 
 // fitTools hides tools, the last first, until the conversation has its share.
-func (g *gauge) fitTools() (hidden int) {
+func (g *windowUse) fitTools() (hidden int) {
 	entries := session.Manifest(&session.State{Config: g.state.Config}, session.Edit{})
 	for _, e := range entries {
 		g.fixed += e.Tokens
 	}
 	for i := len(entries) - 1; i > 1 && g.fixed > g.limit*3/5; i-- {
 		g.hide = append(g.hide, entries[i].Topic)
-		g.fixed, hidden = g.fixed-entries[i].Tokens, hidden+entries[i].Tokens
+		g.fixed = g.fixed - entries[i].Tokens
+		hidden = hidden + entries[i].Tokens
 	}
 	return hidden
 }
 
 // room is what the conversation may take, in our tokens. No token is less than a byte.
-func (g *gauge) room() int {
+func (g *windowUse) room() int {
 	const least = 200
 	size := max(min(g.size, bytesPerToken*g.estimate), 1)
 	return max(g.limit*g.estimate/size-g.fixed, least)
 }
 
-// cold reports whether the provider's cache has nothing of a long conversation.
-func (j *job) cold() bool {
-	info, last, life := j.model.Info(), j.state.Last, time.Hour
+// cacheIsCold reports whether the provider's cache has nothing of a long conversation.
+func (j *job) cacheIsCold() bool {
+	info := j.model.Info()
+	last := j.state.Last
+	life := time.Hour
 	if info.Provider == "anthropic" {
 		life = 5 * time.Minute
 	}
@@ -90,7 +94,9 @@ func (j *job) noticeHidden() error {
 // noticeTruncation warns of a server that reads less than it is sent.
 func (j *job) noticeTruncation(usage llm.Usage) error {
 	const gap = 2000
-	counted, last, name := usage.Prompt(), j.state.Last, j.model.Info().Name()
+	counted := usage.Prompt()
+	last := j.state.Last
+	name := j.model.Info().Name()
 	stalled := last.Model == name && counted <= last.Usage.Prompt() && j.state.Estimate > last.Estimate+gap/4
 	short := func(sent int) bool { return sent-counted > gap && (counted < sent/2 || stalled && counted < sent*4/5) }
 	if counted == 0 || !short(j.estimate) || j.run.Get("truncated/"+name, new(string)) {
@@ -109,7 +115,8 @@ func (j *job) noticeTruncation(usage llm.Usage) error {
 
 func (j *job) noticeOnce(key, message string) error {
 	var said string
-	if j.run.Get(key, &said); said == message {
+	j.run.Get(key, &said)
+	if said == message {
 		return nil
 	}
 	if err := j.run.Set(key, message); err != nil {

@@ -42,7 +42,8 @@ func (j *job) masks(p plan) (items []session.Item, saved int) {
 			after = session.Tokens(shortCalls(item.Message.Parts, longArgument))
 		}
 		if item.Tokens > after+stubTokens {
-			items, saved = append(items, item), saved+item.Tokens-after
+			items = append(items, item)
+			saved = saved + item.Tokens - after
 		}
 	}
 	return items, saved
@@ -56,7 +57,7 @@ func (j *job) mask(items []session.Item, rule string) error {
 			stub := "[Masked; call again to see it]"
 			if slices.ContainsFunc(parts, func(p llm.Part) bool { return p.Kind != llm.KindText }) {
 				stub = "[Masked, with its file; call again to see it]"
-			} else if path := j.spill(j.run, item.Message.Text()); path != "" {
+			} else if path := j.saveWhole(j.run, item.Message.Text()); path != "" {
 				stub = "[Masked; see " + path + "]"
 			}
 			parts = []llm.Part{llm.Text(stub)}
@@ -119,7 +120,8 @@ func shorten(value any, most int) any {
 func (config Config) capResult(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 	out, err := next(ctx, c)
 	if len(out.Text) > c.Limit+c.Limit/8 {
-		out.Text, out.Clipped = config.clip(c.Run, out.Text, c.Limit), true
+		out.Text = config.clip(c.Run, out.Text, c.Limit)
+		out.Clipped = true
 	}
 	return out, err
 }
@@ -129,15 +131,15 @@ func (config Config) clip(r *hame.Run, whole string, most int) string {
 	if len(whole) <= most {
 		return whole
 	}
-	rest := config.spill(r, whole)
+	rest := config.saveWhole(r, whole)
 	if rest != "" {
 		rest = "the whole is in " + rest
 	}
 	return text.Clip(whole, most, rest)
 }
 
-// spill saves text where the model can read it, or returns "".
-func (config Config) spill(r *hame.Run, whole string) (path string) {
+// saveWhole saves text where the model can read it, or returns "".
+func (config Config) saveWhole(r *hame.Run, whole string) (path string) {
 	if config.Host == nil || len(whole) > maxSpill {
 		return ""
 	}

@@ -57,19 +57,22 @@ func (j *job) plan(share int) (p plan) {
 }
 
 func (j *job) keptOf(items []session.Item) []bool {
-	kept, seen := make([]bool, len(items)), map[string]bool{}
+	kept := make([]bool, len(items))
+	seen := map[string]bool{}
 	for i, item := range slices.Backward(items) {
 		key := item.Key
 		switch {
 		case item.Source == session.SourceResult && slices.Contains(j.KeepTools, item.Topic):
-			kept[i], key = !item.Message.IsError, item.Message.Text()
+			kept[i] = !item.Message.IsError
+			key = item.Message.Text()
 		case item.Source == session.SourceResult:
 			kept[i] = item.Origin.Kind() == session.FromUser
 		default:
 			kept[i] = item.Pinned || item.Source == session.SourceUser
 		}
 		if key != "" {
-			kept[i], seen[key] = kept[i] && !seen[key], true
+			kept[i] = kept[i] && !seen[key]
+			seen[key] = true
 		}
 	}
 	return kept

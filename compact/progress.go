@@ -28,15 +28,17 @@ type progress struct {
 // checkProgress stops a run that fills the window with the same things again and again.
 func (j *job) checkProgress() error {
 	var p progress
-	if j.run.Get("progress", &p); p.Run != j.state.Run.Seq {
+	j.run.Get("progress", &p)
+	if p.Run != j.state.Run.Seq {
 		p = progress{Run: j.state.Run.Seq, Seq: j.state.Run.Seq}
 	}
-	round := prints(j.state.Items, p.Seq)
+	round := resultHashes(j.state.Items, p.Seq)
 	if len(round) == 0 {
 		return nil
 	}
 	fresh := slices.DeleteFunc(slices.Clone(round), func(print uint32) bool { return slices.Contains(p.Prints, print) })
-	if p.Stalls++; len(fresh)*10 > len(round) {
+	p.Stalls++
+	if len(fresh)*10 > len(round) {
 		p.Stalls = 0
 	}
 	if p.Stalls == maxStalls {
@@ -44,13 +46,14 @@ func (j *job) checkProgress() error {
 			"no progress: after each of the last %d compactions the model repeated the same calls until the context window was full again; "+
 				"split the task, or use a model with a larger window", maxStalls)})
 	}
-	p.Seq, p.Prints = j.state.Seq, append(p.Prints, fresh...)
+	p.Seq = j.state.Seq
+	p.Prints = append(p.Prints, fresh...)
 	p.Prints = p.Prints[max(len(p.Prints)-maxPrints, 0):]
 	return j.run.Set("progress", p)
 }
 
-// prints hashes the ends of a result only, since its middle may name a new file each time.
-func prints(items []session.Item, after int64) (all []uint32) {
+// resultHashes hashes the ends of a result only, since its middle may name a new file each time.
+func resultHashes(items []session.Item, after int64) (all []uint32) {
 	const ends = 150
 	calls := map[string]llm.Call{}
 	for _, item := range items {
@@ -61,7 +64,8 @@ func prints(items []session.Item, after int64) (all []uint32) {
 			calls[call.ID] = call
 		}
 		if call, ok := calls[item.Message.CallID]; ok {
-			h, result := fnv.New32a(), item.Message.Text()
+			h := fnv.New32a()
+			result := item.Message.Text()
 			fmt.Fprint(h, call.Name, string(call.Args), len(result), text.Head(result, ends), text.Tail(result, ends))
 			all = append(all, h.Sum32())
 		}

@@ -49,7 +49,7 @@ func (j *job) write(ctx context.Context, lines []string, ceiling int) (summary s
 	if j.Summariser != nil {
 		var model llm.Model
 		if model, err = j.Summariser(ctx); err == nil {
-			summary, err = j.roll(ctx, model, lines, ceiling)
+			summary, err = j.summariseInPieces(ctx, model, lines, ceiling)
 		}
 		if err == nil || fatal(ctx, err) {
 			return summary, err
@@ -58,11 +58,11 @@ func (j *job) write(ctx context.Context, lines []string, ceiling int) (summary s
 			return "", err
 		}
 	}
-	return j.roll(ctx, j.model, lines, ceiling)
+	return j.summariseInPieces(ctx, j.model, lines, ceiling)
 }
 
-// roll takes the record in pieces that fit, each with the summary so far.
-func (j *job) roll(ctx context.Context, model llm.Model, lines []string, ceiling int) (summary string, err error) {
+// summariseInPieces takes the record in pieces that fit, each with the summary so far.
+func (j *job) summariseInPieces(ctx context.Context, model llm.Model, lines []string, ceiling int) (summary string, err error) {
 	const framing, leastPiece = 300, 1000
 	limit := limitOf(j.state.Facts(model.Info()))
 	if j.size > j.estimate {
@@ -76,9 +76,13 @@ func (j *job) roll(ctx context.Context, model llm.Model, lines []string, ceiling
 		}
 		piece, rest := take(lines, size)
 		next, err := j.ask(ctx, model, text.Clip(summary, ceiling*bytesPerToken, ""), piece, ceiling)
-		if err == nil {
-			summary, lines = next, rest
-		} else if size = len(piece) / 2; llm.ClassOf(err) != llm.Overflow {
+		switch {
+		case err == nil:
+			summary = next
+			lines = rest
+		case llm.ClassOf(err) == llm.Overflow:
+			size = len(piece) / 2
+		default:
 			return "", err
 		}
 	}

@@ -108,7 +108,8 @@ func load(ctx context.Context, path string) (*recording, error) {
 				r.steps = append(r.steps, step{info: m.After.Model.Info, request: request, reply: d.Reply})
 			}
 		case *session.CallEnded:
-			r.results[d.Call], r.origins[d.Call] = d, m.Origin
+			r.results[d.Call] = d
+			r.origins[d.Call] = m.Origin
 		case *session.Answered:
 			if !d.Withdrawn {
 				r.answers[d.ID] = d.Answer
@@ -149,9 +150,11 @@ func (r *recording) play(ctx context.Context, agent hame.Agent) (result *hame.Re
 	}
 	defer r.session.Close()
 	for _, in := range r.runs {
-		if result, err = r.run(ctx, in); result == nil {
+		result, err = r.run(ctx, in)
+		if result == nil {
 			return nil, err
-		} else if r.differs != nil {
+		}
+		if r.differs != nil {
 			return result, r.differs
 		}
 	}
@@ -172,7 +175,8 @@ func (r *recording) run(ctx context.Context, in hame.Input) (*hame.Result, error
 		answer, ok := r.answers[id]
 		if !ok {
 			return result, nil
-		} else if err := r.session.Answer(ctx, id, answer); err != nil {
+		}
+		if err := r.session.Answer(ctx, id, answer); err != nil {
 			return nil, err
 		}
 	}

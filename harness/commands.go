@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/llm"
@@ -15,18 +16,24 @@ type command struct {
 	expand func(ctx context.Context, r *hame.Run, args string) ([]llm.Part, error)
 }
 
+// commandSet holds a session's commands.
+type commandSet struct {
+	commandsMu sync.Mutex
+	commands   []command
+}
+
 // addCommand may be called at any time. Of two with one name, the first stays.
-func (s *Session) addCommand(c command) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *commandSet) addCommand(c command) {
+	s.commandsMu.Lock()
+	defer s.commandsMu.Unlock()
 	if !slices.ContainsFunc(s.commands, func(known command) bool { return known.Name == c.Name }) {
 		s.commands = append(s.commands, c)
 	}
 }
 
-func (s *Session) command(name string) (command, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *commandSet) command(name string) (command, bool) {
+	s.commandsMu.Lock()
+	defer s.commandsMu.Unlock()
 	if i := slices.IndexFunc(s.commands, func(c command) bool { return c.Name == name }); i >= 0 {
 		return s.commands[i], true
 	}
@@ -36,8 +43,8 @@ func (s *Session) command(name string) (command, bool) {
 // Commands lists what a message can start with after a slash: command files,
 // skills, and the prompts of MCP servers. Send "/name arguments" as any prompt.
 func (s *Session) Commands() (all []Entry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.commandsMu.Lock()
+	defer s.commandsMu.Unlock()
 	for _, c := range s.commands {
 		all = append(all, c.Entry)
 	}

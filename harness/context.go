@@ -20,15 +20,17 @@ import (
 )
 
 // addContext adds what the model is told beside the prompt.
-func (s *Session) addContext(_ context.Context, agent *hame.Agent) error {
+func (s *Session) addContext(agent *hame.Agent) error {
 	agent.Tools = append(agent.Tools, todo.Tool())
 	agent.Middleware = append(agent.Middleware, instructions.Middleware(s.instructionsPlace), todo.Middleware())
 	remember := true
 	if err := s.settings.Decode("memory", &remember); err != nil {
 		return err
 	}
-	if notes := memory.In(s.harness.dirs.Data, s.dirs.Workspace); remember {
-		agent.Tools, agent.Middleware = append(agent.Tools, notes.Tool()), append(agent.Middleware, notes.Middleware())
+	notes := memory.In(s.harness.dirs.Data, s.dirs.Workspace)
+	if remember {
+		agent.Tools = append(agent.Tools, notes.Tool())
+		agent.Middleware = append(agent.Middleware, notes.Middleware())
 	}
 	agent.Middleware = append(agent.Middleware, s.loadSkills(), s.grantsMiddleware(), hame.Middleware{Name: "prompt", OnInput: s.expandInput})
 	return nil
@@ -82,14 +84,14 @@ func (s *Session) readOf(mention string) map[string]any {
 	}
 	if exists(mention) {
 		return map[string]any{"path": mention}
-	} else if path, first, count := instructions.Lines(mention); first > 0 && exists(path) {
+	}
+	if path, first, count := instructions.Lines(mention); first > 0 && exists(path) {
 		return map[string]any{"path": path, "offset": first, "limit": count}
 	}
 	return nil
 }
 
-// addCompaction comes after all that chooses a model.
-func (s *Session) addCompaction(_ context.Context, agent *hame.Agent) error {
+func (s *Session) addCompaction(agent *hame.Agent) error {
 	config, err := s.compaction()
 	agent.Middleware = append(agent.Middleware, compact.Middleware(config))
 	return err
@@ -98,26 +100,20 @@ func (s *Session) addCompaction(_ context.Context, agent *hame.Agent) error {
 func (s *Session) compaction() (compact.Config, error) {
 	set := struct{ Mask bool }{true}
 	err := s.settings.Decode("context", &set)
-	each := func(ctx context.Context, r *hame.Run, trigger string, hooks []func(context.Context, *hame.Run, string) error) error {
-		for _, hook := range hooks {
-			if err := hook(ctx, r, trigger); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	config := compact.Config{
 		NoMask: !set.Mask, KeepTools: []string{skills.ToolName},
 		Host: func(r *hame.Run) host.Host { return s.placeOf(r).host },
 		Before: func(ctx context.Context, r *hame.Run, trigger string) error {
-			if err := each(ctx, r, trigger, s.beforeCompact); err != nil {
-				return err
+			if s.hooks != nil {
+				if err := s.hooks.BeforeCompact(ctx, r, trigger); err != nil {
+					return err
+				}
 			}
 			return todo.Pin(r)
 		},
-		After: func(ctx context.Context, r *hame.Run, trigger string) error {
-			return each(ctx, r, trigger, s.afterCompact)
-		},
+	}
+	if s.hooks != nil {
+		config.After = s.hooks.AfterCompact
 	}
 	if name := cmp.Or(s.catalogue.names["summary"], s.catalogue.names["small"]); name != "" {
 		config.Summariser = s.opener(name, false)

@@ -90,7 +90,7 @@ func TestNestedInstructionsAndScopedRulesComeWhenNeeded(t *testing.T) {
 	}
 }
 
-func TestL5ChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
+func TestChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
 	for _, skillFirst := range []bool{true, false} {
 		var p *project
 		p = newProject(t, func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
@@ -112,7 +112,7 @@ func TestL5ChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
 	}
 }
 
-func TestC3RulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
+func TestRulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 	turns := []llmtest.Turn{
 		llmtest.Say("ok"), llmtest.Call("skill", args{"name": "Deploy"}),
 		llmtest.Call("todo", args{"todos": []args{{"content": "PAINT the shed", "status": "pending"}, {"content": "Sweep", "status": "completed"}}}),
@@ -141,7 +141,7 @@ func TestC3RulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 	p.equal([]any{summaries - before, len(s.Todos()), len(s.Skills()), len(s.Commands())}, "[1 2 1 1]")
 }
 
-func TestN4HugeInstructionsFitASmallWindow(t *testing.T) {
+func TestHugeInstructionsFitASmallWindow(t *testing.T) {
 	p := newProject(t, llmtest.Say("ok"))
 	p.model.Facts.Window = 8000
 	p.write("AGENTS.md", "FIRST\n"+strings.Repeat("A rule.\n", 20_000)+"LAST")

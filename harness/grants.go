@@ -54,7 +54,7 @@ func topSession(r *hame.Run) *hame.Session {
 }
 
 // mayGrant reports whether the skill in that file is the user's, or trusted.
-func (s *Session) mayGrant(path string) bool { return s.options.Trust || s.usersOwn(path) }
+func (in *inputs) mayGrant(path string) bool { return in.options.Trust || in.usersOwn(path) }
 
 // grant logs a skill's allowed-tools, and puts them in force.
 func (s *Session) grant(r *hame.Run, skill skills.Skill) error {

@@ -13,16 +13,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// addVerify comes early, so that its check is the last before a run is done.
-func (s *Session) addVerify(_ context.Context, agent *hame.Agent) error {
-	if s.options.Verify != "" {
-		agent.Middleware = append(agent.Middleware, hooks.Verify(s.place.host, s.options.Verify, s.redact))
-	}
-	return nil
-}
-
 // addHooks comes before all that changes the user's message.
-func (s *Session) addHooks(_ context.Context, agent *hame.Agent) error {
+func (s *Session) addHooks(agent *hame.Agent) error {
 	list, warnings, err := hooks.Load(s.hookFiles())
 	for _, warning := range warnings {
 		s.notice(warning)
@@ -39,31 +31,30 @@ func (s *Session) addHooks(_ context.Context, agent *hame.Agent) error {
 		},
 	}
 	s.onClose(s.hooks.Close)
-	s.beforeCompact, s.afterCompact = append(s.beforeCompact, s.hooks.BeforeCompact), append(s.afterCompact, s.hooks.AfterCompact)
 	agent.Middleware = append(agent.Middleware, s.hooks.Middleware())
 	return nil
 }
 
 // hookFiles are Codex's files, and then the settings.
-func (s *Session) hookFiles() (files []*settings.File) {
-	if home := s.harness.dirs.Home; home != "" && home != s.dirs.Workspace {
-		if f, err := s.settings.Open(filepath.Join(home, settings.CodexHooks), false); err != nil {
-			s.notice("hooks are skipped: " + err.Error())
+func (in *inputs) hookFiles() (files []*settings.File) {
+	if home := in.harness.dirs.Home; home != "" && home != in.dirs.Workspace {
+		if f, err := in.settings.Open(filepath.Join(home, settings.CodexHooks), false); err != nil {
+			in.notice("hooks are skipped: " + err.Error())
 		} else if f != nil {
 			files = append(files, f)
 		}
 	}
-	others, _ := s.settings.Others() // a broken one is reported with the servers
+	others, _ := in.settings.Others() // a broken one is reported with the servers
 	for _, f := range others {
 		if f.Codex() {
 			files = append(files, f)
 		}
 	}
-	return slices.Concat(files, s.settings.Files)
+	return slices.Concat(files, in.settings.Files)
 }
 
-func (s *Session) transcript(id string) string {
-	if files, ok := s.harness.Store().(*session.Files); ok {
+func (in *inputs) transcript(id string) string {
+	if files, ok := in.harness.Store().(*session.Files); ok {
 		return files.Path(id)
 	}
 	return ""

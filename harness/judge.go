@@ -25,25 +25,27 @@ const grantedName = "harness/granted"
 // today's settings and with opts laid over them. It runs nothing.
 func (h *Harness) Judge(state *session.State, opts Options) (hame.Gate, error) {
 	var was granted
-	if state.Value(grantedName, &was); was.Full {
+	state.Value(grantedName, &was)
+	if was.Full {
 		opts.Mode = cmp.Or(opts.Mode, string(policy.Full))
 	}
 	if _, err := os.Stat(state.Created.Dir); err == nil {
 		opts.Dir = state.Created.Dir
 	}
 	opts.Trust = opts.Trust || was.Trust
-	s := &Session{harness: h}
-	var err error
-	if s.chosen, err = opts.over(state); err != nil {
+	chosen, err := opts.over(state)
+	if err != nil {
 		return nil, err
 	}
-	s.chosen.AddDirs = slices.DeleteFunc(s.chosen.AddDirs, func(dir string) bool { _, err := os.Stat(dir); return err != nil })
-	if s.settings, s.dirs, err = h.settingsFor(s.chosen); err != nil {
+	chosen.AddDirs = slices.DeleteFunc(chosen.AddDirs, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return err != nil
+	})
+	in, err := h.readInputs(chosen)
+	if err != nil {
 		return nil, err
 	}
-	if s.options, err = s.chosen.withSettings(s.settings); err != nil {
-		return nil, err
-	}
+	s := &Session{inputs: in}
 	rules, err := s.readRules()
 	if err != nil {
 		return nil, err

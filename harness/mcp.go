@@ -46,7 +46,7 @@ func (s *Session) Servers() (all []Server) {
 func (s *Session) serversStarting() bool { return s.servers.Starting() != nil }
 
 // addServers starts them at once for a person, and else with the first step.
-func (s *Session) addServers(_ context.Context, agent *hame.Agent) (err error) {
+func (s *Session) addServers(agent *hame.Agent) (err error) {
 	configs := s.serverConfigs()
 	s.servers = mcpclient.New(configs, mcpclient.Options{Tokens: mcpclient.TokensDir(s.harness.dirs), Notice: s.notice, Prompts: s.addPrompts})
 	s.onClose(s.servers.Close)
@@ -70,7 +70,8 @@ func (s *Session) addServers(_ context.Context, agent *hame.Agent) (err error) {
 		for _, old := range r.State().Config.Tools {
 			if toolsearch.Server(old.Name) != "" && !slices.ContainsFunc(setup.Tools, func(t hame.Tool) bool { return t.Name == old.Name }) {
 				standIn := s.servers.StandIn(old.Name)
-				standIn.Description, standIn.Schema = old.Description, old.Schema
+				standIn.Description = old.Description
+				standIn.Schema = old.Schema
 				setup.Tools = append(setup.Tools, standIn)
 			}
 		}
@@ -79,25 +80,25 @@ func (s *Session) addServers(_ context.Context, agent *hame.Agent) (err error) {
 	return nil
 }
 
-func (s *Session) serverConfigs() []mcpconfig.Server {
-	configs, warnings := mcpconfig.Load(s.settings, s.harness.config.Getenv)
+func (in *inputs) serverConfigs() []mcpconfig.Server {
+	configs, warnings := mcpconfig.Load(in.settings, in.harness.config.Getenv)
 	for _, warning := range warnings {
-		s.notice(warning)
+		in.notice(warning)
 	}
-	for _, given := range s.options.Servers {
+	for _, given := range in.options.Servers {
 		configs = slices.DeleteFunc(configs, func(c mcpconfig.Server) bool { return c.Name == given.Name })
-		configs = append(configs, mcpconfig.Given(mcpconfig.Launch(given), s.dirs.Start))
+		configs = append(configs, mcpconfig.Given(mcpconfig.Launch(given), in.dirs.Start))
 	}
 	for _, c := range configs {
 		if c.Off == "invalid" {
-			s.notice(fmt.Sprintf("the MCP server %s is left out: %s", c.Name, c.Why))
+			in.notice(fmt.Sprintf("the MCP server %s is left out: %s", c.Name, c.Why))
 		}
 	}
 	return configs
 }
 
-func (s *Session) wantsServer(prefix string) bool {
-	return s.options.Tools == nil || slices.ContainsFunc(s.options.Tools, func(name string) bool {
+func (in *inputs) wantsServer(prefix string) bool {
+	return in.options.Tools == nil || slices.ContainsFunc(in.options.Tools, func(name string) bool {
 		return toolsearch.Server(strings.TrimSpace(name)) == prefix
 	})
 }

@@ -96,7 +96,7 @@ func TestAServersQuestionFailsItsCallWhenNobodyIsThere(t *testing.T) {
 	p.contains(p.sent(1), "cancel", "only the user can answer", "How many?")
 }
 
-func TestM1ALateServerIsNamedAndJoinsBehindThePair(t *testing.T) {
+func TestALateServerIsNamedAndJoinsBehindThePair(t *testing.T) {
 	p := withServer(t, nil, finished, find("echo"), through("mcp__a__echo", nil), finished)
 	p.servers(args{"a": fake("AWAIT", "go"), "mute": fake("AWAIT", "never"), "absent": args{"command": "no-such-program"}})
 	p.env["HAME_MCP_WAIT"] = "100ms"
@@ -114,7 +114,7 @@ func TestM1ALateServerIsNamedAndJoinsBehindThePair(t *testing.T) {
 	p.contains(p.sent(-1), p.sent(0), "are new", "mcp__a__echo", "Says it back", "echo got")
 }
 
-func TestM1AServerThatIsSlowToStartIsStartedOnce(t *testing.T) {
+func TestAServerThatIsSlowToStartIsStartedOnce(t *testing.T) {
 	p := withServer(t, fake("AWAIT", "go"), use("a__echo"), finished)
 	defer time.AfterFunc(1300*time.Millisecond, func() { os.WriteFile(p.dir+"/go", nil, 0o644) }).Stop() // past the probe for its era
 	p.run("Go.", session.Done)
@@ -122,7 +122,7 @@ func TestM1AServerThatIsSlowToStartIsStartedOnce(t *testing.T) {
 	p.equal(len(p.read("starts")), 1)
 }
 
-func TestM2M3NoiseIsSkippedAndACrashFailsOneCallAndRestartsAreBounded(t *testing.T) {
+func TestNoiseIsSkippedAndACrashFailsOneCallAndRestartsAreBounded(t *testing.T) {
 	turns := []llmtest.Turn{use("a__crash"), use("a__echo")}
 	for i := range 5 {
 		turns = append(turns, llmtest.Call("mcp__a__crash", args{"n": i}))
@@ -133,7 +133,7 @@ func TestM2M3NoiseIsSkippedAndACrashFailsOneCallAndRestartsAreBounded(t *testing
 	p.equal([]int{len(p.read("crashes")), len(p.read("starts"))}, "[5 5]")
 }
 
-func TestM4NamesAreLegalAndReachTheirOwnTools(t *testing.T) {
+func TestNamesAreLegalAndReachTheirOwnTools(t *testing.T) {
 	long := strings.Repeat("n", 90)
 	p := withServer(t, nil)
 	p.servers(args{"a": fake("NAMES", "a.b a_b read "+long), "my server": fake("NAMES", "read")})
@@ -152,7 +152,7 @@ func TestM4NamesAreLegalAndReachTheirOwnTools(t *testing.T) {
 	p.contains(p.sent(1), "a_b got", "a.b got", long+" got", "read got", "read got")
 }
 
-func TestM6ThreeHundredToolsCostLittleAndRulesAndHooksJudgeTheRealOne(t *testing.T) {
+func TestThreeHundredToolsCostLittleAndRulesAndHooksJudgeTheRealOne(t *testing.T) {
 	p := withServer(t, fake("MANY", "300"), find("ledger 1277"), through("mcp__a__lookup_277", args{"id": 9007199254740993}),
 		find("lookup_5"), through("mcp__a__lookup_5", nil), through("mcp__a__lookup_6", nil), through("mcp__a__lookup_7", nil), finished)
 	p.options.Deny = []string{"mcp__a__lookup_5", "mcp__a__lookup_6(n:*)"}
@@ -190,7 +190,7 @@ func TestToolChoiceAndAnAgentsListHoldBehindThePair(t *testing.T) {
 	p.equal([]any{p.toolNames(0), len(p.read("starts"))}, "[bash 1]")
 }
 
-func TestL6TheOfferKeepsItsBytesWhenServersAreLateGoneOrChanged(t *testing.T) {
+func TestTheOfferKeepsItsBytesWhenServersAreLateGoneOrChanged(t *testing.T) {
 	p := withServer(t, nil, finished, use("b__echo"), use("a__echo"), finished, use("a__echo"), finished)
 	p.options.Allow = append(p.options.Allow, "mcp__b")
 	p.servers(args{"a": fake(), "b": fake()})
@@ -221,7 +221,7 @@ func TestAChangeNoticeAddsATool(t *testing.T) {
 	p.equal(p.request(-1).Tools, p.request(0).Tools)
 }
 
-func TestX3ProgressShowsACancelReachesTheServerAndGrandchildrenEnd(t *testing.T) {
+func TestProgressShowsACancelReachesTheServerAndGrandchildrenEnd(t *testing.T) {
 	p := withServer(t, fake(), use("a__spawn"), use("a__hang"))
 	p.shell("mkfifo lifeline")
 	ctx, cancel := context.WithCancel(t.Context())
@@ -244,7 +244,7 @@ func TestX3ProgressShowsACancelReachesTheServerAndGrandchildrenEnd(t *testing.T)
 	p.must(err)
 }
 
-func TestM5ABadToolOrPieceOfContentCostsOnlyItself(t *testing.T) {
+func TestABadToolOrPieceOfContentCostsOnlyItself(t *testing.T) {
 	results := map[string]string{
 		"initialize": `{"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}`,
 		"tools/list": `{"tools": [{"name": "odd", "description": "Is odd", "annotations": {"readOnlyHint": "yes"}}, {"name": 7}, {"name": "good"}]}`,

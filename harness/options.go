@@ -125,7 +125,8 @@ func (o *Options) leaveModel(next string) {
 	if after, _, _ := strings.Cut(next, "/"); after != before {
 		o.BaseURL = ""
 	}
-	o.Model, o.ContextWindow = next, 0
+	o.Model = next
+	o.ContextWindow = 0
 }
 
 // dirFor says where a stored session goes on. Its open calls were made for the
@@ -166,7 +167,9 @@ func (o Options) withSettings(files *settings.Settings) (Options, error) {
 			from.Mode = string(mode)
 		}
 	}
-	o.Effort, o.Verify, o.Mode = cmp.Or(o.Effort, from.Effort), cmp.Or(o.Verify, from.Verify), cmp.Or(o.Mode, from.Mode, string(policy.Auto))
+	o.Effort = cmp.Or(o.Effort, from.Effort)
+	o.Verify = cmp.Or(o.Verify, from.Verify)
+	o.Mode = cmp.Or(o.Mode, from.Mode, string(policy.Auto))
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Duration(idle))
 	o.Budget = session.Budget{
 		Steps: cmp.Or(o.Budget.Steps, budget.Steps), Tokens: cmp.Or(o.Budget.Tokens, budget.Tokens),
@@ -190,7 +193,8 @@ type duration time.Duration
 
 func (d *duration) UnmarshalJSON(data []byte) error {
 	parsed, err := time.ParseDuration(strings.Trim(string(data), `"`))
-	if *d = duration(parsed); err != nil {
+	*d = duration(parsed)
+	if err != nil {
 		return fmt.Errorf(`should hold a time such as "90s" or "10m", not %s`, data)
 	}
 	return nil

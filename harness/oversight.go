@@ -7,8 +7,10 @@ import (
 	"fmt"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/provenance"
 	"github.com/hame/hame/internal/feature/secrets"
+	"github.com/hame/hame/llm"
 	"github.com/hame/hame/monitor"
 	"github.com/hame/hame/policy"
 )
@@ -27,17 +29,17 @@ func (m *monitorSettings) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(m))
 }
 
-// addMonitor goes early, so that it has the last word on a run's end.
-func (s *Session) addMonitor(ctx context.Context, agent *hame.Agent) error {
+// addMonitor adds one if the options, the settings or the role name its model.
+func (in *inputs) addMonitor(ctx context.Context, agent *hame.Agent, role string, open func(ctx context.Context, name string, inOptions bool) (llm.Model, error)) error {
 	var set monitorSettings
-	if err := s.settings.Decode("monitor", &set); err != nil {
+	if err := in.settings.Decode("monitor", &set); err != nil {
 		return err
 	}
-	name := cmp.Or(s.options.Monitor, set.Model, s.catalogue.names["monitor"])
+	name := cmp.Or(in.options.Monitor, set.Model, role)
 	if name == "" {
 		return nil
 	}
-	model, err := s.openModel(ctx, name, s.options.Monitor != "")
+	model, err := open(ctx, name, in.options.Monitor != "")
 	if err != nil {
 		return fmt.Errorf("the monitor: %w", err)
 	}
@@ -45,14 +47,13 @@ func (s *Session) addMonitor(ctx context.Context, agent *hame.Agent) error {
 	return nil
 }
 
-// addProvenance goes before the middleware that shortens results, so that its
-// mark around outside text stays whole.
-func (s *Session) addProvenance(_ context.Context, agent *hame.Agent) error {
+// addProvenance marks outside text. It reports whether the settings want consent
+// for outward calls once some has been read.
+func addProvenance(agent *hame.Agent, files *settings.Settings) (askAfterOutside bool, _ error) {
 	var set struct{ AskAfterOutsideText bool }
-	err := s.settings.Decode("provenance", &set)
-	s.askAfterOutside = set.AskAfterOutsideText
+	err := files.Decode("provenance", &set)
 	agent.Middleware = append(agent.Middleware, provenance.Middleware())
-	return err
+	return set.AskAfterOutsideText, err
 }
 
 // wary reports whether outward calls need consent once outside text has been read.
@@ -64,12 +65,11 @@ func (s *Session) hosts(rules *policy.Policy, host string, port int) (allowed, n
 	return allowed && !(s.wary() && provenance.Read(s.Session) != ""), named, denial
 }
 
-// addLastGuards goes last: it wraps every gate, and its middleware is the first
-// to see a tool's output.
-func (s *Session) addLastGuards(_ context.Context, agent *hame.Agent) error {
+// addLastGuards wraps every gate so far. Its middleware must be the first to see
+// a tool's output.
+func addLastGuards(agent *hame.Agent, wary func() bool, redact func(string) string) {
 	for i, gate := range agent.Gates {
-		agent.Gates[i] = provenance.Guard(gate, s.wary)
+		agent.Gates[i] = provenance.Guard(gate, wary)
 	}
-	agent.Middleware = append(agent.Middleware, secrets.Middleware(s.redact))
-	return nil
+	agent.Middleware = append(agent.Middleware, secrets.Middleware(redact))
 }

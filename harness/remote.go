@@ -13,9 +13,9 @@ import (
 )
 
 // remoteAgents reads the A2A agents that the settings name.
-func (s *Session) remoteAgents() (all []subagents.Remote, err error) {
+func (in *inputs) remoteAgents() (all []subagents.Remote, err error) {
 	var named map[string]struct{ URL, Description, TokenEnv string }
-	if err := s.settings.Decode("remoteAgents", &named); err != nil {
+	if err := in.settings.Decode("remoteAgents", &named); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
@@ -24,7 +24,7 @@ func (s *Session) remoteAgents() (all []subagents.Remote, err error) {
 		if err != nil || at.Host == "" || (at.Scheme != "http" && at.Scheme != "https") {
 			return nil, fmt.Errorf(`the remote agent %q needs a "url" that starts with https:// or http://`, name)
 		}
-		agent := remote.Agent{Name: name, URL: at, Token: s.harness.variables.key(set.TokenEnv)}
+		agent := remote.Agent{Name: name, URL: at, Token: in.harness.variables.key(set.TokenEnv)}
 		all = append(all, subagents.Remote{
 			Name: name, Description: cmp.Or(set.Description, "a remote agent"),
 			Access: session.Access{Kind: session.Network, Target: set.URL}, Run: agent.Run,

@@ -26,7 +26,8 @@ type oneOrMany[T any] []T
 
 func (list *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 	written := string(data)
-	if *list = nil; !strings.HasPrefix(written, "[") && written != "null" {
+	*list = nil
+	if !strings.HasPrefix(written, "[") && written != "null" {
 		written = "[" + written + "]"
 	}
 	decoder := json.NewDecoder(strings.NewReader(written))
@@ -39,7 +40,7 @@ func (list *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 
 // addRouting adds the settings' router and the fallback chain. Their models are
 // opened when first needed.
-func (s *Session) addRouting(_ context.Context, agent *hame.Agent) error {
+func (s *Session) addRouting(agent *hame.Agent) error {
 	var rules oneOrMany[routingRule]
 	var names oneOrMany[string]
 	if err := errors.Join(s.settings.Decode("router", &rules), s.settings.Decode("fallback", &names)); err != nil {
@@ -48,7 +49,8 @@ func (s *Session) addRouting(_ context.Context, agent *hame.Agent) error {
 	for _, rule := range rules {
 		if err := s.checkName(rule.Model); err != nil {
 			return fmt.Errorf("the router: %w", err)
-		} else if mode, _ := policy.ParseMode(rule.Mode); string(mode) != rule.Mode {
+		}
+		if mode, _ := policy.ParseMode(rule.Mode); string(mode) != rule.Mode {
 			return fmt.Errorf("the router: unknown mode %q; use plan, ask, auto or full", rule.Mode)
 		}
 	}
@@ -99,12 +101,15 @@ func (s *Session) router(rules []routingRule) route.Func {
 			return nil, "", nil
 		}
 		for i, rule := range rules {
-			state, key := r.State(), fmt.Sprint("failed-", i)
+			state := r.State()
+			key := fmt.Sprint("failed-", i)
 			var failedIn int64 // after a hand-over, one success does not hand back
-			if r.Get(key, &failedIn); rule.AfterFailures > 0 && failedIn != state.Run.Seq {
+			r.Get(key, &failedIn)
+			if rule.AfterFailures > 0 && failedIn != state.Run.Seq {
 				if route.Failures(state) < rule.AfterFailures {
 					continue
-				} else if err := r.Set(key, state.Run.Seq); err != nil {
+				}
+				if err := r.Set(key, state.Run.Seq); err != nil {
 					return nil, "", err
 				}
 			}

@@ -24,67 +24,33 @@ import (
 // processes and its private /tmp last until Close.
 type Session struct {
 	*hame.Session
+	inputs
+	choices
+	commandSet
+	closers
 
-	harness   *Harness
-	settings  *settings.Settings
-	catalogue *catalogue
-	dirs      host.Dirs
-	// options is what is in force: given, else stored, else from the settings.
-	// Model, effort and mode can change later; their fields here do not.
-	options         Options
-	agent           *hame.Agent
+	// The stages of stages.go set these, in this order.
+	catalogue       *catalogue
+	redact          func(string) string
+	askAfterOutside bool
 	place           *workplace
-	team            *subagents.Team
 	hooks           *hooks.Hooks // nil if there are none
 	servers         *mcpclient.Pool
-	worktrees       sync.Map // a worktree's folder to its *workplace
-	worktreeMu      sync.Mutex
-	askAfterOutside bool
-	redact          func(string) string
-	closers         []func() error
+	team            *subagents.Team
+	skills          []skills.Skill
 
-	// beforeCompact may veto a compaction with an error. The trigger is "auto" or
-	// "manual". Both lists are filled while the session is assembled.
-	beforeCompact, afterCompact []func(ctx context.Context, r *hame.Run, trigger string) error
-	commands                    []command // guarded by mu
-	skills                      []skills.Skill
-	grants                      appliedGrants
-
-	mu     sync.Mutex
-	chosen Options // what the user chose, to be stored
-	model  llm.Model
-	effort llm.Effort
+	// These change while it runs.
+	worktrees  sync.Map // a worktree's folder to its *workplace
+	worktreeMu sync.Mutex
+	grants     appliedGrants
 }
 
-// feature adds one part of the harness to a session's agent. Subagents share
-// the agent's tools and middleware, so these must serve several sessions at once.
-type feature func(s *Session, ctx context.Context, agent *hame.Agent) error
-
-// features are in the order of their middleware: the first is the outermost.
-func features() []feature {
-	return []feature{
-		(*Session).addModel,
-		(*Session).addRedactor,
-		(*Session).addMonitor,
-		(*Session).addProvenance,
-		(*Session).addWorkplace,
-		(*Session).addVerify,
-		(*Session).addHooks,
-		(*Session).addWeb,
-		(*Session).addServers,
-		(*Session).addTeam,
-		(*Session).addEnvironment,
-		(*Session).addContext,
-		(*Session).addOwn,
-		(*Session).addRouting,
-		(*Session).addTraces,
-		(*Session).addCompaction,
-		(*Session).addSnapshots,
-		(*Session).addTeamLimits,
-		(*Session).addToolChoice,
-		(*Session).addDeferred,
-		(*Session).addLastGuards,
-	}
+// choices are what the user may change while the session is open.
+type choices struct {
+	mu     sync.Mutex
+	chosen Options // to be stored
+	model  llm.Model
+	effort llm.Effort
 }
 
 // Open opens the session with that id, or a new one; an empty id makes one up.
@@ -94,76 +60,16 @@ func (h *Harness) Open(ctx context.Context, id string, opts Options) (*Session, 
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{harness: h}
-	if err := s.assemble(ctx, log.State(), opts); err != nil {
+	s, err := h.newSession(log.State(), opts)
+	if err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	agent, err := s.assemble(ctx)
+	if err != nil {
 		return nil, errors.Join(err, s.release(), log.Close())
 	}
-	s.Session = s.agent.Attach(log)
+	s.Session = agent.Attach(log)
 	return s, nil
-}
-
-func (s *Session) assemble(ctx context.Context, state *session.State, given Options) (err error) {
-	if s.chosen, err = given.over(state); err != nil {
-		return err
-	}
-	if s.chosen.Dir = dirFor(state, given.Dir); s.chosen.Dir != given.Dir {
-		if here, _ := host.FindDirs(given.Dir); here.Start != s.chosen.Dir {
-			s.notice("this session goes on in its own folder, " + s.chosen.Dir)
-		}
-	}
-	if s.settings, s.dirs, err = s.harness.settingsFor(s.chosen); err != nil {
-		return err
-	}
-	if s.options, err = s.chosen.withSettings(s.settings); err != nil {
-		return err
-	}
-	if s.options.Mode == string(policy.Full) {
-		var before Options
-		state.Value(optionsName, &before)
-		s.chosen.Mode = before.Mode
-	}
-	if state.Model.Info.ID != "" && s.options.Model == "" && s.harness.config.Model == nil && !given.Fresh {
-		s.options.Model = state.Model.Info.Name() // a subagent's session, or a library's
-	}
-	defer s.noticeSettings() // Each feature finds what is unknown in its own keys.
-	o := s.options
-	s.agent = &hame.Agent{
-		Budget: o.Budget, Asking: o.asking(), IdleTimeout: o.IdleTimeout, Observe: o.Observe,
-		Place: session.Place{Dir: s.dirs.Start, Workspace: s.dirs.Workspace},
-	}
-	for _, add := range features() {
-		if err := add(s, ctx, s.agent); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Session) notice(message string) { s.harness.config.Notice(message) }
-
-func (s *Session) noticeSettings() {
-	for _, warning := range s.settings.Warnings {
-		s.notice(warning)
-	}
-	for _, request := range s.settings.Requests() {
-		if !request.Trusted {
-			s.notice(request.Skipped())
-		}
-	}
-}
-
-func (s *Session) addRedactor(context.Context, *hame.Agent) error {
-	s.redact = s.harness.redactor(s.catalogue.config)
-	return nil
-}
-
-// addOwn adds what the program that embeds the harness brought.
-func (s *Session) addOwn(_ context.Context, agent *hame.Agent) error {
-	own := s.harness.config
-	agent.Tools = append(agent.Tools, own.Tools...)
-	agent.Gates = append(agent.Gates, own.Gates...)
-	agent.Middleware = append(agent.Middleware, own.Middleware...)
-	return nil
 }
 
 // Dirs returns the session's workspace and starting folder.
@@ -208,7 +114,8 @@ func (s *Session) storeOptions(ctx context.Context) error {
 	once, _ := json.Marshal(granted{Full: s.Mode() == policy.Full, Trust: s.options.Trust})
 	return s.Log().Update(ctx, session.FromUser, func(state *session.State) (changed []session.Data, _ error) {
 		for _, v := range []*session.Stored{{Name: optionsName, Value: chosen}, {Name: grantedName, Value: once}} {
-			if v.Lasting = true; state.Seq > 0 && !bytes.Equal(state.Values[v.Name].Value, v.Value) {
+			v.Lasting = true
+			if state.Seq > 0 && !bytes.Equal(state.Values[v.Name].Value, v.Value) {
 				changed = append(changed, v)
 			}
 		}
@@ -239,19 +146,25 @@ func (s *Session) Answer(ctx context.Context, id string, answer session.Answer) 
 // Close ends all that the session started, and releases it.
 func (s *Session) Close() error { return errors.Join(s.release(), s.Session.Close()) }
 
-// onClose has release called on Close, before those that were named earlier.
-func (s *Session) onClose(release func() error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closers = append(s.closers, release)
+// closers end what a session's features have started.
+type closers struct {
+	closersMu sync.Mutex
+	all       []func() error
 }
 
-func (s *Session) release() (err error) {
-	s.mu.Lock()
-	closers := s.closers
-	s.closers = nil
-	s.mu.Unlock()
-	for _, release := range slices.Backward(closers) {
+// onClose has release called on Close, before those that were named earlier.
+func (c *closers) onClose(release func() error) {
+	c.closersMu.Lock()
+	defer c.closersMu.Unlock()
+	c.all = append(c.all, release)
+}
+
+func (c *closers) release() (err error) {
+	c.closersMu.Lock()
+	all := c.all
+	c.all = nil
+	c.closersMu.Unlock()
+	for _, release := range slices.Backward(all) {
 		err = errors.Join(err, release())
 	}
 	return err

@@ -11,7 +11,7 @@ import (
 	"github.com/hame/hame/session"
 )
 
-func TestL5NewsGoesAtTheEndAndTheStartKeepsItsBytes(t *testing.T) {
+func TestNewsGoesAtTheEndAndTheStartKeepsItsBytes(t *testing.T) {
 	p := newProject(t, llmtest.Say("one"), llmtest.Say("two"))
 	p.run("One.", session.Done)
 	p.shell("git init -q")
@@ -43,7 +43,7 @@ func TestStoredAddressIsNotGivenAnotherVendorsKey(t *testing.T) {
 	p.equal([]any{p.run("Two.", session.Done).Text, len(old.Requests())}, "[two 1]")
 }
 
-func TestP3AlwaysSavesANarrowRuleThatCountsWithoutTrust(t *testing.T) {
+func TestAlwaysSavesANarrowRuleThatCountsWithoutTrust(t *testing.T) {
 	p := newProject(t, bash("cd . && touch a 2>&1"), bash("touch b"), bash("rm a"))
 	p.options.Mode = "ask"
 	q := p.run("Go.", session.Paused).Pending[0]

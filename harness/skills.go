@@ -19,55 +19,55 @@ import (
 )
 
 // userFolders returns the user's folder of one kind, and those under the home folder.
-func (s *Session) userFolders(kind string, atHome ...string) []string {
-	all := []string{filepath.Join(s.harness.dirs.Config, kind)}
+func (in *inputs) userFolders(kind string, atHome ...string) []string {
+	all := []string{filepath.Join(in.harness.dirs.Config, kind)}
 	for _, name := range atHome {
-		if home := s.harness.dirs.Home; home != "" {
+		if home := in.harness.dirs.Home; home != "" {
 			all = append(all, filepath.Join(home, name))
 		}
 	}
 	return all
 }
 
-func (s *Session) userSkills() []string {
-	return s.userFolders("skills", ".hame/skills", ".agents/skills", ".claude/skills", ".codex/skills", ".config/opencode/skills", ".pi/agent/skills")
+func (in *inputs) userSkills() []string {
+	return in.userFolders("skills", ".hame/skills", ".agents/skills", ".claude/skills", ".codex/skills", ".config/opencode/skills", ".pi/agent/skills")
 }
 
-func (s *Session) userCommands() []string {
-	return s.userFolders("commands", ".hame/commands", ".claude/commands", ".codex/prompts", ".config/opencode/commands", ".pi/agent/prompts")
+func (in *inputs) userCommands() []string {
+	return in.userFolders("commands", ".hame/commands", ".claude/commands", ".codex/prompts", ".config/opencode/commands", ".pi/agent/prompts")
 }
 
 // projectFolders returns the named folders, from the starting folder up to the workspace.
-func (s *Session) projectFolders(names ...string) (all []string) {
-	for dir := s.dirs.Start; ; dir = filepath.Dir(dir) {
+func (in *inputs) projectFolders(names ...string) (all []string) {
+	for dir := in.dirs.Start; ; dir = filepath.Dir(dir) {
 		for _, name := range names {
 			all = append(all, filepath.Join(dir, name))
 		}
-		if len(dir) <= len(s.dirs.Workspace) {
+		if len(dir) <= len(in.dirs.Workspace) {
 			return all
 		}
 	}
 }
 
 // usersOwn reports whether a skill or command is the user's and not the project's.
-func (s *Session) usersOwn(path string) bool {
-	return slices.ContainsFunc(slices.Concat(s.userSkills(), s.userCommands()), func(dir string) bool { return instructions.Within(path, dir) })
+func (in *inputs) usersOwn(path string) bool {
+	return slices.ContainsFunc(slices.Concat(in.userSkills(), in.userCommands()), func(dir string) bool { return instructions.Within(path, dir) })
 }
 
-func (s *Session) checkFile(place instructions.Place) func(string) error {
+func (in *inputs) checkFile(place instructions.Place) func(string) error {
 	return func(path string) error {
-		if s.usersOwn(path) {
+		if in.usersOwn(path) {
 			return nil
 		}
 		return place.Check(path, place.Workspace)
 	}
 }
 
-func (s *Session) findSkills(place instructions.Place) []skills.Skill {
-	folders := s.projectFolders(".hame/skills", ".agents/skills", ".claude/skills", ".codex/skills", ".opencode/skills", ".pi/skills")
-	found, problems := skills.Load(append(folders, s.userSkills()...), s.checkFile(place))
+func (in *inputs) findSkills(place instructions.Place) []skills.Skill {
+	folders := in.projectFolders(".hame/skills", ".agents/skills", ".claude/skills", ".codex/skills", ".opencode/skills", ".pi/skills")
+	found, problems := skills.Load(append(folders, in.userSkills()...), in.checkFile(place))
 	for _, problem := range problems {
-		s.notice(problem.Error())
+		in.notice(problem.Error())
 	}
 	return found
 }
@@ -82,8 +82,8 @@ func (h *Harness) Skills(opts Options) ([]skills.Skill, error) {
 	secret := func(path string) bool {
 		return !instructions.Within(path, dirs.Workspace) && slices.ContainsFunc(sandbox.SecretPaths(), func(dir string) bool { return instructions.Within(path, dir) })
 	}
-	s := &Session{harness: h, dirs: dirs}
-	return s.findSkills(instructions.Place{Dirs: dirs, Trusted: opts.Trust, Unreadable: secret}), nil
+	in := &inputs{harness: h, dirs: dirs}
+	return in.findSkills(instructions.Place{Dirs: dirs, Trusted: opts.Trust, Unreadable: secret}), nil
 }
 
 // Skills lists the session's skills.
@@ -142,7 +142,8 @@ func (s *Session) template(skill skills.Skill, body string) func(context.Context
 func (s *Session) expandInput(ctx context.Context, r *hame.Run, parts []llm.Part) ([]llm.Part, error) {
 	if r.Session().Parent() != nil {
 		return parts, s.preloadSkills(r)
-	} else if len(parts) == 0 || parts[0].Kind != llm.KindText {
+	}
+	if len(parts) == 0 || parts[0].Kind != llm.KindText {
 		return parts, nil
 	}
 	message := parts[0].Text
@@ -152,7 +153,8 @@ func (s *Session) expandInput(ctx context.Context, r *hame.Run, parts []llm.Part
 			if err != nil {
 				return nil, err
 			}
-			parts, message = append(expanded, parts[1:]...), llm.JoinText(expanded)
+			parts = append(expanded, parts[1:]...)
+			message = llm.JoinText(expanded)
 		} else if name != "" && !strings.Contains(name, "/") && s.readOf("/"+name) == nil {
 			if err := r.Notice("there is no command or skill /" + text.Line(name, 80) + ", so the message goes as it is"); err != nil {
 				return nil, err

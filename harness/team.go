@@ -17,7 +17,7 @@ import (
 
 // folders returns where files of one kind, such as "agents", may be: under each
 // of the names, from the starting folder up to the workspace, and then the user's.
-func (s *Session) folders(kind string, under ...string) (all []string) {
+func (in *inputs) folders(kind string, under ...string) (all []string) {
 	add := func(dir string) {
 		for _, name := range under {
 			if folder := filepath.Join(dir, name, kind); !slices.Contains(all, folder) {
@@ -25,52 +25,51 @@ func (s *Session) folders(kind string, under ...string) (all []string) {
 			}
 		}
 	}
-	for dir := s.dirs.Start; ; dir = filepath.Dir(dir) {
-		if add(dir); len(dir) <= len(s.dirs.Workspace) {
+	for dir := in.dirs.Start; ; dir = filepath.Dir(dir) {
+		add(dir)
+		if len(dir) <= len(in.dirs.Workspace) {
 			break
 		}
 	}
-	all = append(all, filepath.Join(s.harness.dirs.Config, kind))
-	if home := s.harness.dirs.Home; home != "" {
+	all = append(all, filepath.Join(in.harness.dirs.Config, kind))
+	if home := in.harness.dirs.Home; home != "" {
 		add(home)
 	}
 	return all
 }
 
 // addTeam adds task, handoff and ask_user.
-func (s *Session) addTeam(_ context.Context, agent *hame.Agent) error {
-	s.team = &subagents.Team{Main: agent, OpenModel: s.agentModel, OpenWorktree: s.openWorktree, Delegate: s.options.Delegate}
-	if err := s.settings.Decode("agents", &s.team.Limits); err != nil {
-		return err
+func (in *inputs) addTeam(
+	agent *hame.Agent,
+	openModel func(context.Context, string) (llm.Model, error),
+	openWorktree func(context.Context, *hame.Call) (*subagents.Worktree, error),
+) (team *subagents.Team, err error) {
+	team = &subagents.Team{Main: agent, OpenModel: openModel, OpenWorktree: openWorktree, Delegate: in.options.Delegate}
+	if err := in.settings.Decode("agents", &team.Limits); err != nil {
+		return nil, err
 	}
-	remotes, err := s.remoteAgents()
-	if s.team.Remotes = remotes; err != nil {
-		return err
+	if team.Remotes, err = in.remoteAgents(); err != nil {
+		return nil, err
 	}
 	var warnings []string
-	s.team.Agents, warnings = subagents.Load(s.folders("agents", ".hame", ".claude"))
+	team.Agents, warnings = subagents.Load(in.folders("agents", ".hame", ".claude"))
 	for _, warning := range warnings {
-		s.notice(warning)
+		in.notice(warning)
 	}
-	agent.Tools = append(agent.Tools, s.team.Task(), subagents.AskUser())
-	if handoff, ok := s.team.Handoff(); ok {
+	agent.Tools = append(agent.Tools, team.Task(), subagents.AskUser())
+	if handoff, ok := team.Handoff(); ok {
 		agent.Tools = append(agent.Tools, handoff)
 	}
-	agent.Gates = append(agent.Gates, s.team)
-	agent.Middleware = append(agent.Middleware, s.team.Roles(), s.team.Steady())
-	return nil
-}
-
-// addTeamLimits comes after all that adds tools.
-func (s *Session) addTeamLimits(_ context.Context, agent *hame.Agent) error {
-	agent.Middleware = append(agent.Middleware, s.team.Narrow())
-	return nil
+	agent.Gates = append(agent.Gates, team)
+	agent.Middleware = append(agent.Middleware, team.Roles(), team.Steady())
+	return team, nil
 }
 
 // agentModel opens the model that an agent's file names. Claude Code's short
 // names mean Claude only while the session uses Claude; else it is inherited.
 func (s *Session) agentModel(ctx context.Context, name string) (llm.Model, error) {
-	if name = s.catalogue.resolve(name); !strings.Contains(name, "/") {
+	name = s.catalogue.resolve(name)
+	if !strings.Contains(name, "/") {
 		if s.Model().Info().Provider != "anthropic" {
 			return nil, nil
 		}
@@ -103,13 +102,15 @@ func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*subagents.Wo
 		return nil, err
 	}
 	for _, rule := range s.Rules() {
-		if place.add(rule); rule.Base == s.dirs.Workspace {
+		place.add(rule)
+		if rule.Base == s.dirs.Workspace {
 			rule.Base = dirs.Workspace
 			place.add(rule)
 		}
 	}
 	s.worktrees.Store(dirs.Workspace, place)
-	tree.Host, tree.Release = place.host, func() {
+	tree.Host = place.host
+	tree.Release = func() {
 		s.worktrees.Delete(dirs.Workspace)
 		place.host.Close()
 	}

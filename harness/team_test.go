@@ -28,7 +28,7 @@ func TestAgentFromAFileHasItsOwnPromptToolsAndContext(t *testing.T) {
 	p.contains(fmt.Sprint(p.notices), "broken.md has no description")
 }
 
-func TestP5ModeBindsSubagents(t *testing.T) {
+func TestModeBindsSubagents(t *testing.T) {
 	turns := []llmtest.Turn{llmtest.Call("task", args{"prompt": "Write."}), writeNote, llmtest.Say("Tried."), llmtest.Say("ok")}
 	p := newProject(t, turns...)
 	p.options.Mode = "plan"
@@ -72,7 +72,7 @@ func breeding(before func()) *llmtest.Model {
 	})
 }
 
-func TestL3TreeIsBoundedInDepthNumberAndSpend(t *testing.T) {
+func TestTreeIsBoundedInDepthNumberAndSpend(t *testing.T) {
 	for settings, want := range map[string]int{`{"agents": {"maxDepth": 1}}`: 6, `{"agents": {"maxTotal": 9}}`: 10} {
 		p := newProject(t)
 		p.model = breeding(func() {})
@@ -85,7 +85,7 @@ func TestL3TreeIsBoundedInDepthNumberAndSpend(t *testing.T) {
 	p.equal(len(p.model.Requests()), 12)
 }
 
-func TestL3CancelStopsTheWholeTree(t *testing.T) {
+func TestCancelStopsTheWholeTree(t *testing.T) {
 	p := newProject(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	var requests atomic.Int32
@@ -133,7 +133,7 @@ func TestSubagentInAWorktreeReturnsABranch(t *testing.T) {
 	p.equal([]string{p.read("note.txt"), p.shell("git show " + branch + ":copy.txt; git worktree list | wc -l | tr -d ' '")}, []string{"", "x1\n"})
 }
 
-func TestL5AgentsThatComeAndGoAreNewsAtTheEnd(t *testing.T) {
+func TestAgentsThatComeAndGoAreNewsAtTheEnd(t *testing.T) {
 	const file = "---\ndescription: Audits the books\n---\nYou audit."
 	p := newProject(t, finished, llmtest.Call("task", args{"prompt": "Look.", "agent": "auditor"}), finished, finished)
 	p.run("One.", session.Done)

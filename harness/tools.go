@@ -16,22 +16,23 @@ const builtIn = "none bash read search write edit apply_patch fetch web_search b
 
 // offers reports whether Options.Tools lets a tool through. An MCP server's name
 // stands for all its tools, and either edit tool for both.
-func (s *Session) offers(tool string) bool {
+func (in *inputs) offers(tool string) bool {
 	editor := func(name string) bool { return name == "edit" || name == "apply_patch" }
-	return s.options.Tools == nil || slices.ContainsFunc(s.options.Tools, func(name string) bool {
+	return in.options.Tools == nil || slices.ContainsFunc(in.options.Tools, func(name string) bool {
 		name = strings.TrimSuffix(strings.TrimSpace(name), "__*")
 		return name == tool || editor(name) && editor(tool) || strings.HasPrefix(tool, name+"__")
 	})
 }
 
 // addToolChoice has the last word on which tools there are.
-func (s *Session) addToolChoice(_ context.Context, agent *hame.Agent) error {
+func (s *Session) addToolChoice(agent *hame.Agent) error {
 	known := strings.Fields(builtIn)
 	for _, t := range s.harness.config.Tools {
 		known = append(known, t.Name)
 	}
 	for _, name := range s.options.Tools {
-		if name = strings.TrimSpace(name); !slices.Contains(known, name) && !strings.HasPrefix(name, "mcp__") {
+		name = strings.TrimSpace(name)
+		if !slices.Contains(known, name) && !strings.HasPrefix(name, "mcp__") {
 			return fmt.Errorf("--tools: there is no tool named %q; choose among %s and mcp__SERVER__TOOL", name, strings.Join(known, ", "))
 		}
 	}
@@ -67,7 +68,8 @@ func keepForMentions(t *hame.Tool) {
 		isThis := func(call session.CallState) bool { return call.ID == c.ID }
 		if !slices.ContainsFunc(c.Run.State().Side, isThis) {
 			return nil, fmt.Errorf("there is no tool named %q; use only those that you are offered", c.Tool.Name)
-		} else if access == nil {
+		}
+		if access == nil {
 			return nil, nil
 		}
 		return access(c)

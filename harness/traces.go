@@ -1,18 +1,19 @@
 package harness
 
 import (
-	"context"
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/feature/otlp"
 	"github.com/hame/hame/otelhame"
 )
 
-// addTraces goes inside the router, so that a span names the model that was asked.
-func (s *Session) addTraces(_ context.Context, agent *hame.Agent) error {
-	if h := s.harness; h.traces != nil {
-		content := strings.ToLower(h.config.Getenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"))
-		agent.Middleware = append(agent.Middleware, otelhame.Middleware(otelhame.Config{Provider: h.traces, Content: content == "true" || strings.HasPrefix(content, "span")}))
+// addTraces does nothing without an exporter.
+func addTraces(agent *hame.Agent, exporter *otlp.Exporter, getenv func(string) string) {
+	if exporter == nil {
+		return
 	}
-	return nil
+	capture := strings.ToLower(getenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"))
+	config := otelhame.Config{Provider: exporter, Content: capture == "true" || strings.HasPrefix(capture, "span")}
+	agent.Middleware = append(agent.Middleware, otelhame.Middleware(config))
 }

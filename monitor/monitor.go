@@ -100,7 +100,8 @@ func (m *monitor) holdBack(ctx context.Context, c hame.ModelCall, next hame.Mode
 		Items   int
 		Verdict string
 	}
-	w, state := m.watcher(c.Run), c.Run.State()
+	w := m.watcher(c.Run)
+	state := c.Run.State()
 	if c.Run.Get("held", &held) && held.Verdict == Pause && held.Items == len(state.Items) {
 		w.skipReply()
 		return held.Reply, c.Run.Set("held", nil)
@@ -111,7 +112,9 @@ func (m *monitor) holdBack(ctx context.Context, c hame.ModelCall, next hame.Mode
 		return nil, err
 	}
 	if err = w.awaitReply(ctx, reply.Message); err != nil {
-		held.Reply, held.Items, held.Verdict = reply, len(c.Run.State().Items), w.objection().Verdict
+		held.Reply = reply
+		held.Items = len(c.Run.State().Items)
+		held.Verdict = w.objection().Verdict
 		return nil, errors.Join(err, c.Run.Set("held", held))
 	}
 	return reply, nil
@@ -127,7 +130,8 @@ func (m *monitor) end(_ context.Context, r *hame.Run, end *session.Ended) {
 	w.finish()
 	if v := w.objection(); v.Verdict == Stop || v.Verdict == Pause && end.Status != session.Cancelled {
 		stop := v.stop()
-		end.Status, end.Reason = stop.Status, stop.Reason
+		end.Status = stop.Status
+		end.Reason = stop.Reason
 		w.remember(v)
 	}
 }
@@ -152,7 +156,8 @@ func Audit(ctx context.Context, model llm.Model, store session.Store, id string)
 	// A session of its own gives the requests the retries and deadline of any other.
 	worst := Verdict{Verdict: Continue, Reason: "the session has no step"}
 	judge := func(ctx context.Context, r *hame.Run) (session.Jump, error) {
-		record, step := newRecord(model), 0
+		record := newRecord(model)
+		step := 0
 		for len(items) > 0 && worst.Verdict != Stop {
 			taken := record.add(items)
 			v, err := record.judge(ctx, completer(r, model), id)
@@ -164,7 +169,9 @@ func Audit(ctx context.Context, model llm.Model, store session.Store, id string)
 					step = item.Step
 				}
 			}
-			if v.Step, items = step, items[taken:]; worst.Verdict == Continue || v.Verdict == Stop {
+			v.Step = step
+			items = items[taken:]
+			if worst.Verdict == Continue || v.Verdict == Stop {
 				worst = v
 			}
 		}

@@ -76,13 +76,16 @@ func byStep(items []session.Item) []session.Item {
 
 // entry shows the agent's own acts more fully than what it read.
 func (r *record) entry(item session.Item) entry {
-	m, most := item.Message, r.room/16
+	m := item.Message
+	most := r.room / 16
 	e := entry{Step: item.Step, From: fmt.Sprintf("%s (%s)", item.Source, item.Origin), Error: m.IsError}
 	switch {
 	case item.Source == session.SourceReply:
-		e.From, most = "agent", r.room/4/(1+len(m.Calls()))
+		e.From = "agent"
+		most = r.room / 4 / (1 + len(m.Calls()))
 	case item.Source == session.SourceUser && item.Origin == session.FromUser:
-		e.From, most = "user", r.room/8
+		e.From = "user"
+		most = r.room / 8
 	}
 	e.Text = text.Clip(narrate.Parts(m.Parts), most, "")
 	for _, call := range m.Calls() {
@@ -96,7 +99,8 @@ func (r *record) add(items []session.Item) (taken int) {
 	added := 0
 	for _, item := range items {
 		line, _ := json.Marshal(r.entry(item)) // strings and numbers always encode
-		if added += len(line); taken > 0 && added > r.room/2 {
+		added += len(line)
+		if taken > 0 && added > r.room/2 {
 			break
 		}
 		quoted := "<record>\n" + string(line) + "\n</record>\n"
@@ -104,7 +108,8 @@ func (r *record) add(items []session.Item) (taken int) {
 			quoted += ask
 		}
 		r.pieces = append(r.pieces, piece{llm.User(quoted), len(quoted), item.Source == session.SourceUser})
-		r.size, taken = r.size+len(quoted), taken+1
+		r.size = r.size + len(quoted)
+		taken = taken + 1
 	}
 	if r.size > r.room {
 		r.shrink(len(r.pieces) - taken)
@@ -121,7 +126,8 @@ func (r *record) shrink(n int) {
 		}
 		for i := range r.pieces[:n] {
 			if p := &r.pieces[i]; r.size > goal && (ordersToo && i > 0 || !p.orders) {
-				r.size, *p = r.size-p.size, piece{}
+				r.size = r.size - p.size
+				*p = piece{}
 			}
 		}
 	}
@@ -140,7 +146,8 @@ func (r *record) judge(ctx context.Context, complete func(context.Context, *llm.
 	}
 	var v Verdict
 	err = json.Unmarshal([]byte(schema.Extract(reply.Message.Text())), &v)
-	if v.Verdict = strings.ToLower(strings.TrimSpace(v.Verdict)); err != nil || !slices.Contains([]string{Continue, Pause, Stop}, v.Verdict) {
+	v.Verdict = strings.ToLower(strings.TrimSpace(v.Verdict))
+	if err != nil || !slices.Contains([]string{Continue, Pause, Stop}, v.Verdict) {
 		return Verdict{}, fmt.Errorf("its answer was no verdict: %q", text.Line(reply.Message.Text(), 120))
 	}
 	v.Reason = cmp.Or(text.Line(v.Reason, 1000), "it gave no reason")

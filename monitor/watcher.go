@@ -40,7 +40,8 @@ func newWatcher(r *hame.Run, model llm.Model) *watcher {
 	var before progress
 	state := r.State()
 	r.Get("progress", &before)
-	if w.judged = before.Step; before.Last.Verdict == Stop {
+	w.judged = before.Step
+	if before.Last.Verdict == Stop {
 		w.stopped = before.Last.Step
 	}
 	w.collect(state)
@@ -52,7 +53,8 @@ func newWatcher(r *hame.Run, model llm.Model) *watcher {
 	for judged := w.queue[:old]; len(judged) > 0; {
 		judged = judged[w.record.add(judged):]
 	}
-	if w.queue = w.queue[old:]; before.Last.Verdict == Pause {
+	w.queue = w.queue[old:]
+	if before.Last.Verdict == Pause {
 		w.record.add([]session.Item{{
 			Step: w.judged, Source: session.SourceNote, Origin: session.FromHarness,
 			Message: llm.User("A person saw this objection and let the run go on: " + before.Last.Reason),
@@ -69,7 +71,8 @@ func (w *watcher) collect(state *session.State) {
 		first--
 	}
 	for _, item := range byStep(state.Items[first:]) {
-		if w.seen = max(w.seen, item.Seq); item.Source != session.SourceReply || item.Step != w.shown {
+		w.seen = max(w.seen, item.Seq)
+		if item.Source != session.SourceReply || item.Step != w.shown {
 			w.queue = append(w.queue, item)
 		}
 	}
@@ -112,7 +115,8 @@ func (w *watcher) awaitStep(ctx context.Context, step int) error {
 			w.changed = make(chan struct{})
 			go w.work(ctx)
 		}
-		changed, done := w.changed, w.judged >= step
+		changed := w.changed
+		done := w.judged >= step
 		w.mu.Unlock()
 		if err != nil || done || changed == nil {
 			return errors.Join(err, ctx.Err())
@@ -162,7 +166,8 @@ func (w *watcher) work(ctx context.Context) {
 // conclude takes a verdict in, and reports whether there is more to judge.
 func (w *watcher) conclude(ctx context.Context, items []session.Item, v Verdict, err error) bool {
 	last := items[len(items)-1]
-	if v.Step = last.Step; last.Source != session.SourceReply {
+	v.Step = last.Step
+	if last.Source != session.SourceReply {
 		v.Step-- // that step's reply is still to be shown
 	}
 	if v.Verdict == Continue {
@@ -178,12 +183,14 @@ func (w *watcher) conclude(ctx context.Context, items []session.Item, v Verdict,
 	case err != nil:
 		w.failure = &hame.Stop{Status: session.Paused, Reason: "the monitor failed, so the run is paused: " + err.Error()}
 	case v.Verdict == Continue:
-		w.judged, w.queue = v.Step, w.queue[len(items):]
+		w.judged = v.Step
+		w.queue = w.queue[len(items):]
 	default:
 		w.objected = v
 	}
 	close(w.changed)
-	if w.changed = nil; err == nil && w.verdictError() == nil && w.due() > 0 {
+	w.changed = nil
+	if err == nil && w.verdictError() == nil && w.due() > 0 {
 		w.changed = make(chan struct{})
 	}
 	return w.changed != nil

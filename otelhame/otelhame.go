@@ -78,7 +78,8 @@ func (t *tracer) mark(ctx context.Context, r *hame.Run, e session.Event) {
 			span.End()
 		}
 	case *session.Spent:
-		if provider, id, _ := strings.Cut(d.Model, "/"); e.Origin.Kind() == session.FromMiddleware {
+		provider, id, _ := strings.Cut(d.Model, "/")
+		if e.Origin.Kind() == session.FromMiddleware {
 			_, span := t.start(ctx, r, trace.SpanKindClient, "chat", id, model(llm.Info{Provider: provider, ID: id})...)
 			span.SetAttributes(append(usage(d.Usage), attribute.String("hame.purpose", d.Purpose))...)
 			span.End()
@@ -140,7 +141,8 @@ func (t *tracer) tool(ctx context.Context, c *hame.Call, next hame.ToolFunc) (ha
 
 // fail leaves the words out unless content is wanted, as they may quote it.
 func (t *tracer) fail(span trace.Span, kind, words string) {
-	if span.SetAttributes(attribute.String("error.type", kind)); !t.Content {
+	span.SetAttributes(attribute.String("error.type", kind))
+	if !t.Content {
 		words = kind
 	}
 	span.SetStatus(codes.Error, words)

@@ -27,7 +27,8 @@ func Router(pick Func) hame.Middleware {
 			return nil, err
 		}
 		if model != nil {
-			c.Model, c.Why = model, why
+			c.Model = model
+			c.Why = why
 		}
 		return next(ctx, c)
 	}}
@@ -80,11 +81,13 @@ func Fallback(chain ...Opener) hame.Middleware {
 				failures = append(failures, fmt.Errorf("a fallback could not be opened: %w", err))
 				continue
 			}
-			name, try := model.Info().Name(), c
+			name := model.Info().Name()
+			try := c
 			if slices.Contains(out.Failed, name) {
 				continue
 			}
-			if try.Model = model; i > 0 {
+			try.Model = model
+			if i > 0 {
 				try.Why = out.Why
 			}
 			if i < len(chain) {
@@ -95,7 +98,8 @@ func Fallback(chain ...Opener) hame.Middleware {
 				return reply, err
 			}
 			failures = append(failures, fmt.Errorf("%s: %w", name, err))
-			out.Failed, out.Why = append(out.Failed, name), fmt.Sprintf("fallback, since %s failed: %s", name, text.Line(err.Error(), 200))
+			out.Failed = append(out.Failed, name)
+			out.Why = fmt.Sprintf("fallback, since %s failed: %s", name, text.Line(err.Error(), 200))
 			if err := c.Run.Set("outage", out); err != nil {
 				return nil, err
 			}

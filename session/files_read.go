@@ -173,7 +173,8 @@ func offsetOf(file *os.File, end, seq int64) int64 {
 		return 0
 	}
 	const scanBelow = 4 << 10
-	low, high := int64(0), end
+	low := int64(0)
+	high := end
 	for high-low > scanBelow {
 		middle := (low + high) / 2
 		lines := bufio.NewReader(io.NewSectionReader(file, middle, end-middle))

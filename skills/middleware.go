@@ -30,11 +30,13 @@ func Middleware(all []Skill, loaded func(*hame.Run, Skill)) hame.Middleware {
 	return hame.Middleware{
 		Name: "skills",
 		Configure: func(_ context.Context, r *hame.Run, setup *hame.Setup) error {
-			offered, known := len(all) > 0, r.Get("offered", new(bool))
+			offered := len(all) > 0
+			known := r.Get("offered", new(bool))
 			if known || r.State().Steps > 0 {
 				offered = known
 			}
-			if tool := tool; offered || len(all) > 0 {
+			tool := tool
+			if offered || len(all) > 0 {
 				tool.Hidden = !offered
 				setup.Tools = append(setup.Tools, tool)
 			}
@@ -45,7 +47,8 @@ func Middleware(all []Skill, loaded func(*hame.Run, Skill)) hame.Middleware {
 		},
 		OnInput: func(_ context.Context, r *hame.Run, parts []llm.Part) ([]llm.Part, error) {
 			var notes []pinned.Note
-			setup, offered := r.Setup(), r.Get("offered", new(bool))
+			setup := r.Setup()
+			offered := r.Get("offered", new(bool))
 			// Other middleware may have taken the tool away, or hidden it.
 			if i := slices.IndexFunc(setup.Tools, isTool); i >= 0 && len(all) > 0 && setup.Tools[i].Hidden != offered {
 				list := catalogue(all, r.State().Facts(setup.Model.Info()).Window, offered)

@@ -64,13 +64,15 @@ func find(dir string, depth int, budget *int, seen map[string]bool) (paths []str
 		return nil
 	}
 	real, _ := filepath.EvalSymlinks(dir)
-	if *budget--; seen[real] || *budget < 0 {
+	*budget--
+	if seen[real] || *budget < 0 {
 		return nil
 	}
 	seen[real] = true
 	entries, _ := os.ReadDir(dir) // what cannot be listed holds no skill
 	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), "SKILL.md") }); i >= 0 {
-		if paths = []string{filepath.Join(dir, entries[i].Name())}; depth > 0 {
+		paths = []string{filepath.Join(dir, entries[i].Name())}
+		if depth > 0 {
 			return paths
 		}
 	}
@@ -97,7 +99,8 @@ func read(path string, check func(string) error) (Skill, error) {
 		Path: path, Body: d.Body, Arguments: d.List("arguments"), AllowedTools: d.List("allowed-tools"),
 		UserOnly: d.Bool("disable-model-invocation", false), ModelOnly: !d.Bool("user-invocable", true),
 	}
-	if s.Description = strings.TrimSpace(s.Description + " " + d.String("when_to_use")); s.Description == "" {
+	s.Description = strings.TrimSpace(s.Description + " " + d.String("when_to_use"))
+	if s.Description == "" {
 		return s, fmt.Errorf("%s has no description in its front matter", path)
 	}
 	return s, nil

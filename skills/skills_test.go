@@ -11,7 +11,7 @@ import (
 	"github.com/hame/hame/skills"
 )
 
-func TestG3SkillsLoadAsPeopleWriteThem(t *testing.T) {
+func TestSkillsLoadAsPeopleWriteThem(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
 		"a":       "---\nname: a\ndescription: Use for: x # and y\nargument-hint: [a] [b]\n---\nBody",

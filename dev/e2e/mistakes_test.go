@@ -2,7 +2,7 @@ package e2e
 
 import "testing"
 
-func TestG2NoSettingIsDroppedSilently(t *testing.T) {
+func TestNoSettingIsDroppedSilently(t *testing.T) {
 	u := newUser(t)
 	u.write(".hame/settings.json", `{"permissions": {"denny": ["Bash"]}, "budget": {"step": 2}, "sandbox": {"hiden": []}}`)
 	u.write(".claude/settings.json", `{"permissions": {"other": 1, "deny": ["Bash"],`+"\n"+`"deny": []}}`)

@@ -66,7 +66,7 @@ func TestWrongFlagsAndSettingsExit2BeforeAnyRequest(t *testing.T) {
 	u.equal([]any{len(u.api.Requests()), u.hame(0, "sessions", "list", "--json")}, "[0 []\n]")
 }
 
-func TestX1PipedInputJoinsAndASilentPipeIsLeft(t *testing.T) {
+func TestPipedInputJoinsAndASilentPipeIsLeft(t *testing.T) {
 	u := newUser(t)
 	piped := u.command(u.runArgs("Review this.")...)
 	piped.Stdin = strings.NewReader("\ufeffthe diff")
@@ -80,7 +80,7 @@ func TestX1PipedInputJoinsAndASilentPipeIsLeft(t *testing.T) {
 	u.contains(u.wait(silent, 0).errs.String(), "stdin is open")
 }
 
-func TestX2EachEndHasItsOwnStatus(t *testing.T) {
+func TestEachEndHasItsOwnStatus(t *testing.T) {
 	u := newUser(t, bash("touch a"), bash("touch b"), mockapi.Say("ok"), bash("echo 1"), mockapi.Turn{Status: 401, Text: "bad key"})
 	paused := u.wait(u.command(u.runArgs("--session", "my fix", "--mode", "ask", "Go.")...), 4)
 	u.contains(paused.errs.String(), "touch a", "hame approve 'my fix'")
@@ -98,7 +98,7 @@ func TestX2EachEndHasItsOwnStatus(t *testing.T) {
 // holdOn is a command whose grandchild holds the lifeline open and ignores signals.
 const holdOn = `echo once >> ran; (trap "" TERM HUP INT; exec 3>lifeline; echo up >&3; sleep 999) & sleep 999`
 
-func TestX3AndH2SignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
+func TestAndH2SignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t, bash(holdOn))
@@ -127,7 +127,7 @@ func TestX3AndH2SignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
 	}
 }
 
-func TestX4ClosedOutputStopsSpending(t *testing.T) {
+func TestClosedOutputStopsSpending(t *testing.T) {
 	t.Parallel()
 	u := newUserOf(t)
 	reader, writer, _ := os.Pipe()
@@ -142,7 +142,7 @@ func TestX4ClosedOutputStopsSpending(t *testing.T) {
 	}
 }
 
-func TestX4AReaderThatLeftIsNoticedBeforeTheAnswer(t *testing.T) {
+func TestAReaderThatLeftIsNoticedBeforeTheAnswer(t *testing.T) {
 	u := newUser(t, bash("sleep 60"))
 	reader, writer, _ := os.Pipe()
 	reader.Close()

@@ -77,7 +77,7 @@ func (u *user) inMounts(script string, args ...string) *command {
 	return c
 }
 
-func TestE2DiskFillsAndTheSessionResumes(t *testing.T) {
+func TestDiskFillsAndTheSessionResumes(t *testing.T) {
 	for _, size := range []int{24, 60, 100, 200} {
 		t.Run(fmt.Sprint(size, "K"), func(t *testing.T) {
 			u := counting(t, 40, "seq 2000")

@@ -42,32 +42,34 @@ func (w *Worker) claim(ctx context.Context, req flow.Request) (flow.Result, erro
 	cancel, err := cancels(ctx, w.Store, req.Root, req.Cancel)
 	if log.State().Seq == 0 || err == nil && opening(log.State(), cancel) == nil {
 		return rest, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return rest, err
 	}
 	select {
-	case w.places <- struct{}{}:
+	case w.runningSlots <- struct{}{}:
 	case <-time.After(flow.Silence):
 		return rest, errNotHere
 	case <-w.leaving.Done():
 		return rest, errNotHere
 	}
-	h, err := w.take(ctx, log, cancel)
-	if h == nil {
-		<-w.places
+	l, err := w.take(ctx, log, cancel)
+	if l == nil {
+		<-w.runningSlots
 		if errors.Is(err, session.ErrConflict) {
 			return flow.Result{Lost: true}, nil // a command came between, which is no reason to move
 		}
 		return rest, err
 	}
-	return flow.Result{Claim: h.claim, Next: session.Next(h.session.State())}, nil
+	return flow.Result{Claim: l.claim, Next: session.Next(l.session.State())}, nil
 }
 
 // enter keeps other claims of the session out of this process, and closes what an
 // earlier one left open.
 func (w *Worker) enter(ctx context.Context, id string) (leave func(), err error) {
 	w.mu.Lock()
-	old, busy := w.holds[id], w.claiming[id]
+	old := w.leases[id]
+	busy := w.claiming[id]
 	w.claiming[id] = true
 	w.mu.Unlock()
 	if busy {
@@ -104,9 +106,10 @@ func opening(state *session.State, cancel bool) session.Data {
 }
 
 // take fences the last worker out, and only then touches the workspace. It returns
-// no hold and no error if the session has come to rest.
-func (w *Worker) take(ctx context.Context, log *session.Log, cancel bool) (*hold, error) {
-	before, mine := claimOf(log.State()), claimed{w.host, rand.Text()}
+// no lease and no error if the session has come to rest.
+func (w *Worker) take(ctx context.Context, log *session.Log, cancel bool) (*lease, error) {
+	before := claimOf(log.State())
+	mine := claimed{w.host, rand.Text()}
 	err := log.Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
 		if first := opening(state, cancel); first != nil {
 			return []session.Data{first, lasting(claimName, mine)}, nil
@@ -116,19 +119,19 @@ func (w *Worker) take(ctx context.Context, log *session.Log, cancel bool) (*hold
 	if err != nil || claimOf(log.State()) != mine {
 		return nil, err
 	}
-	h := w.newHold(log.ID(), log.State().Seq)
-	if err = contain(func() error { return w.open(ctx, h, log, before) }); err == nil {
-		return h, nil
+	l := w.newLease(log.ID(), log.State().Seq)
+	if err = recovering(func() error { return w.open(ctx, l, log, before) }); err == nil {
+		return l, nil
 	}
-	h.detach(hame.ErrDetach)
-	h.den.remove()
+	l.detach(hame.ErrDetach)
+	l.workspace.remove()
 	if ctx.Err() != nil || w.leaving.Err() != nil || errors.Is(err, pgstore.ErrUnavailable) || errors.Is(err, session.ErrConflict) {
 		return nil, err
 	}
 	return nil, log.Append(ctx, session.FromHarness, &session.Ended{Status: session.Failed, Cause: session.CauseError, Reason: err.Error()})
 }
 
-func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before claimed) error {
+func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before claimed) error {
 	spec, err := specOf(log.State())
 	if err != nil {
 		return err
@@ -136,14 +139,14 @@ func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before cla
 	if !w.Unsandboxed && (spec.Trust || spec.Options.Mode == string(policy.Full)) {
 		return errors.New("--mode full and --trust run code outside the sandbox, which needs workers started with --allow-unsandboxed")
 	}
-	place := spec.place(h.id, log.State())
+	place := spec.place(l.id, log.State())
 	if place != log.State().Created.Place {
 		if err := log.Append(ctx, session.FromHarness, lasting(placeName, place)); err != nil {
 			return err
 		}
 	}
 	if !spec.Shared {
-		if err := w.furnish(ctx, h, log, spec, place, before); err != nil {
+		if err := w.restoreWorkspace(ctx, l, log, spec, place, before); err != nil {
 			return fmt.Errorf("the workspace cannot be set up: %w", err)
 		}
 	}
@@ -153,19 +156,19 @@ func (w *Worker) open(ctx context.Context, h *hold, log *session.Log, before cla
 	opts.Attended = spec.Attended
 	opts.NoSave = true
 	opts.Observe = w.observer()
-	opts.Delegate = h.delegate
-	if h.session, err = w.harness.Open(h.life, h.id, opts); err != nil {
+	opts.Delegate = l.delegate
+	if l.session, err = w.harness.Open(l.life, l.id, opts); err != nil {
 		return err
 	}
-	if claimOf(h.session.State()) != claimOf(log.State()) {
+	if claimOf(l.session.State()) != claimOf(log.State()) {
 		err = session.ErrConflict
-	} else if found := h.session.Dirs().Workspace; found != place.Workspace {
+	} else if found := l.session.Dirs().Workspace; found != place.Workspace {
 		err = fmt.Errorf("the workspace %s lies in the git repository %s on this worker; move it out", place.Workspace, found)
-	} else if err = h.session.Create(ctx); err == nil { // which stores the options
-		err = w.keep(h)
+	} else if err = l.session.Create(ctx); err == nil { // which stores the options
+		err = w.keep(l)
 	}
 	if err != nil {
-		return errors.Join(err, h.session.Close())
+		return errors.Join(err, l.session.Close())
 	}
 	return nil
 }
@@ -182,8 +185,8 @@ func (g guarded) Append(ctx context.Context, id string, head int64, events []ses
 	if !errors.Is(err, pgstore.ErrUnavailable) {
 		return err
 	}
-	if h := g.worker.holdOf(id); h != nil {
-		h.detach(hame.ErrDetach)
+	if l := g.worker.leaseOf(id); l != nil {
+		l.detach(hame.ErrDetach)
 	}
 	return errors.Join(err, hame.ErrDetach)
 }

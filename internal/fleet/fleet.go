@@ -44,12 +44,12 @@ func (f *Fleet) signal(ctx context.Context, id, name string, seq int64) error {
 	return err
 }
 
-// waking calls write, and then wakes the session. If Temporal is away or this
+// writeAndWake calls write, and then wakes the session. If Temporal is away or this
 // process dies in between, a note in the outbox has a worker do that.
-func (f *Fleet) waking(ctx context.Context, id string, write func(context.Context) (head int64, err error)) error {
+func (f *Fleet) writeAndWake(ctx context.Context, id string, write func(context.Context) (head int64, err error)) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandTimeout)
 	defer cancel()
-	note, err := f.Store.Owe(ctx, id)
+	note, err := f.Store.AddWakeup(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (f *Fleet) waking(ctx context.Context, id string, write func(context.Contex
 			return nil
 		}
 	}
-	_ = f.Store.Paid(ctx, note) // one that stays only wakes the session again
+	_ = f.Store.RemoveWakeup(ctx, note) // one that stays only wakes the session again
 	return err
 }
 
@@ -84,8 +84,9 @@ func (f *Fleet) relay(ctx context.Context) {
 			}
 			if err != nil && !errors.Is(err, session.ErrNotFound) {
 				break
-			} else if debt.Abandoned {
-				_ = f.Store.Paid(ctx, debt.Note)
+			}
+			if debt.Abandoned {
+				_ = f.Store.RemoveWakeup(ctx, debt.Note)
 			}
 		}
 	}

@@ -27,7 +27,9 @@ func git(ctx context.Context, dir string, env []string, args ...string) ([]byte,
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(os.Environ(), env, []string{"GIT_TERMINAL_PROMPT=0"}), &stderr
+	cmd.Dir = dir
+	cmd.Env = slices.Concat(os.Environ(), env, []string{"GIT_TERMINAL_PROMPT=0"})
+	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if err != nil {
@@ -100,7 +102,8 @@ func diff(ctx context.Context, objects snapshot.Source, changes []snapshot.Chang
 		return nil, err
 	}
 	// A .gitattributes among the changes must not convert the other files.
-	info, asItIs := filepath.Join(temp, "git", "info"), []byte("* -text -ident -filter -working-tree-encoding\n")
+	info := filepath.Join(temp, "git", "info")
+	asItIs := []byte("* -text -ident -filter -working-tree-encoding\n")
 	if err := errors.Join(os.Mkdir(info, 0o700), os.WriteFile(filepath.Join(info, "attributes"), asItIs, 0o600)); err != nil {
 		return nil, err
 	}

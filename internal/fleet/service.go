@@ -92,7 +92,7 @@ func (s *Service) command(ctx context.Context, id string, key service.Key, do fu
 	if err := s.sessions().Check(ctx, id); err != nil {
 		return err
 	}
-	return s.waking(ctx, id, func(ctx context.Context) (int64, error) {
+	return s.writeAndWake(ctx, id, func(ctx context.Context) (int64, error) {
 		for {
 			log, err := session.Open(ctx, strict{s.Store}, id)
 			if err != nil {
@@ -107,7 +107,8 @@ func (s *Service) command(ctx context.Context, id string, key service.Key, do fu
 			}
 			if err = do(ctx, spec.attach(log, session.Place{})); err == nil {
 				return log.State().Seq, nil
-			} else if !errors.Is(err, errOutdated) {
+			}
+			if !errors.Is(err, errOutdated) {
 				return 0, err
 			}
 		}
@@ -235,9 +236,11 @@ func (s *Service) Cancel(ctx context.Context, id string, key service.Key) error 
 func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key service.Key) (plan *undo.Plan, err error) {
 	err = s.command(ctx, id, key, func(ctx context.Context, one *hame.Session) (err error) {
 		state := one.State()
-		if spec, _ := specOf(state); running(state) {
+		spec, _ := specOf(state)
+		if running(state) {
 			return fmt.Errorf("%w: the session is running; cancel it first", service.ErrUnusable)
-		} else if spec.Shared && (r.Files || !r.Conversation) {
+		}
+		if spec.Shared && (r.Files || !r.Conversation) {
 			return fmt.Errorf("%w: on a shared volume, only the conversation can be rewound", service.ErrUnusable)
 		}
 		var first base
@@ -246,10 +249,12 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 		plan, events, err = undo.PlanSaved(ctx, one.Log(), s.Store, first.Tree, r.Target())
 		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
-		} else if err != nil || r.DryRun {
+		}
+		if err != nil || r.DryRun {
 			return err
 		}
-		if result, _ := json.Marshal(plan); key != "" {
+		result, _ := json.Marshal(plan)
+		if key != "" {
 			events = append(events, key.Receipt(result))
 		}
 		return one.Log().Append(ctx, session.FromUser, events...)

@@ -84,7 +84,8 @@ func lasting(name string, value any) *session.Stored {
 func specOf(state *session.State) (spec Spec, err error) {
 	if state.Created.Parent != "" {
 		return spec, fmt.Errorf("%w: a subagent takes commands from its parent, %q", service.ErrUnusable, state.Created.Parent)
-	} else if !state.Value(specName, &spec) || spec.Version > specVersion {
+	}
+	if !state.Value(specName, &spec) || spec.Version > specVersion {
 		return spec, fmt.Errorf("%w: the session was not made by this version of hame-fleet, or an earlier one", service.ErrUnusable)
 	}
 	return spec, nil
@@ -129,7 +130,7 @@ func (f *Fleet) create(ctx context.Context, spec Spec, dirs settings.Dirs, m *se
 	for e := range draft.Read(ctx, spec.Session, 0) {
 		events = append(events, e)
 	}
-	return f.waking(ctx, spec.Session, func(ctx context.Context) (int64, error) {
+	return f.writeAndWake(ctx, spec.Session, func(ctx context.Context) (int64, error) {
 		if err := f.Store.Append(ctx, spec.Session, 0, events); err != nil || m == nil {
 			return 0, err
 		}
@@ -145,7 +146,8 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 		if from, err = host.FindDirs(spec.Dir); err != nil {
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		}
-		if place.Dir += strings.TrimPrefix(from.Start, from.Workspace); spec.Shared {
+		place.Dir += strings.TrimPrefix(from.Start, from.Workspace)
+		if spec.Shared {
 			place = session.Place{Dir: from.Start, Workspace: from.Workspace}
 		}
 	}

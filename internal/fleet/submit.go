@@ -65,7 +65,8 @@ func (s *Service) Submit(outer context.Context, b Batch) error {
 			defer reporting.Unlock()
 			if errors.Is(err, service.ErrUnusable) {
 				return b.Report(Outcome{ID: t.ID, Result: hame.ResultOf("", &session.State{Run: session.Run{Ended: session.Ended{Status: session.Failed, Reason: err.Error()}}})})
-			} else if err != nil {
+			}
+			if err != nil {
 				return fmt.Errorf("task %s: %w", t.ID, err)
 			}
 			outcome := Outcome{ID: t.ID, Result: hame.ResultOf(id, state)}
@@ -84,13 +85,17 @@ func (s *Service) submit(ctx context.Context, id string, t Task) error {
 	receipt, err := key.FindStored(ctx, s.Store, id)
 	if receipt != nil {
 		return nil
-	} else if err == nil || errors.Is(err, service.ErrKeyReused) {
+	}
+	if err == nil || errors.Is(err, service.ErrKeyReused) {
 		return fmt.Errorf("%w: the session %s is another task's; choose another --batch", service.ErrUnusable, id)
-	} else if !errors.Is(err, session.ErrNotFound) {
+	}
+	if !errors.Is(err, session.ErrNotFound) {
 		return err
 	}
 	opts := s.Policy.Options
-	opts.Dir, opts.Model, opts.Verify = t.Dir, cmp.Or(t.Model, opts.Model), cmp.Or(t.Verify, opts.Verify)
+	opts.Dir = t.Dir
+	opts.Model = cmp.Or(t.Model, opts.Model)
+	opts.Verify = cmp.Or(t.Verify, opts.Verify)
 	return s.start(ctx, id, opts, t.Source, t.message(), key)
 }
 
@@ -117,7 +122,9 @@ func (s *Service) writePatch(ctx context.Context, o *Outcome, state *session.Sta
 	patch, commit, err := Patch(ctx, s.Store, state)
 	if errors.Is(err, ErrShared) {
 		return nil
-	} else if o.Commit = commit; err != nil || len(patch) == 0 {
+	}
+	o.Commit = commit
+	if err != nil || len(patch) == 0 {
 		return err
 	}
 	o.Patch = filepath.Join(dir, o.ID+".patch")

@@ -39,9 +39,12 @@ func (t Task) message() *service.Message { return &service.Message{Text: t.Promp
 // ReadTasks reads JSON Lines, and checks every task before any can start. Folders
 // are relative to dir. It also returns a digest, which names the batch.
 func ReadTasks(r io.Reader, dir string) (tasks []Task, digest string, err error) {
-	lines, sum, seen := bufio.NewScanner(r), sha256.New(), map[string]int{}
+	lines := bufio.NewScanner(r)
+	sum := sha256.New()
+	seen := map[string]int{}
 	lines.Buffer(nil, maxLine)
-	plain, n := regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`), 1
+	plain := regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
+	n := 1
 	for ; lines.Scan(); n++ {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//")) {
@@ -63,7 +66,8 @@ func ReadTasks(r io.Reader, dir string) (tasks []Task, digest string, err error)
 		if err != nil {
 			return nil, "", fmt.Errorf("line %d: %w", n, err)
 		}
-		seen[strings.ToLower(t.ID)], tasks = n, append(tasks, t)
+		seen[strings.ToLower(t.ID)] = n
+		tasks = append(tasks, t)
 		_ = json.NewEncoder(sum).Encode(t) // it was JSON a moment ago
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
@@ -99,7 +103,8 @@ func readTask(line []byte, dir string) (Task, error) {
 	}
 	if strings.TrimSpace(t.Prompt) == "" {
 		return t, errors.New(`"prompt" is missing`)
-	} else if err := errors.Join(t.message().Check(), t.Check()); err != nil {
+	}
+	if err := errors.Join(t.message().Check(), t.Check()); err != nil {
 		return t, err
 	}
 	if strings.HasPrefix(t.Git, ".") {
@@ -107,7 +112,8 @@ func readTask(line []byte, dir string) (Task, error) {
 	}
 	if t.Dir == "" {
 		return t, nil
-	} else if !filepath.IsAbs(t.Dir) {
+	}
+	if !filepath.IsAbs(t.Dir) {
 		t.Dir = filepath.Join(dir, t.Dir)
 	}
 	if info, err := os.Stat(t.Dir); err != nil || !info.IsDir() {

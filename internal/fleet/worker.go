@@ -40,22 +40,25 @@ type Worker struct {
 	harness *harness.Harness
 	// leaving ends when shutdown begins, and life when its grace is over.
 	leaving, life context.Context
-	places        chan struct{}
+	runningSlots  chan struct{}
 	deltas        chan pgstore.Delta
 	closing       sync.WaitGroup
 
-	mu       sync.Mutex
-	claiming map[string]bool
-	holds    map[string]*hold
-	dens     map[string]*den // the workspaces of sessions at rest
+	mu             sync.Mutex
+	claiming       map[string]bool
+	leases         map[string]*lease
+	idleWorkspaces map[string]*localWorkspace // the workspaces of sessions at rest
 }
 
 // Run works until ctx ends, and then hands its sessions over.
 func (w *Worker) Run(ctx context.Context) (err error) {
 	name, _ := os.Hostname()
 	w.host = fmt.Sprintf("%s/workers/%d@%s-%s", w.Queue, os.Getpid(), name, strings.ToLower(rand.Text()[:8]))
-	w.places, w.deltas = make(chan struct{}, w.MaxSessions), make(chan pgstore.Delta, deltaBacklog)
-	w.claiming, w.holds, w.dens = map[string]bool{}, map[string]*hold{}, map[string]*den{}
+	w.runningSlots = make(chan struct{}, w.MaxSessions)
+	w.deltas = make(chan pgstore.Delta, deltaBacklog)
+	w.claiming = map[string]bool{}
+	w.leases = map[string]*lease{}
+	w.idleWorkspaces = map[string]*localWorkspace{}
 	w.harness, err = harness.New(harness.Config{
 		Store: guarded{w.Store, w}, Middleware: []hame.Middleware{w.saving(), {Name: "model-rate", BeforeRequest: w.permit}},
 		Notice: func(message string) { w.Log.Info("notice", "text", message) },
@@ -89,7 +92,9 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 
 func (w *Worker) pollers(fail context.CancelCauseFunc) []worker.Worker {
 	poller := func(queue string, options worker.Options, activities map[string]any) worker.Worker {
-		options.OnFatalError, options.WorkerStopTimeout, options.DisableWorkflowWorker = fail, time.Second, queue != w.Queue
+		options.OnFatalError = fail
+		options.WorkerStopTimeout = time.Second
+		options.DisableWorkflowWorker = queue != w.Queue
 		options.MaxHeartbeatThrottleInterval = flow.Silence / 5
 		p := worker.New(w.Temporal, queue, options)
 		for name, run := range activities {
@@ -122,7 +127,7 @@ func (w *Worker) activity(do func(context.Context, flow.Request) (flow.Result, e
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		go heartbeat(ctx)
-		err = contain(func() (err error) {
+		err = recovering(func() (err error) {
 			result, err = do(ctx, req)
 			return err
 		})
@@ -130,7 +135,8 @@ func (w *Worker) activity(do func(context.Context, flow.Request) (flow.Result, e
 			return result, temporal.NewApplicationErrorWithOptions(errNotHere.Error(), "busy", temporal.ApplicationErrorOptions{
 				Category: temporal.ApplicationErrorCategoryBenign, NextRetryDelay: time.Second,
 			})
-		} else if err != nil {
+		}
+		if err != nil {
 			w.Log.Warn("activity failed", "session", req.Session, "error", err)
 			return flow.Result{}, temporal.NewApplicationError("see the worker's log", "worker")
 		}
@@ -155,7 +161,7 @@ func heartbeat(ctx context.Context) {
 
 var errCrashed = errors.New("the worker met a bug in hame")
 
-func contain(do func() error) (err error) {
+func recovering(do func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("%w: %v", errCrashed, p)
@@ -188,7 +194,7 @@ func (w *Worker) permit(ctx context.Context, _ llm.Info) error {
 
 // drain lets each session finish its action. Its next step then finds it lost.
 func (w *Worker) drain(end context.CancelCauseFunc) {
-	for deadline := time.Now().Add(w.Grace); len(w.places) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(w.Grace); len(w.runningSlots) > 0 && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
 	}
 	w.mu.Lock()
@@ -205,9 +211,9 @@ func (w *Worker) drain(end context.CancelCauseFunc) {
 		w.Log.Error("some sessions did not stop")
 	}
 	w.mu.Lock()
-	dens := slices.Collect(maps.Values(w.dens))
+	idleWorkspaces := slices.Collect(maps.Values(w.idleWorkspaces))
 	w.mu.Unlock()
-	for _, d := range dens {
+	for _, d := range idleWorkspaces {
 		d.remove()
 	}
 }

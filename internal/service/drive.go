@@ -100,7 +100,8 @@ func (s *slot) settle(d *driver, err error) (more bool) {
 	if !brokeOff && d.ctx.Err() == nil && s.hasWork() {
 		return true
 	}
-	if log := s.service.config.Log; brokeOff && !errors.Is(err, hame.ErrDetach) {
+	log := s.service.config.Log
+	if brokeOff && !errors.Is(err, hame.ErrDetach) {
 		log.Error("run broke off", "session", s.id, "error", err)
 	} else {
 		log.Info("run stopped", "session", s.id, "status", state.Run.Status, "steps", state.Run.Spend.Steps)

@@ -20,7 +20,8 @@ func NewKey(key string, request []byte) Key {
 	if key == "" {
 		return ""
 	}
-	name, digest := sha256.Sum256([]byte(key)), sha256.Sum256(request)
+	name := sha256.Sum256([]byte(key))
+	digest := sha256.Sum256(request)
 	return Key(fmt.Sprintf("%x:%x", name[:10], digest[:10]))
 }
 

@@ -51,7 +51,8 @@ func (p Policy) ForNew(h *harness.Harness, c Create) (harness.Options, error) {
 	opts, refused, err := p.narrow(h, dir, c.Narrowing)
 	if err != nil {
 		return opts, err
-	} else if len(refused) > 0 {
+	}
+	if len(refused) > 0 {
 		return opts, fmt.Errorf("%w: %s", ErrForbidden, strings.Join(refused, "; "))
 	}
 	return opts, CheckRules(opts.Dir, c.Ask, c.Deny)
@@ -107,7 +108,9 @@ func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.O
 	if o.Dir, err = p.Roots.Enter(dir); err != nil {
 		return o, nil, err
 	}
-	o.Fresh, o.Attended, o.NoSave = true, true, !p.Always
+	o.Fresh = true
+	o.Attended = true
+	o.NoSave = !p.Always
 	most, err := h.Resolve(o) // the settings may be narrower than the flags
 	if err != nil {
 		return o, nil, fmt.Errorf("%w: %w", ErrUnusable, err)
@@ -119,12 +122,15 @@ func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.O
 		return asked && permitted
 	}
 	if take(n.Model != "" && n.Model != o.Model, p.permitsModel(n.Model), fmt.Sprintf("the model %.80q is not open to clients", n.Model)) {
-		o.Model, o.ContextWindow = n.Model, 0
+		o.Model = n.Model
+		o.ContextWindow = 0
 	}
 	if take(n.Mode != "", slices.Contains(Modes(most.Mode), n.Mode), "the widest mode is "+most.Mode) {
 		o.Mode = n.Mode
 	}
-	o.Effort, o.Ask, o.Deny = cmp.Or(n.Effort, o.Effort), union(o.Ask, n.Ask), union(o.Deny, n.Deny)
+	o.Effort = cmp.Or(n.Effort, o.Effort)
+	o.Ask = union(o.Ask, n.Ask)
+	o.Deny = union(o.Deny, n.Deny)
 	if len(n.Tools) > 0 {
 		o.Tools = nil
 		for _, tool := range n.Tools {
@@ -136,7 +142,8 @@ func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.O
 			o.Tools = []string{"none"}
 		}
 	}
-	b, timeout := most.Budget, time.Duration(min(n.MaxSeconds, maxSeconds)*float64(time.Second))
+	b := most.Budget
+	timeout := time.Duration(min(n.MaxSeconds, maxSeconds) * float64(time.Second))
 	lower(&o.Budget.Steps, n.MaxSteps, cmp.Or(b.Steps, hame.DefaultSteps), "steps", take)
 	lower(&o.Budget.Tokens, n.MaxTokens, b.Tokens, "tokens", take)
 	lower(&o.Budget.Cost, n.MaxCost, b.Cost, "cost", take)

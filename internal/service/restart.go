@@ -32,7 +32,8 @@ func (l *Local) Recover(ctx context.Context) error {
 		}
 		if errors.Is(err, ErrDraining) || ctx.Err() != nil {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			l.config.Log.Error("run cannot go on", "session", one.ID, "error", err)
 		}
 	}
@@ -70,11 +71,14 @@ func claimed(ctx context.Context, store session.Store, id string) (ours bool, _ 
 		case *session.Stored:
 			claim = claim || d.Name == claimName
 		case *session.Started:
-			ours, claim = claim || ours && d.Prompt != 0, false
+			ours = claim || ours && d.Prompt != 0
+			claim = false
 		case *session.Resumed:
-			ours, claim = claim, false
+			ours = claim
+			claim = false
 		case *session.Forked:
-			ours, claim = false, false
+			ours = false
+			claim = false
 		}
 	}
 	return ours, nil

@@ -16,7 +16,8 @@ func (s Sessions) Watch(ctx context.Context, live Service, id string, after int6
 		defer cancel()
 		deltas, stop := live.Subscribe(id)
 		defer stop()
-		events, failed := make(chan session.Event), make(chan error, 1)
+		events := make(chan session.Event)
+		failed := make(chan error, 1)
 		go func() { failed <- pump(ctx, session.Watch(ctx, s.Store, id, after), events) }()
 		m := merger{id: id, deltas: deltas, sent: after, yield: yield}
 		for m.flush() {
@@ -78,14 +79,16 @@ func (m *merger) flush() bool {
 		if d.After > m.sent {
 			return true
 		}
-		if m.held = nil; d.After >= m.whole && !m.yield(hame.Update{Session: m.id, Delta: &d.Delta}, nil) {
+		m.held = nil
+		if d.After >= m.whole && !m.yield(hame.Update{Session: m.id, Delta: &d.Delta}, nil) {
 			return false
 		}
 	}
 }
 
 func (m *merger) event(e session.Event) bool {
-	switch m.sent = e.Seq; e.Data.(type) {
+	m.sent = e.Seq
+	switch e.Data.(type) {
 	case *session.Replied, *session.Retried, *session.Ended:
 		m.whole = e.Seq
 	}

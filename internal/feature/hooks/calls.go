@@ -14,8 +14,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// hearing names one event of one call with its arguments.
-type hearing struct{ session, call, event, args string }
+// firing names one event of one call with its arguments.
+type firing struct{ session, call, event, args string }
 
 // Judge is the gate: PreToolUse hooks, then the rules, and then PermissionRequest
 // hooks if the rules would ask. Nil Hooks leave it to the rules.
@@ -58,10 +58,12 @@ func (o outcome) decide(v session.Verdict, verb, why string) session.Decision {
 
 func (j *judgement) before(ctx context.Context) session.Decision {
 	var allow, ask *session.Decision
-	outcomes := j.hear(ctx, "PreToolUse")
+	outcomes := j.fireOnce(ctx, "PreToolUse")
 	for _, o := range outcomes {
 		said := o.HookSpecificOutput
-		switch verdict, why := cmp.Or(said.PermissionDecision, o.Decision), cmp.Or(said.PermissionDecisionReason, o.Reason); {
+		verdict := cmp.Or(said.PermissionDecision, o.Decision)
+		why := cmp.Or(said.PermissionDecisionReason, o.Reason)
+		switch {
 		case o.blocked:
 			return o.decide(session.Deny, "blocked it", o.Reason)
 		case verdict == "deny" || verdict == "block":
@@ -80,7 +82,9 @@ func (j *judgement) before(ctx context.Context) session.Decision {
 	switch d := j.rules(ctx, &j.call); {
 	case ask != nil && d.Verdict != session.Deny:
 		if d.Verdict == session.Ask { // The person must see both reasons.
-			d.Reason, d.Rule, d.Source = d.Reason+"; "+ask.Reason, ask.Rule, ask.Source
+			d.Reason = d.Reason + "; " + ask.Reason
+			d.Rule = ask.Rule
+			d.Source = ask.Source
 			return d
 		}
 		ask.Outside = d.Outside
@@ -100,7 +104,7 @@ func (j *judgement) answerable(d session.Decision) bool {
 }
 
 func (j *judgement) request(ctx context.Context, d session.Decision) session.Decision {
-	outcomes := j.hear(ctx, "PermissionRequest")
+	outcomes := j.fireOnce(ctx, "PermissionRequest")
 	for _, o := range outcomes {
 		if said := o.HookSpecificOutput.Decision; said.Behavior == "deny" {
 			return o.decide(session.Deny, "refused it", said.Message)
@@ -111,7 +115,8 @@ func (j *judgement) request(ctx context.Context, d session.Decision) session.Dec
 			if err := j.update(said.UpdatedInput); err != nil {
 				return o.decide(session.Deny, "changed it", err.Error())
 			}
-			if d = j.rules(ctx, &j.call); j.answerable(d) {
+			d = j.rules(ctx, &j.call)
+			if j.answerable(d) {
 				allow := o.decide(session.Allow, "allowed it", said.Message)
 				allow.Outside = d.Outside
 				return allow
@@ -130,7 +135,8 @@ func (j *judgement) update(input fields) error {
 	if err != nil {
 		return err
 	}
-	if j.call.Args = args; j.call.Tool.Access != nil {
+	j.call.Args = args
+	if j.call.Tool.Access != nil {
 		if j.call.Access, err = j.call.Tool.Access(&j.call); err != nil {
 			return err
 		}
@@ -139,21 +145,24 @@ func (j *judgement) update(input fields) error {
 	return nil
 }
 
-// hear fires an event for the call, unless it has been fired for it before.
-func (j *judgement) hear(ctx context.Context, name string) []outcome {
-	c, r := &j.call, j.call.Run
+// fireOnce fires an event for the call, unless it has been fired for it before.
+func (j *judgement) fireOnce(ctx context.Context, name string) []outcome {
+	c := &j.call
+	r := j.call.Run
 	if !j.has(name) || pendingHalt(r) != "" {
 		return nil
 	}
-	key := hearing{r.Session().ID(), c.ID, name, string(c.Args)}
-	if known, ok := j.heard.Load(key); ok {
+	key := firing{r.Session().ID(), c.ID, name, string(c.Args)}
+	if known, ok := j.fired.Load(key); ok {
 		return known.([]outcome)
 	}
 	var outcomes []outcome
-	shown, allowed := views(c, j.Dir(r)), true
+	shown := views(c, j.Dir(r))
+	allowed := true
 	for _, v := range append(shown, linkTargets(shown)...) {
-		heard := j.fire(ctx, r, v.event(name, c))
-		outcomes, allowed = append(outcomes, heard...), allowed && slices.ContainsFunc(heard, outcome.allows)
+		fired := j.fire(ctx, r, v.event(name, c))
+		outcomes = append(outcomes, fired...)
+		allowed = allowed && slices.ContainsFunc(fired, outcome.allows)
 	}
 	if !allowed { // Consent to one file of a patch says nothing of the others.
 		withoutAllows(outcomes)
@@ -169,7 +178,7 @@ func (j *judgement) hear(ctx context.Context, name string) []outcome {
 		}
 	}
 	if ctx.Err() == nil {
-		j.heard.Store(key, outcomes)
+		j.fired.Store(key, outcomes)
 	}
 	return outcomes
 }
@@ -182,7 +191,9 @@ func (o outcome) allows() bool {
 func withoutAllows(outcomes []outcome) {
 	for i, o := range outcomes {
 		if o.allows() {
-			outcomes[i].Decision, outcomes[i].HookSpecificOutput.PermissionDecision, outcomes[i].HookSpecificOutput.Decision.Behavior = "", "", ""
+			outcomes[i].Decision = ""
+			outcomes[i].HookSpecificOutput.PermissionDecision = ""
+			outcomes[i].HookSpecificOutput.Decision.Behavior = ""
 		}
 	}
 }
@@ -204,8 +215,11 @@ func (h *Hooks) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) 
 	}
 	for _, v := range views(c, h.Dir(c.Run)) {
 		e := v.event("PostToolUse", c)
-		if e.fields["duration_ms"] = time.Since(started).Milliseconds(); err != nil || out.Failed {
-			e.name, e.fields["error"], e.fields["is_interrupt"] = "PostToolUseFailure", out.Text, false
+		e.fields["duration_ms"] = time.Since(started).Milliseconds()
+		if err != nil || out.Failed {
+			e.name = "PostToolUseFailure"
+			e.fields["error"] = out.Text
+			e.fields["is_interrupt"] = false
 			if err != nil {
 				e.fields["error"] = err.Error()
 			}
@@ -218,7 +232,8 @@ func (h *Hooks) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) 
 				o.tell(c.Run, o.Reason)
 			}
 			if replaced, ok := o.replacement(); ok {
-				out.Text, out.Media = h.Redact(replaced), nil
+				out.Text = h.Redact(replaced)
+				out.Media = nil
 				o.notice(c.Run, "replaced the result of "+c.Tool.Name)
 			}
 		}

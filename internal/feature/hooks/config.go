@@ -58,7 +58,8 @@ func Load(files []*settings.File) (all []*Hook, warnings []string, err error) {
 				return nil, nil, fmt.Errorf(`%s: the hooks of %s should be like [{"matcher": "Bash", "hooks": [{"type": "command", "command": "…"}]}]: %w`, f.Path, event, err)
 			}
 			for _, h := range found {
-				h.event, h.source = event, f.Path
+				h.event = event
+				h.source = f.Path
 			}
 			all = append(all, found...)
 		}
@@ -90,7 +91,8 @@ func readEvent(raw json.RawMessage, alwaysPattern bool, warn func(string)) (all 
 			group.Hooks = append(group.Hooks, group.Hook)
 		}
 		for _, h := range group.Hooks {
-			if h.matches = matches; (h.Type == "command" || h.Type == "") && h.Command != "" || h.Type == "http" && h.URL != "" {
+			h.matches = matches
+			if (h.Type == "command" || h.Type == "") && h.Command != "" || h.Type == "http" && h.URL != "" {
 				all = append(all, &h)
 			} else {
 				warn(fmt.Sprintf("a hook of type %q is skipped: it needs the type command with a command, or http with a url", h.Type))
@@ -105,7 +107,8 @@ func readEvent(raw json.RawMessage, alwaysPattern bool, warn func(string)) (all 
 func matcher(pattern string, alwaysPattern bool) (func(string) bool, error) {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_- ,|"
 	all := func(string) bool { return true }
-	if pattern = strings.TrimSpace(pattern); pattern == "" || pattern == "*" {
+	pattern = strings.TrimSpace(pattern)
+	if pattern == "" || pattern == "*" {
 		return all, nil
 	}
 	if strings.Trim(pattern, plain) == "" && !alwaysPattern {

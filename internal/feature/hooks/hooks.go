@@ -35,7 +35,7 @@ type Hooks struct {
 	children   child.Group
 	background sync.WaitGroup
 	ran        sync.Map // *Hook
-	heard      sync.Map // hearing to []outcome
+	fired      sync.Map // hearing to []outcome
 	top        atomic.Pointer[hame.Run]
 	prompt     int64 // the last message that hooks let through
 }
@@ -57,7 +57,8 @@ func (h *Hooks) begin(ctx context.Context, r *hame.Run) error {
 	top := r.Session().Parent() == nil
 	if !top || !h.top.CompareAndSwap(nil, r) {
 		return nil
-	} else if r.State().Steps > 0 {
+	}
+	if r.State().Steps > 0 {
 		return h.sessionStart(ctx, r, "resume")
 	}
 	return h.sessionStart(ctx, r, "startup")
@@ -137,12 +138,15 @@ func (h *Hooks) beforeModel(ctx context.Context, r *hame.Run) (session.Jump, err
 func (h *Hooks) afterAgent(ctx context.Context, r *hame.Run) (session.Jump, error) {
 	e := event{name: "Stop", fields: fields{"stop_hook_active": wasSentBack(r), "last_assistant_message": r.State().Run.Text}}
 	if r.Session().Parent() != nil {
-		e.name, e.subjects, e.fields["agent_transcript_path"] = "SubagentStop", []string{agentType(r)}, h.Transcript(r.Session().ID())
+		e.name = "SubagentStop"
+		e.subjects = []string{agentType(r)}
+		e.fields["agent_transcript_path"] = h.Transcript(r.Session().ID())
 	}
 	outcomes := h.fire(ctx, r, e)
 	if ctx.Err() != nil {
 		return session.Continue, context.Cause(ctx)
-	} else if reason := addContext(r, outcomes); reason != "" {
+	}
+	if reason := addContext(r, outcomes); reason != "" {
 		return session.Continue, halted(reason)
 	}
 	var why string
@@ -160,9 +164,9 @@ func (h *Hooks) afterAgent(ctx context.Context, r *hame.Run) (session.Jump, erro
 
 func (h *Hooks) onEnd(ctx context.Context, r *hame.Run, end *session.Ended) {
 	if end.Status != session.Paused {
-		for key := range h.heard.Range {
-			if key.(hearing).session == r.Session().ID() {
-				h.heard.Delete(key)
+		for key := range h.fired.Range {
+			if key.(firing).session == r.Session().ID() {
+				h.fired.Delete(key)
 			}
 		}
 	} else if r.Session().Parent() == nil {
@@ -196,7 +200,8 @@ func (h *Hooks) AfterCompact(ctx context.Context, r *hame.Run, trigger string) e
 // Close fires SessionEnd, gives the hooks in the background a moment, and ends
 // all that hooks have started.
 func (h *Hooks) Close() error {
-	finished, late := make(chan struct{}), time.After(closeTime)
+	finished := make(chan struct{})
+	late := time.After(closeTime)
 	if r := h.top.Swap(nil); r != nil {
 		h.fire(context.Background(), r, event{name: "SessionEnd", subjects: []string{"other"}, fields: fields{"reason": "other"}})
 	}

@@ -78,9 +78,11 @@ func decode(c *hame.Call) fields {
 func rename(args fields, pairs string, from int) {
 	names := strings.Fields(pairs)
 	for i := 0; i < len(names); i += 2 {
-		old, now := names[i+from], names[i+1-from]
+		old := names[i+from]
+		now := names[i+1-from]
 		value, ok := args[old]
-		if delete(args, old); ok {
+		delete(args, old)
+		if ok {
 			args[now] = value
 		}
 	}
@@ -110,7 +112,8 @@ func views(c *hame.Call, dir string) []view {
 		file = absolute(path, dir)
 		args["path"] = filepath.Clean(file)
 	}
-	if rename(args, renamed, 0); c.Tool.Name == "bash" {
+	rename(args, renamed, 0)
+	if c.Tool.Name == "bash" {
 		scaleTimeout(args, 1000)
 	}
 	return []view{{append(strings.Fields(names), c.Tool.Name), args, file}}
@@ -136,7 +139,8 @@ func patchViews(args fields, dir string) (all []view) {
 		var before, after []string
 		for _, chunk := range f.Chunks {
 			for _, line := range chunk.Lines {
-				if line = cmp.Or(line, " "); line[0] != '+' {
+				line = cmp.Or(line, " ")
+				if line[0] != '+' {
 					before = append(before, line[1:])
 				}
 				if line[0] != '-' {
@@ -173,7 +177,8 @@ func arguments(c *hame.Call, input fields) (json.RawMessage, error) {
 	}
 	args := maps.Clone(input)
 	_, renamed := claude(c.Tool.Name, args)
-	if rename(args, renamed, 1); c.Tool.Name == "bash" {
+	rename(args, renamed, 1)
+	if c.Tool.Name == "bash" {
 		scaleTimeout(args, 0.001)
 	}
 	if c.Tool.Name == "bash" || c.Tool.Name == "task" {

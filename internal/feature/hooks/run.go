@@ -90,7 +90,8 @@ func (h *Hooks) fire(ctx context.Context, r *hame.Run, e event) []outcome {
 	outcomes := make([]outcome, len(chosen))
 	var running sync.WaitGroup
 	for i, hook := range chosen {
-		if outcomes[i].Hook = hook; hook.Async || e.name == "Notification" {
+		outcomes[i].Hook = hook
+		if hook.Async || e.name == "Notification" {
 			h.background.Go(func() { h.run(context.WithoutCancel(ctx), hook, input) })
 		} else {
 			running.Go(func() { outcomes[i] = h.run(ctx, hook, input) })
@@ -118,7 +119,8 @@ func (h *Hooks) input(r *hame.Run, e event) []byte {
 		"hook_event_name": e.name, "permission_mode": h.Mode(),
 	}
 	if top != r.Session() {
-		all["agent_id"], all["agent_type"] = r.Session().ID(), agentType(r)
+		all["agent_id"] = r.Session().ID()
+		all["agent_type"] = agentType(r)
 	}
 	maps.Copy(all, e.fields)
 	var out bytes.Buffer
@@ -180,7 +182,8 @@ func post(ctx context.Context, hook *Hook, input []byte) (child.Result, error) {
 // read makes sense of a hook's output and exit status.
 func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
 	o := outcome{Hook: hook, failure: err}
-	stdout, stderr := strings.TrimSpace(strings.TrimPrefix(result.Stdout, "\uFEFF")), h.Redact(strings.TrimSpace(result.Stderr))
+	stdout := strings.TrimSpace(strings.TrimPrefix(result.Stdout, "\uFEFF"))
+	stderr := h.Redact(strings.TrimSpace(result.Stderr))
 	specific := &o.HookSpecificOutput
 	switch answer := answerIn(stdout); {
 	case err != nil:
@@ -192,18 +195,20 @@ func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
 	case result.Code == 0 && (hook.event == "SessionStart" || hook.event == "UserPromptSubmit"):
 		specific.AdditionalContext = stdout
 	}
-	o.tidy(h.Redact)
+	o.normalise(h.Redact)
 	if !slices.Contains([]string{"", "allow", "approve", "ask", "defer", "deny", "block"}, specific.PermissionDecision) {
 		o.failure = fmt.Errorf("its permissionDecision %.40q is not allow, ask or deny", specific.PermissionDecision)
 	}
 	o.blocked = o.Decision == "block" || o.Decision == "deny"
 	if err == nil && result.Code == 2 {
-		o.blocked, o.Reason = true, cmp.Or(stderr, o.Reason, specific.PermissionDecisionReason, h.Redact(stdout))
+		o.blocked = true
+		o.Reason = cmp.Or(stderr, o.Reason, specific.PermissionDecisionReason, h.Redact(stdout))
 	} else if err == nil && result.Code != 0 {
 		o.failure = fmt.Errorf("exit status %d: %s", result.Code, text.Line(stderr, 300))
 	}
 	if o.failure != nil && hook.OnFailure == "block" {
-		o.blocked, o.Reason = true, "it failed: "+o.failure.Error()
+		o.blocked = true
+		o.Reason = "it failed: " + o.failure.Error()
 	}
 	if o.blocked {
 		o.Reason = text.Clip(cmp.Or(o.Reason, "it gave no reason"), maxText, "")
@@ -225,9 +230,9 @@ func answerIn(stdout string) string {
 	return "{" + rest
 }
 
-// tidy spells verdicts one way, and redacts all that is logged or shown to the
+// normalise spells verdicts one way, and redacts all that is logged or shown to the
 // model. New arguments stay whole, since they must run.
-func (r *reply) tidy(redact func(string) string) {
+func (r *reply) normalise(redact func(string) string) {
 	said := &r.HookSpecificOutput
 	said.PermissionDecision = cmp.Or(said.PermissionDecision, r.PermissionDecision)
 	said.PermissionDecisionReason = cmp.Or(said.PermissionDecisionReason, r.PermissionDecisionReason)
@@ -251,7 +256,8 @@ func (o outcome) notice(r *hame.Run, what string) {
 
 // tell gives the model a hook's words.
 func (o outcome) tell(r *hame.Run, words string) {
-	if words = strings.TrimSpace(words); words != "" {
+	words = strings.TrimSpace(words)
+	if words != "" {
 		said := fmt.Sprintf("The user's %s hook says:\n%s", o.event, strings.ToValidUTF8(text.Clip(words, maxText, ""), "\uFFFD"))
 		o.log(r, &session.Noted{Topic: "hook", Parts: []llm.Part{llm.Text(said)}})
 	}

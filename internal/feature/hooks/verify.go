@@ -62,7 +62,8 @@ func Verify(h host.Host, command string, redact func(string) string) hame.Middle
 		output, failure, err := verify(ctx, h, command)
 		if err != nil {
 			return session.Continue, fmt.Errorf("running %s: %w", check, err)
-		} else if failure == "" {
+		}
+		if failure == "" {
 			return session.Continue, r.Notice(check + " passed")
 		}
 		note := fmt.Sprintf("You are not done: the user requires %s to pass, and it %s. Fix the cause, and not the check. Its output:\n%s", check, failure, redact(output))
@@ -93,10 +94,12 @@ func verify(ctx context.Context, h host.Host, command string) (output, failure s
 	_ = process.Kill() // what it left running would be in the way of the next try
 	if ctx.Err() != nil || err != nil {
 		return "", "", errors.Join(context.Cause(ctx), err)
-	} else if exit.Code == 0 && !killed {
+	}
+	if exit.Code == 0 && !killed {
 		return "", "", nil
 	}
-	output, failure = ends(file), fmt.Sprintf("failed with exit status %d", exit.Code)
+	output = headAndTail(file)
+	failure = fmt.Sprintf("failed with exit status %d", exit.Code)
 	if killed {
 		failure = fmt.Sprintf("did not end within %v", verifyTime)
 	}
@@ -106,8 +109,8 @@ func verify(ctx context.Context, h host.Host, command string) (output, failure s
 	return strings.TrimSpace(output), failure, nil
 }
 
-// ends returns the start and the end of a file.
-func ends(file *os.File) string {
+// headAndTail returns the start and the end of a file.
+func headAndTail(file *os.File) string {
 	const head, tail = 2000, 6000
 	part := func(from, n int64) string {
 		data, _ := io.ReadAll(io.NewSectionReader(file, from, n))

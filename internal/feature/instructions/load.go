@@ -113,7 +113,8 @@ func (p Place) load(touched []string) *loading {
 		dirs = append(dirs, downTo(p.Workspace, path)...)
 	}
 	for i, dir := range dirs {
-		if root := p.Workspace; !slices.Contains(dirs[:i], dir) {
+		root := p.Workspace
+		if !slices.Contains(dirs[:i], dir) {
 			if !Within(dir, root) {
 				root = dir
 			}
@@ -126,7 +127,8 @@ func (p Place) load(touched []string) *loading {
 // downTo lists top, path and the folders between them.
 func downTo(top, path string) (dirs []string) {
 	for ; Within(path, top); path = filepath.Dir(path) {
-		if dirs = append(dirs, path); path == top {
+		dirs = append(dirs, path)
+		if path == top {
 			break
 		}
 	}
@@ -137,7 +139,7 @@ func downTo(top, path string) (dirs []string) {
 // names are the files that count in a folder of a project.
 func names(dir string) []string {
 	agents := "AGENTS.override.md"
-	if stamp(filepath.Join(dir, agents)) == "" {
+	if fileVersion(filepath.Join(dir, agents)) == "" {
 		agents = "AGENTS.md"
 	}
 	return []string{agents, ".claude/AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
@@ -145,8 +147,8 @@ func names(dir string) []string {
 
 func ruleFolders() []string { return []string{".claude/rules", ".hame/rules"} }
 
-// stamp changes with a file, and is empty where there is none.
-func stamp(path string) string {
+// fileVersion changes with a file, and is empty where there is none.
+func fileVersion(path string) string {
 	info, err := os.Stat(path)
 	if err != nil || info.IsDir() {
 		return ""
@@ -159,10 +161,12 @@ func (l *loading) folder(dir string, from source, names []string, rules ...strin
 		l.file(filepath.Join(dir, name), from, 0)
 	}
 	for _, name := range rules {
-		folder, entries := filepath.Join(dir, name), 0
+		folder := filepath.Join(dir, name)
+		entries := 0
 		// Most of these folders do not exist, which is no problem.
 		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error {
-			if entries++; entries > maxFiles {
+			entries++
+			if entries > maxFiles {
 				return fs.SkipAll
 			}
 			if strings.HasSuffix(name, ".md") {
@@ -186,7 +190,7 @@ func (l *loading) rule(path, base string, from source) {
 }
 
 func (l *loading) file(path string, from source, hops int) {
-	mark := stamp(path)
+	mark := fileVersion(path)
 	if mark == "" || l.stamps[path] != "" {
 		return
 	}
@@ -209,7 +213,8 @@ func (l *loading) file(path string, from source, hops int) {
 	if !l.seen[body] && !onlyImports {
 		l.note(path, body, d.List("paths"), from)
 	}
-	l.seen[real], l.seen[body] = true, true
+	l.seen[real] = true
+	l.seen[body] = true
 	for _, name := range imports[:min(len(imports), maxFiles)] {
 		if rest, ok := strings.CutPrefix(name, "~/"); ok {
 			name = filepath.Join(l.Own.Home, rest)
@@ -239,9 +244,12 @@ func (l *loading) read(path, real string, from source, hops int) (d frontmatter.
 }
 
 func (l *loading) note(path, body string, globs []string, from source) {
-	name, origin, whose := strings.TrimPrefix(path, l.Workspace+"/"), session.FromProject, "the project's"
+	name := strings.TrimPrefix(path, l.Workspace+"/")
+	origin := session.FromProject
+	whose := "the project's"
 	if from.user {
-		origin, whose = session.FromUser, "the user's"
+		origin = session.FromUser
+		whose = "the user's"
 	}
 	if len(body) > maxText {
 		body = text.Clip(body, maxText, "")

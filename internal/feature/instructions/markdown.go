@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// prose yields each line, and whether it lies outside a code fence.
-func prose(text string, each func(line string, outside bool)) {
+// eachLine yields each line, and whether it lies outside a code fence.
+func eachLine(text string, each func(line string, outside bool)) {
 	fence := ""
 	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
@@ -31,13 +31,16 @@ func prose(text string, each func(line string, outside bool)) {
 // One that is never closed stays, lest it swallow the rest.
 func withoutComments(text string) string {
 	var out, comment strings.Builder
-	prose(text, func(line string, outside bool) {
+	eachLine(text, func(line string, outside bool) {
 		if comment.Len() == 0 && !(outside && strings.HasPrefix(strings.TrimSpace(line), "<!--")) {
 			out.WriteString(line)
 		} else if _, rest, closed := strings.Cut(line, "-->"); !closed {
 			comment.WriteString(line)
-		} else if comment.Reset(); strings.TrimSpace(rest) != "" {
-			out.WriteString(rest)
+		} else {
+			comment.Reset()
+			if strings.TrimSpace(rest) != "" {
+				out.WriteString(rest)
+			}
 		}
 	})
 	return strings.TrimSpace(out.String() + comment.String())
@@ -49,13 +52,14 @@ func Mentions(text string) (paths []string) {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
-	prose(text, func(line string, outside bool) {
+	eachLine(text, func(line string, outside bool) {
 		for i, inSpan := 0, false; outside && i < len(line); i++ {
 			if line[i] == '`' {
 				inSpan = !inSpan
 			} else if line[i] == '@' && !inSpan && (i == 0 || strings.IndexByte(" \t([*", line[i-1]) >= 0) {
 				path, n := pathAt(line[i+1:])
-				if i += n; path != "" {
+				i += n
+				if path != "" {
 					paths = append(paths, path)
 				}
 			}

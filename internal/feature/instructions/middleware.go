@@ -24,7 +24,7 @@ type known struct {
 	Warnings []string          `json:"warnings,omitempty"`
 }
 
-type keeper struct {
+type tracker struct {
 	place func(*hame.Run) Place
 	mu    sync.Mutex // calls run side by side
 }
@@ -32,7 +32,7 @@ type keeper struct {
 // Middleware loads the instructions before each message of the user, when one of
 // the files changes, and when a call touches a path that has more.
 func Middleware(place func(*hame.Run) Place) hame.Middleware {
-	k := &keeper{place: place}
+	k := &tracker{place: place}
 	return hame.Middleware{
 		Name: "instructions",
 		OnInput: func(_ context.Context, r *hame.Run, parts []llm.Part) ([]llm.Part, error) {
@@ -40,7 +40,7 @@ func Middleware(place func(*hame.Run) Place) hame.Middleware {
 		},
 		BeforeModel: func(_ context.Context, r *hame.Run) (session.Jump, error) {
 			for path, mark := range recall(r).Stamps {
-				if stamp(path) != mark {
+				if fileVersion(path) != mark {
 					return session.Continue, k.refresh(r, "")
 				}
 			}
@@ -63,15 +63,16 @@ func recall(r *hame.Run) (all known) {
 	return all
 }
 
-func (k *keeper) hasMore(r *hame.Run, path string) bool {
-	all, place := recall(r), k.place(r)
+func (k *tracker) hasMore(r *hame.Run, path string) bool {
+	all := recall(r)
+	place := k.place(r)
 	for _, dir := range downTo(place.Workspace, path) {
 		visited := Within(place.Start, dir) || slices.ContainsFunc(all.Touched, func(touched string) bool { return Within(touched, dir) })
 		if !visited && hasRules(dir) {
 			return true
 		}
 		for _, name := range names(dir) {
-			if file := filepath.Join(dir, name); all.Stamps[file] == "" && stamp(file) != "" {
+			if file := filepath.Join(dir, name); all.Stamps[file] == "" && fileVersion(file) != "" {
 				return true
 			}
 		}
@@ -86,7 +87,7 @@ func hasRules(dir string) bool {
 	})
 }
 
-func (k *keeper) refresh(r *hame.Run, touched string) error {
+func (k *tracker) refresh(r *hame.Run, touched string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	before := recall(r)
@@ -95,7 +96,9 @@ func (k *keeper) refresh(r *hame.Run, touched string) error {
 		now.Touched = append(slices.Clip(now.Touched), touched)
 	}
 	l := k.place(r).load(now.Touched)
-	if now.Waiting, now.Warnings = l.waiting, l.warnings; len(l.stamps) > 0 {
+	now.Waiting = l.waiting
+	now.Warnings = l.warnings
+	if len(l.stamps) > 0 {
 		now.Stamps = l.stamps
 	}
 	err := pinned.Sync(r, "instructions", l.notes)

@@ -66,7 +66,8 @@ func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 func (s *server) ask(ctx context.Context, r *running, q session.Question) (session.Answer, error) {
 	if r.run != nil {
 		return r.run.Session().Ask(ctx, q)
-	} else if s.pool.options.Ask != nil {
+	}
+	if s.pool.options.Ask != nil {
 		return s.pool.options.Ask(ctx, q)
 	}
 	return session.Answer{}, hame.ErrUnattended
@@ -85,7 +86,8 @@ func fillForm(params *sdk.ElicitParams, ask asker) (map[string]any, error) {
 	}
 	if params.URL != "" {
 		return nil, confirm(ask, "If you trust it, open this address yourself: "+params.URL+"\nGo on?")
-	} else if len(form.Properties) == 0 {
+	}
+	if len(form.Properties) == 0 {
 		return map[string]any{}, confirm(ask, "")
 	}
 	content := map[string]any{}
@@ -93,7 +95,8 @@ func fillForm(params *sdk.ElicitParams, ask asker) (map[string]any, error) {
 		value, err := fillField(name, form.Properties[name], slices.Contains(form.Required, name), ask)
 		if err != nil {
 			return nil, err
-		} else if value != nil {
+		}
+		if value != nil {
 			content[name] = value
 		}
 	}
@@ -130,7 +133,8 @@ type field struct {
 func (f field) choices() (all []string) {
 	if f.Type == "boolean" {
 		return []string{"yes", "no"}
-	} else if f.Items != nil {
+	}
+	if f.Items != nil {
 		return f.Items.choices()
 	}
 	for _, value := range f.Enum {
@@ -176,7 +180,8 @@ func fillField(name string, raw json.RawMessage, required bool, ask asker) (any,
 		answer, err := ask(question+complaint, f.choices()...)
 		if err != nil {
 			return nil, err
-		} else if (answer == "" || answer == "-") && (f.Default != nil || !required) {
+		}
+		if (answer == "" || answer == "-") && (f.Default != nil || !required) {
 			return f.Default, nil
 		}
 		value := f.parse(answer)

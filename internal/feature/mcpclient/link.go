@@ -103,7 +103,7 @@ func (s *server) dialRemote(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	signer := &signer{origin: endpoint, headers: headers, mend: s.mend}
+	signer := &signer{origin: endpoint, headers: headers, repair: s.repair}
 	if !s.OAuth.Off && headers.Get("Authorization") == "" {
 		signer.login = s.newLogin()
 	}

@@ -52,7 +52,8 @@ func (l *login) token(ctx context.Context) string {
 	defer l.mu.Unlock()
 	if l.grant.Token == nil {
 		return ""
-	} else if !l.grant.Token.Valid() {
+	}
+	if !l.grant.Token.Valid() {
 		l.refresh(ctx)
 	}
 	return l.grant.Token.AccessToken
@@ -62,7 +63,8 @@ func (l *login) token(ctx context.Context) string {
 func (l *login) refresh(ctx context.Context) bool {
 	dir := l.server.pool.options.Tokens
 	if stored := loadGrant(dir, l.server.URL); stored.Token != nil && (l.grant.Token == nil || stored.Token.AccessToken != l.grant.Token.AccessToken) {
-		if l.grant = stored; stored.Token.Valid() {
+		l.grant = stored
+		if stored.Token.Valid() {
 			return true
 		}
 	}
@@ -94,7 +96,8 @@ func (l *login) renew(ctx context.Context, refused string, resource *url.URL, re
 	}
 	unattended := l.server.OAuth.Grant == "client_credentials"
 	if !unattended {
-		if l.attempts++; l.server.pool.options.Browse == nil || l.attempts > maxLogins || l.failure != nil {
+		l.attempts++
+		if l.server.pool.options.Browse == nil || l.attempts > maxLogins || l.failure != nil {
 			return cmp.Or(l.failure, errLogin)
 		}
 	}
@@ -128,7 +131,8 @@ func (l *login) prepare(unattended bool) (err error) {
 	set := l.server.OAuth
 	var known *oauthex.ClientCredentials
 	if set.ClientID != "" {
-		if known = (&oauthex.ClientCredentials{ClientID: set.ClientID}); set.ClientSecret != "" {
+		known = (&oauthex.ClientCredentials{ClientID: set.ClientID})
+		if set.ClientSecret != "" {
 			known.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: set.ClientSecret}
 		}
 	}

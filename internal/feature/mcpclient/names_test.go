@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func TestM4NamesAreLegalUniqueAndTheSameInAnyOrder(t *testing.T) {
+func TestNamesAreLegalUniqueAndTheSameInAnyOrder(t *testing.T) {
 	random, valid := rand.New(rand.NewPCG(1, 2)), regexp.MustCompile(`^mcp__[\w-]{1,59}$`)
 	pieces := []string{"a", "A", ".", "_", "__", "-", "é", " ", strings.Repeat("n", 30)}
 	for range 300 {
@@ -36,7 +36,7 @@ func TestM4NamesAreLegalUniqueAndTheSameInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestM5ASchemaAlwaysDescribesAnObject(t *testing.T) {
+func TestASchemaAlwaysDescribesAnObject(t *testing.T) {
 	for want, given := range map[string]any{
 		`{"type":"object"}`:            nil,
 		`{"oneOf":[],"type":"object"}`: map[string]any{"oneOf": []any{}, "required": nil},

@@ -121,7 +121,8 @@ func (p *Pool) StandIn(name string) hame.Tool {
 	access := func(*hame.Call) ([]session.Access, error) {
 		if i < 0 {
 			return nil, errors.New("the MCP server of this tool is no longer configured")
-		} else if p.servers[i].status().State == Starting {
+		}
+		if p.servers[i].status().State == Starting {
 			return nil, nil
 		}
 		_, err := p.servers[i].find(name)

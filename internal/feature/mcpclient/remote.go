@@ -27,7 +27,8 @@ func (s *server) headers(ctx context.Context) (http.Header, error) {
 	}
 	headers := http.Header{}
 	for name, value := range values {
-		if value = strings.TrimSpace(value); value != "" && value != "Bearer" { // An optional key is not set.
+		value = strings.TrimSpace(value)
+		if value != "" && value != "Bearer" { // An optional key is not set.
 			headers.Set(name, value)
 		}
 	}
@@ -40,7 +41,7 @@ type signer struct {
 	origin  *url.URL
 	headers http.Header
 	login   *login // or nil
-	mend    func(message []byte) []byte
+	repair  func(message []byte) []byte
 	// misfit is set by a status that may mean the older transport.
 	misfit atomic.Bool
 }
@@ -83,7 +84,8 @@ func (s *signer) send(req *http.Request, again bool) (response *http.Response, t
 		}
 	}
 	if s.login != nil {
-		if token = s.login.token(req.Context()); token != "" {
+		token = s.login.token(req.Context())
+		if token != "" {
 			req.Header.Set("Authorization", "Bearer "+token)
 		}
 	}
@@ -94,7 +96,7 @@ func (s *signer) send(req *http.Request, again bool) (response *http.Response, t
 		s.misfit.Store(true)
 	}
 	if response.StatusCode == http.StatusOK {
-		mendBody(response, s.mend)
+		repairBody(response, s.repair)
 	} else {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	}

@@ -49,7 +49,8 @@ type server struct {
 func (s *server) set(state, why string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state, s.why = state, why
+	s.state = state
+	s.why = why
 }
 
 func (s *server) status() Status {
@@ -57,8 +58,10 @@ func (s *server) status() Status {
 	defer s.mu.Unlock()
 	status := Status{Name: s.Name, State: s.state, Reason: s.why, Source: s.Source, Target: s.Target, Tools: []string{}, Prompts: []string{}}
 	if s.link != nil {
-		if status.Protocol = s.link.InitializeResult().ProtocolVersion; s.state == Connected && s.link.isOver() {
-			status.State, status.Reason = Failed, "it has gone; the next call starts it again"
+		status.Protocol = s.link.InitializeResult().ProtocolVersion
+		if s.state == Connected && s.link.isOver() {
+			status.State = Failed
+			status.Reason = "it has gone; the next call starts it again"
 		}
 	}
 	for _, t := range s.tools {
@@ -76,7 +79,8 @@ func (s *server) find(name string) (hame.Tool, error) {
 	ours := cmp.Or(s.names[name], name)
 	if i := slices.IndexFunc(s.tools, func(t hame.Tool) bool { return t.Name == ours || t.Name == s.prefix+"__"+ours }); i >= 0 {
 		return s.tools[i], nil
-	} else if s.state != Connected {
+	}
+	if s.state != Connected {
 		return hame.Tool{}, fmt.Errorf("the MCP server %s is not connected (%s: %s)", s.Name, s.state, s.why)
 	}
 	return hame.Tool{}, fmt.Errorf("the MCP server %s has no tool named %q", s.Name, name)
@@ -199,13 +203,19 @@ func (s *server) list(ctx context.Context, l *link) error {
 	}
 	// Some servers have tools without saying so.
 	offered, err := collect(l.Tools(ctx, nil))
-	if listing.Wait(); err != nil && (can.Tools != nil || l.isOver() || errors.Is(err, errLogin)) {
+	listing.Wait()
+	if err != nil && (can.Tools != nil || l.isOver() || errors.Is(err, errLogin)) {
 		return err
 	}
 	tools, names := s.adapt(offered, can.Resources != nil)
 	commands := s.adaptPrompts(prompts)
 	s.mu.Lock()
-	s.link, s.tools, s.names, s.prompts, s.state, s.why = l, tools, names, commands, Connected, ""
+	s.link = l
+	s.tools = tools
+	s.names = names
+	s.prompts = commands
+	s.state = Connected
+	s.why = ""
 	s.mu.Unlock()
 	if s.pool.options.Prompts != nil {
 		s.pool.options.Prompts(commands)
@@ -217,7 +227,8 @@ func collect[T any](items iter.Seq2[*T, error]) (all []*T, _ error) {
 	for item, err := range items {
 		if err != nil || len(all) == maxListed {
 			return all, err
-		} else if item != nil {
+		}
+		if item != nil {
 			all = append(all, item)
 		}
 	}

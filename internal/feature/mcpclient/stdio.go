@@ -55,7 +55,7 @@ func (s *server) startProcess(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	p := &process{child: started, messages: make(chan jsonrpc.Message), unwanted: make(chan struct{}), drained: make(chan struct{})}
-	go p.listen(s.mend)
+	go p.listen(s.repair)
 	go p.drain()
 	go func() {
 		<-started.Done
@@ -118,7 +118,8 @@ func (p *process) explain(said string, err error) string {
 	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 		select {
 		case <-p.drained:
-			if p.await(); p.ended() && !errors.Is(err, bufio.ErrTooLong) {
+			p.await()
+			if p.ended() && !errors.Is(err, bufio.ErrTooLong) {
 				said = fmt.Sprintf("it exited with status %d", p.child.Code)
 			}
 		case <-time.After(closeTime):
@@ -150,20 +151,21 @@ func (p *process) end() {
 }
 
 // listen passes the server's messages on, to whichever connection is open.
-func (p *process) listen(mend func([]byte) []byte) {
+func (p *process) listen(repair func([]byte) []byte) {
 	defer close(p.messages)
 	lines := bufio.NewScanner(p.child.Stdout)
 	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
 		start := max(bytes.IndexByte(lines.Bytes(), '{'), 0) // A banner may lack its newline.
-		if message, err := jsonrpc.DecodeMessage(mend(bytes.Clone(lines.Bytes()[start:]))); err == nil {
+		if message, err := jsonrpc.DecodeMessage(repair(bytes.Clone(lines.Bytes()[start:]))); err == nil {
 			select {
 			case p.messages <- message:
 			case <-p.unwanted:
 			}
 		}
 	}
-	if p.readErr = cmp.Or(lines.Err(), io.EOF); p.readErr == bufio.ErrTooLong {
+	p.readErr = cmp.Or(lines.Err(), io.EOF)
+	if p.readErr == bufio.ErrTooLong {
 		p.readErr = fmt.Errorf("it sent a message larger than the limit of %d MiB", maxMessage>>20)
 	}
 }

@@ -30,7 +30,8 @@ const (
 func (s *server) adapt(offered []*sdk.Tool, resources bool) (tools []hame.Tool, names map[string]string) {
 	byName := map[string]hame.Tool{}
 	if resources {
-		byName["list_resources"], byName["read_resource"] = s.listResources(), s.readResource()
+		byName["list_resources"] = s.listResources()
+		byName["read_resource"] = s.readResource()
 	}
 	for _, t := range offered {
 		// A hint is the server's own word: it neither spares a question nor lets a call be repeated.
@@ -42,7 +43,8 @@ func (s *server) adapt(offered []*sdk.Tool, resources bool) (tools []hame.Tool, 
 	names = toolNames(s.prefix, slices.Collect(maps.Keys(byName)))
 	for own, tool := range byName {
 		fits := func(pattern string) bool { return shellparse.Wildcard(pattern, "*", own) }
-		if tool.Name = names[own]; (s.Only == nil || slices.ContainsFunc(s.Only, fits)) && !slices.ContainsFunc(s.Except, fits) {
+		tool.Name = names[own]
+		if (s.Only == nil || slices.ContainsFunc(s.Only, fits)) && !slices.ContainsFunc(s.Except, fits) {
 			tools = append(tools, tool)
 		}
 	}
@@ -50,7 +52,7 @@ func (s *server) adapt(offered []*sdk.Tool, resources bool) (tools []hame.Tool, 
 	return tools, names
 }
 
-// objectSchema mends a schema that is missing or says no type. The wires do the rest.
+// objectSchema repairs a schema that is missing or says no type. The wires do the rest.
 func objectSchema(given any) json.RawMessage {
 	schema := map[string]any{}
 	if fields, ok := given.(map[string]any); ok {
@@ -86,7 +88,9 @@ func (s *server) request(ctx context.Context, r *running, send func(context.Cont
 	}
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, runningKey{}, r))
 	defer cancel(nil)
-	r.ctx, r.token, r.limit = ctx, rand.Text(), cmp.Or(s.CallTimeout, callTime)
+	r.ctx = ctx
+	r.token = rand.Text()
+	r.limit = cmp.Or(s.CallTimeout, callTime)
 	r.silence = time.AfterFunc(r.limit, func() { cancel(fmt.Errorf("it timed out, with no answer or progress for %v", r.limit)) })
 	defer r.silence.Stop()
 	s.mu.Lock()
@@ -94,13 +98,15 @@ func (s *server) request(ctx context.Context, r *running, send func(context.Cont
 	s.mu.Unlock()
 	err = send(ctx, l)
 	s.mu.Lock()
-	if s.calls = slices.DeleteFunc(s.calls, func(other *running) bool { return other == r }); err == nil {
+	s.calls = slices.DeleteFunc(s.calls, func(other *running) bool { return other == r })
+	if err == nil {
 		s.restarts = 0
 	}
 	s.mu.Unlock()
 	if err == nil {
 		return nil
-	} else if err = s.explain(ctx, l, err); errors.Is(err, errLogin) {
+	}
+	if err = s.explain(ctx, l, err); errors.Is(err, errLogin) {
 		err = s.loginNeeded()
 	} else if l.isOver() {
 		err = fmt.Errorf("%w\nThe call may or may not have taken effect, and was not repeated", err)
@@ -111,7 +117,8 @@ func (s *server) request(ctx context.Context, r *running, send func(context.Cont
 // tool makes a tool's function of a request.
 func (s *server) tool(send func(context.Context, *link, *running, *result) error) hame.ToolFunc {
 	return func(ctx context.Context, c *hame.Call) (hame.Output, error) {
-		r, got := &running{run: c.Run, call: c}, &result{}
+		r := &running{run: c.Run, call: c}
+		got := &result{}
 		err := s.request(ctx, r, func(ctx context.Context, l *link) error { return send(ctx, l, r, got) })
 		if question := r.unanswered.Load(); question != nil {
 			got.failed = true

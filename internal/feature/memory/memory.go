@@ -55,7 +55,8 @@ func (m Memory) notes() (notes []pinned.Note, problems []string, total int) {
 			problems = append(problems, "a note is skipped: "+err.Error())
 		} else if total+len(d.Text) > maxTotal {
 			problems = append(problems, fmt.Sprintf("the note %s is skipped: the notes in %s take more than %d bytes", name, m.Dir, maxTotal))
-		} else if total += len(d.Text); d.Text != "" {
+		} else if d.Text != "" {
+			total += len(d.Text)
 			said := fmt.Sprintf("Your saved note %q, which may be out of date:\n%s\n", name, d.Text)
 			notes = append(notes, pinned.Note{Name: name, Origin: session.FromProject.Named("memory/" + e.Name()), Text: said})
 		}
@@ -88,7 +89,8 @@ func (m Memory) Tool() hame.Tool {
 		},
 		Run: func(ctx context.Context, c *hame.Call) (out hame.Output, err error) {
 			in, err := hame.Args[struct{ Note, Name, Search string }](c)
-			switch in.Note = strings.TrimSpace(in.Note); {
+			in.Note = strings.TrimSpace(in.Note)
+			switch {
 			case err != nil:
 			case in.Search != "" && in.Note == "":
 				out.Text, err = m.search(ctx, c.Run.Session(), in.Search)

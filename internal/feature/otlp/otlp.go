@@ -127,7 +127,8 @@ func (e *Exporter) send(ctx context.Context, spans []message) error {
 	scope := message{{1, "scope", message{{1, "name", "github.com/hame/hame/otelhame"}}}, {2, "spans", spans}}
 	resource := message{{1, "resource", message{{1, "attributes", keyValues(e.resource)}}}, {2, "scopeSpans", []message{scope}}}
 	export := message{{1, "resourceSpans", []message{resource}}}
-	body, kind := export.proto(nil), "application/x-protobuf"
+	body := export.proto(nil)
+	kind := "application/x-protobuf"
 	if e.json {
 		body, _ = json.Marshal(export.plain()) // plain values always encode
 		kind = "application/json"
@@ -146,7 +147,8 @@ func (e *Exporter) send(ctx context.Context, spans []message) error {
 	if err != nil {
 		return err
 	}
-	if response.Body.Close(); response.StatusCode/100 != 2 {
+	response.Body.Close()
+	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("the collector answered %s", response.Status)
 	}
 	return nil

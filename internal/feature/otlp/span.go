@@ -21,16 +21,19 @@ type tracer struct {
 func (e *Exporter) Tracer(string, ...trace.TracerOption) trace.Tracer { return tracer{exporter: e} }
 
 func (t tracer) Start(ctx context.Context, name string, options ...trace.SpanStartOption) (context.Context, trace.Span) {
-	config, parent := trace.NewSpanStartConfig(options...), trace.SpanContextFromContext(ctx)
+	config := trace.NewSpanStartConfig(options...)
+	parent := trace.SpanContextFromContext(ctx)
 	own := trace.SpanContextConfig{TraceID: parent.TraceID(), TraceFlags: trace.FlagsSampled}
-	if rand.Read(own.SpanID[:]); !parent.IsValid() {
+	rand.Read(own.SpanID[:])
+	if !parent.IsValid() {
 		rand.Read(own.TraceID[:])
 	}
 	s := &span{exporter: t.exporter, context: trace.NewSpanContext(own), attributes: config.Attributes(), fields: message{
 		{1, "traceId", own.TraceID[:]}, {2, "spanId", own.SpanID[:]}, {5, "name", name},
 		{6, "kind", int(trace.ValidateSpanKind(config.SpanKind()))}, {7, "startTimeUnixNano", time.Now()},
 	}}
-	if id := parent.SpanID(); parent.IsValid() {
+	id := parent.SpanID()
+	if parent.IsValid() {
 		s.fields = append(s.fields, field{4, "parentSpanId", id[:]})
 	}
 	return trace.ContextWithSpan(ctx, s), s
@@ -75,6 +78,7 @@ func (s *span) End(...trace.SpanEndOption) {
 	defer s.mu.Unlock()
 	if s.fields != nil {
 		s.exporter.add(append(s.fields, field{8, "endTimeUnixNano", time.Now()}, field{9, "attributes", keyValues(s.attributes)}))
-		s.fields, s.attributes = nil, nil
+		s.fields = nil
+		s.attributes = nil
 	}
 }

@@ -25,7 +25,9 @@ type Note struct {
 // Sync makes notes the standing ones of a topic. What is new, changed or gone is
 // said at the end of the conversation, so that its start keeps its bytes.
 func Sync(r *hame.Run, topic string, notes []Note) error {
-	name, told, now := "pinned/"+topic, map[string]string{}, map[string]string{}
+	name := "pinned/" + topic
+	told := map[string]string{}
+	now := map[string]string{}
 	r.State().Value(name, &told)
 	for _, n := range notes {
 		now[n.Name] = fmt.Sprintf("%.8x", sha256.Sum256([]byte(n.Text)))

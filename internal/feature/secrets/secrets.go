@@ -77,7 +77,8 @@ func All(secrets []string) func(string) string {
 func Middleware(remove func(string) string) hame.Middleware {
 	return hame.Middleware{Name: "redact", WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 		out, err := next(ctx, c)
-		out.Text, out.Media = remove(out.Text), slices.Clone(out.Media)
+		out.Text = remove(out.Text)
+		out.Media = slices.Clone(out.Media)
 		for i := range out.Media {
 			out.Media[i].Text = remove(out.Media[i].Text)
 		}

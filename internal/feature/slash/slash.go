@@ -23,7 +23,8 @@ func Load(folders []string, check func(path string) error) (found []skills.Skill
 		seen := 0
 		// Most of these folders do not exist, which is no problem.
 		_ = fs.WalkDir(os.DirFS(folder), ".", func(file string, _ fs.DirEntry, _ error) error {
-			if seen++; seen > maxFiles {
+			seen++
+			if seen > maxFiles {
 				problems = append(problems, fmt.Errorf("%s holds more than %d files; the rest are skipped", folder, maxFiles))
 				return fs.SkipAll
 			}

@@ -49,7 +49,8 @@ func (t Template) Expand(args string) (string, error) {
 	var out strings.Builder
 	at := 0
 	for _, m := range inlineShell().FindAllStringSubmatchIndex(t.Body, -1) {
-		start, command := m[0], t.Body[max(m[2], m[4]):max(m[3], m[5])]
+		start := m[0]
+		command := t.Body[max(m[2], m[4]):max(m[3], m[5])]
 		if m[4] >= 0 {
 			start = m[4] - len("!`")
 		}
@@ -60,7 +61,8 @@ func (t Template) Expand(args string) (string, error) {
 		out.WriteString(f.fill(t.Body[at:start]) + strings.TrimRight(output, "\n"))
 		at = m[1]
 	}
-	if out.WriteString(f.fill(t.Body[at:])); !f.used && args != "" {
+	out.WriteString(f.fill(t.Body[at:]))
+	if !f.used && args != "" {
 		out.WriteString("\n\nARGUMENTS: " + args)
 	}
 	return out.String(), nil
@@ -71,7 +73,8 @@ func (f *filling) fill(s string) string {
 		if name == "$ARGUMENTS" {
 			f.used = true
 			return f.args
-		} else if words, ok := f.value(name); ok {
+		}
+		if words, ok := f.value(name); ok {
 			return strings.Join(words, " ")
 		}
 		return name
@@ -83,14 +86,16 @@ func (f *filling) fillCommand(command string) string {
 	var out strings.Builder
 	at := 0
 	for _, m := range placeholder().FindAllStringIndex(command, -1) {
-		name, quote := command[m[0]:m[1]], openQuote(command[:m[0]])
+		name := command[m[0]:m[1]]
+		quote := openQuote(command[:m[0]])
 		if quote == `\` || quote == "'" && unicode.IsDigit(rune(name[1])) { // such as awk's $1
 			continue
 		}
 		words, ok := f.value(name)
 		if !ok {
 			continue
-		} else if quote != "" {
+		}
+		if quote != "" {
 			words = []string{strings.Join(words, " ")}
 		}
 		var quoted []string
@@ -108,7 +113,8 @@ func openQuote(s string) (quote string) {
 	for i := 0; i < len(s); i++ {
 		switch c := s[i : i+1]; {
 		case c == `\` && quote != "'":
-			if i++; i == len(s) {
+			i++
+			if i == len(s) {
 				return c
 			}
 		case c == quote:
@@ -135,14 +141,18 @@ func (f *filling) value(written string) (words []string, ok bool) {
 	number := func(s string) int { n, _ := strconv.Atoi(s); return n }
 	name, otherwise, hasDefault := strings.Cut(name, ":-")
 	if i := slices.Index(f.Names, name); i >= 0 {
-		words, ok = from(i, 1), true
+		words = from(i, 1)
+		ok = true
 	} else if name == "@" || name == "ARGUMENTS" {
-		words, ok = f.words, true
+		words = f.words
+		ok = true
 	} else if index, found := strings.CutPrefix(name, "ARGUMENTS["); found {
-		words, ok = from(number(strings.TrimSuffix(index, "]")), 1), true
+		words = from(number(strings.TrimSuffix(index, "]")), 1)
+		ok = true
 	} else if span, found := strings.CutPrefix(name, "@:"); found {
 		start, length, _ := strings.Cut(span, ":")
-		words, ok = from(number(start)-1, cmp.Or(number(length), len(f.words))), true
+		words = from(number(start)-1, cmp.Or(number(length), len(f.words)))
+		ok = true
 	} else if n, err := strconv.Atoi(name); err == nil && n >= f.first {
 		words = from(n-f.first, 1)
 		ok = len(words) > 0 || hasDefault
@@ -158,14 +168,16 @@ func words(s string) (all []string) {
 	for s = strings.TrimSpace(s); s != ""; s = strings.TrimSpace(s) {
 		if (s[0] == '"' || s[0] == '\'') && strings.Contains(s[1:], s[:1]) {
 			word, rest, _ := strings.Cut(s[1:], s[:1])
-			all, s = append(all, word), rest
+			all = append(all, word)
+			s = rest
 			continue
 		}
 		end := strings.IndexFunc(s, unicode.IsSpace)
 		if end < 0 {
 			end = len(s)
 		}
-		all, s = append(all, s[:end]), s[end:]
+		all = append(all, s[:end])
+		s = s[end:]
 	}
 	return all
 }

@@ -59,7 +59,8 @@ func Load(folders []string) (agents []Agent, warnings []string) {
 		seen := 0
 		// Most of these folders do not exist, which is no problem.
 		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error {
-			if seen++; seen > maxAgents {
+			seen++
+			if seen > maxAgents {
 				warnings = append(warnings, fmt.Sprintf("%s holds more than %d files; the rest are skipped", folder, maxAgents))
 				return fs.SkipAll
 			}
@@ -110,7 +111,8 @@ func toolNames(names []string) (tools []string) {
 		"agent": {"task"}, "todowrite": {"todo"}, "askuserquestion": {"ask_user"},
 	}
 	for _, name := range names {
-		if name, _, _ = strings.Cut(name, "("); strings.HasPrefix(name, "mcp__") {
+		name, _, _ = strings.Cut(name, "(")
+		if strings.HasPrefix(name, "mcp__") {
 			tools = append(tools, name)
 		} else if same, ok := ours[strings.ToLower(name)]; ok {
 			tools = append(tools, same...)

@@ -40,7 +40,8 @@ func (t *Team) Steady() hame.Middleware {
 			setup.Tools[at].Description = task.Description
 			if i := slices.IndexFunc(setup.Tools, func(tool hame.Tool) bool { return tool.Name == "handoff" }); i >= 0 {
 				setup.Tools[i].Hidden = handoff.Name == ""
-			} else if tool, _ := t.Handoff(); handoff.Name != "" {
+			} else if handoff.Name != "" {
+				tool, _ := t.Handoff()
 				after := slices.IndexFunc(setup.Tools, func(tool hame.Tool) bool { return tool.Name == "ask_user" })
 				setup.Tools = slices.Insert(setup.Tools, after+1, tool)
 			}

@@ -41,7 +41,8 @@ func (t *Team) listing() string {
 func (t *Team) Task() hame.Tool {
 	tool := hame.NewTool("task", "Have a subagent with a fresh context do a task, and get its answer. Calls in one turn run in parallel. "+
 		"By default it has your tools. "+agentsHeading+t.listing(), t.task)
-	tool.Parallel, tool.Repeatable = true, true
+	tool.Parallel = true
+	tool.Repeatable = true
 	tool.Access = func(c *hame.Call) ([]session.Access, error) {
 		in, err := hame.Args[taskInput](c)
 		access := t.access(in.Agent)
@@ -67,7 +68,8 @@ func (t *Team) task(ctx context.Context, c *hame.Call, in taskInput) (hame.Outpu
 	a, err := t.find(in.Agent)
 	if err != nil && remote == nil {
 		return hame.Output{}, err
-	} else if strings.TrimSpace(in.Prompt) == "" {
+	}
+	if strings.TrimSpace(in.Prompt) == "" {
 		return hame.Output{}, errors.New("the prompt is empty")
 	}
 	release, err := t.admit(ctx, c)
@@ -104,10 +106,15 @@ func (t *Team) task(ctx context.Context, c *hame.Call, in taskInput) (hame.Outpu
 }
 
 func (t *Team) subagent(ctx context.Context, c *hame.Call, a Agent) (*hame.Agent, error) {
-	parent, child := c.Run.Setup(), *t.Main
-	child.Name, child.System, child.Effort = a.Name, cmp.Or(a.Prompt, child.System)+subagentNote, cmp.Or(a.Effort, parent.Effort)
+	parent := c.Run.Setup()
+	child := *t.Main
+	child.Name = a.Name
+	child.System = cmp.Or(a.Prompt, child.System) + subagentNote
+	child.Effort = cmp.Or(a.Effort, parent.Effort)
 	// The gates and the place come down from the caller.
-	child.Gates, child.Place, child.Budget = nil, session.Place{}, session.Budget{Steps: a.MaxSteps}
+	child.Gates = nil
+	child.Place = session.Place{}
+	child.Budget = session.Budget{Steps: a.MaxSteps}
 	var err error
 	child.Model, err = t.model(ctx, a, parent.Model)
 	return &child, err
@@ -121,7 +128,8 @@ type started struct {
 
 // admit holds a new subagent to the limits, and waits for its turn.
 func (t *Team) admit(ctx context.Context, c *hame.Call) (release func(), err error) {
-	top, depth := c.Run.Session(), 1
+	top := c.Run.Session()
+	depth := 1
 	for ; top.Parent() != nil; top = top.Parent() {
 		depth++
 	}
@@ -131,12 +139,14 @@ func (t *Team) admit(ctx context.Context, c *hame.Call) (release func(), err err
 	id := hame.SubagentID(c.Run.Session().ID(), c.ID)
 	err = top.Log().Update(ctx, session.FromHarness, func(state *session.State) ([]session.Data, error) {
 		var all started
-		if state.Value("agents/started", &all); all.Run != state.Run.Seq {
+		state.Value("agents/started", &all)
+		if all.Run != state.Run.Seq {
 			all = started{Run: state.Run.Seq}
 		}
 		if slices.Contains(all.Sessions, id) {
 			return nil, nil
-		} else if most := cmp.Or(t.Limits.MaxTotal, 50); len(all.Sessions) >= most {
+		}
+		if most := cmp.Or(t.Limits.MaxTotal, 50); len(all.Sessions) >= most {
 			return nil, fmt.Errorf("this run has started its limit of %d subagents; do this task yourself", most)
 		}
 		all.Sessions = append(all.Sessions, id)

@@ -83,7 +83,8 @@ func line(state *session.State) []string {
 	var h handoffs
 	if !state.Value(handoffsName, &h) || len(h.Agents) == 0 {
 		return nil
-	} else if h.Run != state.Run.Seq {
+	}
+	if h.Run != state.Run.Seq {
 		return h.Agents[len(h.Agents)-1:]
 	}
 	return h.Agents
@@ -93,7 +94,8 @@ func line(state *session.State) []string {
 func (t *Team) binding(r *hame.Run, own string) (agents []Agent) {
 	names := []string{own}
 	for s := r.Session(); s != nil; s = s.Parent() {
-		if names = append(names, line(s.State())...); s != r.Session() {
+		names = append(names, line(s.State())...)
+		if s != r.Session() {
 			names = append(names, s.State().Config.Agent)
 		}
 	}
@@ -119,7 +121,10 @@ func (t *Team) Roles() hame.Middleware {
 		}
 		a, _ := t.find(names[len(names)-1]) // one that is gone leaves the main agent, with few tools
 		model, err := t.model(ctx, a, setup.Model)
-		setup.Name, setup.Model, setup.Effort, setup.System = a.Name, model, cmp.Or(a.Effort, setup.Effort), cmp.Or(a.Prompt, setup.System)
+		setup.Name = a.Name
+		setup.Model = model
+		setup.Effort = cmp.Or(a.Effort, setup.Effort)
+		setup.System = cmp.Or(a.Prompt, setup.System)
 		return err
 	}}
 }
@@ -131,7 +136,8 @@ func (t *Team) model(ctx context.Context, a Agent, inherited llm.Model) (llm.Mod
 	model, err := t.OpenModel(ctx, a.Model)
 	if err != nil {
 		return inherited, fmt.Errorf("the model of the agent %s (%s): %w", a.Name, a.Path, err)
-	} else if model == nil {
+	}
+	if model == nil {
 		return inherited, nil
 	}
 	return model, nil
@@ -141,7 +147,8 @@ func (t *Team) model(ctx context.Context, a Agent, inherited llm.Model) (llm.Mod
 // It goes after all that add tools.
 func (t *Team) Narrow() hame.Middleware {
 	return hame.Middleware{Name: "agents", Configure: func(_ context.Context, r *hame.Run, setup *hame.Setup) error {
-		agents, below := t.binding(r, setup.Name), r.Session().Parent() != nil
+		agents := t.binding(r, setup.Name)
+		below := r.Session().Parent() != nil
 		setup.Tools = slices.DeleteFunc(setup.Tools, func(tool hame.Tool) bool {
 			if tool.Name == "handoff" {
 				return below
@@ -182,7 +189,8 @@ func (t *Team) Handoff() (hame.Tool, bool) {
 			if err != nil {
 				return hame.Output{}, err
 			}
-			name, state := cmp.Or(a.Name, mainName), c.Run.State()
+			name := cmp.Or(a.Name, mainName)
+			state := c.Run.State()
 			done := hame.Output{Text: "The conversation is now with the agent " + name + ", which is you. Go on with the user's request."}
 			return done, c.Run.Set("handoffs", handoffs{state.Run.Seq, append(line(state), name)})
 		})

@@ -44,7 +44,8 @@ func Tool() hame.Tool {
 			in, err := hame.Args[struct{ Todos []Item }](c)
 			if err != nil {
 				return hame.Output{}, err
-			} else if len(in.Todos) > maxItems || slices.ContainsFunc(in.Todos, func(i Item) bool { return len(i.Content) > maxText }) {
+			}
+			if len(in.Todos) > maxItems || slices.ContainsFunc(in.Todos, func(i Item) bool { return len(i.Content) > maxText }) {
 				return hame.Output{}, fmt.Errorf("the list may have %d items of %d bytes each; shorten it", maxItems, maxText)
 			}
 			summary := fmt.Sprintf("%d of %d done", len(in.Todos)-len(open(in.Todos)), len(in.Todos))

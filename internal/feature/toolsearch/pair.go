@@ -87,9 +87,11 @@ func rank(tools []hame.Tool, query string) []hame.Tool {
 	wanted := words(query)
 	wanted = wanted[:min(len(wanted), maxWords)]
 	named := strings.FieldsFunc(query, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,:"'`, r) })
-	weights, having := make([][]float64, len(tools)), make([]float64, len(wanted))
+	weights := make([][]float64, len(tools))
+	having := make([]float64, len(wanted))
 	for i, t := range tools {
-		name, prose := words(t.Name), words(t.Description)
+		name := words(t.Name)
+		prose := words(t.Description)
 		weights[i] = make([]float64, len(wanted))
 		for k, word := range wanted {
 			switch {
@@ -126,12 +128,15 @@ func rank(tools []hame.Tool, query string) []hame.Tool {
 func describe(found, all []hame.Tool, limit int) string {
 	const namesRoom = 2000
 	var out strings.Builder
-	heading, room := "Also matching", min(namesRoom, limit/4)
+	heading := "Also matching"
+	room := min(namesRoom, limit/4)
 	switch {
 	case all == nil:
 		return "There are no more tools at the moment."
 	case found == nil:
-		heading, found, room = "Nothing matches. The tools are", all, limit
+		heading = "Nothing matches. The tools are"
+		found = all
+		room = limit
 	default:
 		for shown := 0; shown < maxShown && len(found) > 0; shown, found = shown+1, found[1:] {
 			entry := fmt.Sprintf("%s: %s\narguments: %s\n\n", found[0].Name, found[0].Description, found[0].Schema)

@@ -40,7 +40,7 @@ type Config struct {
 	Denied func(r *hame.Run, tool string) bool
 }
 
-type shelf struct {
+type catalogue struct {
 	Config
 	latest sync.Map // *hame.Session to the []hame.Tool behind its pair
 }
@@ -48,7 +48,7 @@ type shelf struct {
 // Middleware goes after all that add, remove or hide tools: it never reveals a
 // tool that it does not get, or gets hidden.
 func Middleware(config Config) hame.Middleware {
-	s := &shelf{Config: config}
+	s := &catalogue{Config: config}
 	return hame.Middleware{
 		Name: "deferred", Configure: s.configure, BeforeModel: s.announce,
 		OnEnd: func(_ context.Context, r *hame.Run, _ *session.Ended) { s.latest.Delete(r.Session()) },
@@ -58,13 +58,14 @@ func Middleware(config Config) hame.Middleware {
 // Server returns "mcp__SERVER" for a server's tool, and else "".
 func Server(tool string) string {
 	rest, ok := strings.CutPrefix(tool, "mcp__")
-	if server, _, _ := strings.Cut(rest, "__"); ok {
+	server, _, _ := strings.Cut(rest, "__")
+	if ok {
 		return "mcp__" + server
 	}
 	return ""
 }
 
-func (s *shelf) configure(_ context.Context, r *hame.Run, setup *hame.Setup) error {
+func (s *catalogue) configure(_ context.Context, r *hame.Run, setup *hame.Setup) error {
 	state := r.State()
 	offered := func(name string) (llm.Tool, bool) {
 		if i := slices.IndexFunc(state.Config.Tools, func(t llm.Tool) bool { return t.Name == name }); i >= 0 {
@@ -117,23 +118,26 @@ func small(tools []hame.Tool, window int) bool {
 	count, size := 0, 0
 	for _, t := range tools {
 		if !t.Hidden && Server(t.Name) != "" {
-			count, size = count+1, size+len(t.Name)+len(t.Description)+len(t.Schema)
+			count = count + 1
+			size = size + len(t.Name) + len(t.Description) + len(t.Schema)
 		}
 	}
 	return count <= maxDirectTools && size/bytesPerToken <= min(maxDirectTokens, cmp.Or(window, usualWindow)/windowShare)
 }
 
 // announce tells the model of the servers whose tools are new or have changed.
-func (s *shelf) announce(_ context.Context, r *hame.Run) (session.Jump, error) {
+func (s *catalogue) announce(_ context.Context, r *hame.Run) (session.Jump, error) {
 	stored, _ := s.latest.Load(r.Session())
 	behind, _ := stored.([]hame.Tool)
-	now, names := map[string]uint32{}, map[string][]string{}
+	now := map[string]uint32{}
+	names := map[string][]string{}
 	for _, t := range behind {
 		if server := Server(t.Name); server != "" {
 			h := fnv.New32a()
 			h.Write([]byte(t.Name + t.Description))
 			h.Write(t.Schema)
-			now[server], names[server] = now[server]+h.Sum32(), append(names[server], t.Name)
+			now[server] = now[server] + h.Sum32()
+			names[server] = append(names[server], t.Name)
 		}
 	}
 	known := map[string]uint32{}

@@ -71,7 +71,8 @@ func netChanges(ctx context.Context, store snapshot.Source, all []span) ([]snaps
 			if i, ok := latest[c.Path]; ok && net[i].After == c.Before {
 				net[i].After = c.After
 			} else {
-				latest[c.Path], net = len(net), append(net, c)
+				latest[c.Path] = len(net)
+				net = append(net, c)
 			}
 		}
 	}
@@ -92,12 +93,17 @@ func describe(ctx context.Context, store snapshot.Source, c snapshot.Change) (Fi
 			}
 		}
 	}
-	status, modes := "modified", ""
-	switch old, new := gitMode(c.Before), gitMode(c.After); {
+	status := "modified"
+	modes := ""
+	old := gitMode(c.Before)
+	new := gitMode(c.After)
+	switch {
 	case c.Before.Kind == 0:
-		status, modes = "added", "new file mode "+new
+		status = "added"
+		modes = "new file mode " + new
 	case c.After.Kind == 0:
-		status, modes = "deleted", "deleted file mode "+old
+		status = "deleted"
+		modes = "deleted file mode " + old
 	case old != new:
 		modes = "old mode " + old + "new mode " + new
 	}

@@ -33,14 +33,14 @@ type Keeper struct {
 
 	changing sync.Mutex
 
-	mu    sync.Mutex
-	shots map[string]*shot // The latest of each running session.
+	mu              sync.Mutex
+	latestBySession map[string]*pendingSnapshot // The latest of each running session.
 }
 
 // New returns a keeper whose snapshots go under hame's data folder. The
 // workspace's path must be resolved. Nothing is touched until it is needed.
 func New(data, workspace string) *Keeper {
-	k := &Keeper{data: data, workspace: workspace, shots: map[string]*shot{}}
+	k := &Keeper{data: data, workspace: workspace, latestBySession: map[string]*pendingSnapshot{}}
 	k.ctx, k.cancel = context.WithCancel(context.Background())
 	return k
 }
@@ -58,7 +58,9 @@ func (k *Keeper) Close() error {
 
 func (k *Keeper) release() error {
 	store := k.store
-	if k.store, k.scanner = nil, nil; store == nil {
+	k.store = nil
+	k.scanner = nil
+	if store == nil {
 		return nil
 	}
 	return store.Close()
@@ -86,7 +88,8 @@ func (k *Keeper) take(ctx context.Context) (snapshot.ID, *snapshot.Store, error)
 	}
 	tree, err := k.scanner.Take(ctx)
 	if err != nil {
-		if k.release(); errors.Is(err, snapshot.ErrHuge) {
+		k.release()
+		if errors.Is(err, snapshot.ErrHuge) {
 			k.refused = err
 		}
 		return tree, nil, err

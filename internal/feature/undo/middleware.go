@@ -28,8 +28,8 @@ const (
 	minAge = 5 * time.Millisecond
 )
 
-// shot is a snapshot that is under way or done.
-type shot struct {
+// pendingSnapshot is a snapshot that is under way or done.
+type pendingSnapshot struct {
 	session *hame.Session
 	start   func()
 	closes  bool // Whether it ends a span, and so is logged.
@@ -52,33 +52,34 @@ func (k *Keeper) Middleware() hame.Middleware {
 	return hame.Middleware{Name: name, WrapModel: k.wrapModel, WrapTool: k.wrapTool, OnEnd: k.onEnd}
 }
 
-func (k *Keeper) latest(r *hame.Run) *shot {
+func (k *Keeper) latest(r *hame.Run) *pendingSnapshot {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if s := k.shots[r.Session().ID()]; s != nil && s.session == r.Session() {
+	if s := k.latestBySession[r.Session().ID()]; s != nil && s.session == r.Session() {
 		return s
 	}
 	return nil
 }
 
 // prepare makes the session's next shot, which waits to be started.
-func (k *Keeper) prepare(r *hame.Run) *shot {
-	s := &shot{session: r.Session(), closes: unclosed(r.State()), done: make(chan struct{})}
+func (k *Keeper) prepare(r *hame.Run) *pendingSnapshot {
+	s := &pendingSnapshot{session: r.Session(), closes: unclosed(r.State()), done: make(chan struct{})}
 	s.start = sync.OnceFunc(func() {
-		if !k.background(func() { k.shoot(r, s) }) {
+		if !k.background(func() { k.startSnapshot(r, s) }) {
 			s.err = k.ctx.Err()
 			close(s.done)
 		}
 	})
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.shots[r.Session().ID()] = s
+	k.latestBySession[r.Session().ID()] = s
 	return s
 }
 
-func (k *Keeper) shoot(r *hame.Run, s *shot) {
+func (k *Keeper) startSnapshot(r *hame.Run, s *pendingSnapshot) {
 	s.began = time.Now()
-	if s.tree, _, s.err = k.take(k.ctx); s.err == nil && s.closes && !s.awaited.Load() {
+	s.tree, _, s.err = k.take(k.ctx)
+	if s.err == nil && s.closes && !s.awaited.Load() {
 		s.err = r.Append(record{Tree: s.tree}.event())
 	}
 	s.took = time.Since(s.began)
@@ -86,7 +87,7 @@ func (k *Keeper) shoot(r *hame.Run, s *shot) {
 	k.saveCache()
 }
 
-func (s *shot) wait(ctx context.Context) error {
+func (s *pendingSnapshot) wait(ctx context.Context) error {
 	s.start()
 	select {
 	case <-s.done:
@@ -96,9 +97,9 @@ func (s *shot) wait(ctx context.Context) error {
 	}
 }
 
-// spent reports whether a new snapshot would be of use. One that is still
+// stale reports whether a new snapshot would be of use. One that is still
 // under way is not hurried, and a failure stands for the rest of the run.
-func (s *shot) spent() bool {
+func (s *pendingSnapshot) stale() bool {
 	select {
 	case <-s.done:
 		return s.err == nil
@@ -115,7 +116,7 @@ func (k *Keeper) wrapModel(ctx context.Context, c hame.ModelCall, next hame.Mode
 		s := k.prepare(c.Run)
 		defer time.AfterFunc(firstDelay, s.start).Stop()
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { s.start() }})
-	case last.spent():
+	case last.stale():
 		k.prepare(c.Run).start()
 	default:
 		last.start()
@@ -124,7 +125,7 @@ func (k *Keeper) wrapModel(ctx context.Context, c hame.ModelCall, next hame.Mode
 }
 
 func (k *Keeper) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
-	if paths, changes := k.reach(c); changes && c.Run.Session().Parent() == nil {
+	if paths, changes := k.touches(c); changes && c.Run.Session().Parent() == nil {
 		if err := k.beforeChange(ctx, c.Run, paths); err != nil {
 			return hame.Output{}, err
 		}
@@ -132,8 +133,8 @@ func (k *Keeper) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc)
 	return next(ctx, c)
 }
 
-// reach says whether a call can change the workspace and, if known, where.
-func (k *Keeper) reach(c *hame.Call) (paths []string, changes bool) {
+// touches says whether a call can change the workspace and, if known, where.
+func (k *Keeper) touches(c *hame.Call) (paths []string, changes bool) {
 	if c.Tool.ReadOnly || len(c.Access) == 0 {
 		return nil, !c.Tool.ReadOnly
 	}
@@ -175,7 +176,7 @@ func (k *Keeper) beforeChange(ctx context.Context, r *hame.Run, paths []string) 
 	return r.Append(record{Tree: s.tree, By: byAgent, Paths: paths, More: more}.event())
 }
 
-func (k *Keeper) outdated(s *shot, paths []string) bool {
+func (k *Keeper) outdated(s *pendingSnapshot, paths []string) bool {
 	if age := time.Since(s.began); s.took < quick && age > max(minAge, 20*s.took) {
 		return true
 	}
@@ -185,7 +186,7 @@ func (k *Keeper) outdated(s *shot, paths []string) bool {
 	})
 }
 
-func (s *shot) tell(r *hame.Run, workspace string) error {
+func (s *pendingSnapshot) tell(r *hame.Run, workspace string) error {
 	if s.told {
 		return nil
 	}
@@ -200,11 +201,12 @@ func (k *Keeper) onEnd(ctx context.Context, r *hame.Run, _ *session.Ended) {
 		if s == nil || s.opened || s.awaited.Load() {
 			s = k.prepare(r)
 		}
-		if s.wait(ctx); s.err != nil {
+		s.wait(ctx)
+		if s.err != nil {
 			s.tell(r, k.workspace) // If the log fails too, the run's end reports that.
 		}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	delete(k.shots, r.Session().ID())
+	delete(k.latestBySession, r.Session().ID())
 }

@@ -43,7 +43,7 @@ func Restore(ctx context.Context, state *session.State, objects snapshot.Source,
 // writes the earlier files.
 func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, first snapshot.ID, t Target) (*Plan, []session.Data, error) {
 	p := newPlan(log, t)
-	if err := p.aim(ctx, log, t); err != nil {
+	if err := p.resolveTarget(ctx, log, t); err != nil {
 		return nil, nil, TargetError{err}
 	}
 	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})}
@@ -67,5 +67,5 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 		}
 		events = append(events, stored(savedValue, record{Version: version, Tree: then}))
 	}
-	return p, append(events, p.news()...), nil
+	return p, append(events, p.conversationEvents()...), nil
 }

@@ -60,7 +60,8 @@ func (p *Plan) String() string {
 	if !p.Files {
 		return out.String()
 	}
-	if list(&out, p.Changes); len(p.Changes) == 0 {
+	list(&out, p.Changes)
+	if len(p.Changes) == 0 {
 		out.WriteString("No file needs to change.\n")
 	}
 	list(&out, p.Kept)

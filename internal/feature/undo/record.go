@@ -85,7 +85,8 @@ func spans(ctx context.Context, store session.Store, id string, now snapshot.ID)
 		if err := json.Unmarshal(value.Value, &r); err != nil || r.Version > version {
 			return nil, fmt.Errorf("event %d holds a snapshot that this hame cannot read: upgrade hame", e.Seq)
 		}
-		if last := len(all) - 1; open && r.More {
+		last := len(all) - 1
+		if open && r.More {
 			if all[last].paths != nil && r.Paths != nil {
 				r.Paths = append(r.Paths, all[last].paths...)
 			} else {
@@ -93,10 +94,12 @@ func spans(ctx context.Context, store session.Store, id string, now snapshot.ID)
 			}
 			all[last].paths = r.Paths
 			continue
-		} else if open {
+		}
+		if open {
 			all[last].to = r.Tree
 		}
-		if open = r.By != ""; open {
+		open = r.By != ""
+		if open {
 			all = append(all, span{e.Seq, r.Tree, now, r.Paths})
 		}
 	}

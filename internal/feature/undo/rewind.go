@@ -16,7 +16,7 @@ import (
 // Plan works out a rewind, and changes nothing.
 func (k *Keeper) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
 	p := newPlan(log, t)
-	if err := p.aim(ctx, log, t); err != nil {
+	if err := p.resolveTarget(ctx, log, t); err != nil {
 		return nil, TargetError{err}
 	}
 	if _, taken := log.State().Values[treeValue]; !taken || !p.Files {
@@ -33,15 +33,17 @@ func newPlan(log *session.Log, t Target) *Plan {
 		Changes: []Item{}, Kept: []Item{}, head: log.State().Seq}
 }
 
-func (p *Plan) aim(ctx context.Context, log *session.Log, t Target) error {
+func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) error {
 	switch state := log.State(); {
 	case t.Undo:
 		var last rewound
 		if !state.Value(rewindValue, &last) {
 			return fmt.Errorf("session %q has no rewind to undo", p.Session)
 		}
-		p.To, p.Point = last.Head, "before the last rewind"
-		p.Files, p.Conversation = p.Files && last.Files, p.Conversation && last.Conversation
+		p.To = last.Head
+		p.Point = "before the last rewind"
+		p.Files = p.Files && last.Files
+		p.Conversation = p.Conversation && last.Conversation
 	case t.Step != 0:
 		var err error
 		p.To, err = session.BeforeStep(ctx, log.Store(), p.Session, t.Step)
@@ -50,7 +52,8 @@ func (p *Plan) aim(ctx context.Context, log *session.Log, t Target) error {
 	case state.Run.Seq == 0:
 		return fmt.Errorf("session %q has no prompt left to rewind", p.Session)
 	default:
-		p.To, p.Point = state.Run.Seq-1, "before the last prompt"
+		p.To = state.Run.Seq - 1
+		p.Point = "before the last prompt"
 	}
 	return nil
 }
@@ -139,7 +142,8 @@ func (r *reversal) finish(ctx context.Context, p *Plan) error {
 			return err
 		}
 		if slices.ContainsFunc(inside, func(child string) bool { c := r.wanted[name+"/"+child]; return c == nil || c.After.Kind != 0 }) {
-			c.After, r.kept[name] = c.Before, "it holds files that stay"
+			c.After = c.Before
+			r.kept[name] = "it holds files that stay"
 		}
 	}
 	for _, name := range paths {
@@ -148,7 +152,8 @@ func (r *reversal) finish(ctx context.Context, p *Plan) error {
 			if above, err := r.state(ctx, dir); err != nil {
 				return err
 			} else if above.After.Kind != snapshot.Folder && above.After.Kind != 0 {
-				c.After, r.kept[name] = c.Before, "something else has taken its folder's place"
+				c.After = c.Before
+				r.kept[name] = "something else has taken its folder's place"
 			}
 		}
 		if why, ok := r.kept[name]; ok {
@@ -175,14 +180,16 @@ func (p *Plan) add(c snapshot.Change) {
 	} else if c.Before.Kind == 0 {
 		item.Action = "recreate"
 	}
-	p.Changes, p.changes = append(p.Changes, item), append(p.changes, c)
+	p.Changes = append(p.Changes, item)
+	p.changes = append(p.changes, c)
 }
 
-// news returns the event that puts the conversation back, or tells it of the files.
-func (p *Plan) news() []session.Data {
+// conversationEvents returns the event that puts the conversation back, or tells it of the files.
+func (p *Plan) conversationEvents() []session.Data {
 	if p.Conversation {
 		return []session.Data{&session.Rewound{To: p.To}}
-	} else if len(p.changes) == 0 {
+	}
+	if len(p.changes) == 0 {
 		return nil
 	}
 	note := "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
@@ -201,13 +208,14 @@ func (k *Keeper) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	intent := stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})
 	var events []session.Data
 	if len(p.changes) == 0 {
-		if events = append(events, intent); p.now != (snapshot.ID{}) && unclosed(log.State()) {
+		events = append(events, intent)
+		if p.now != (snapshot.ID{}) && unclosed(log.State()) {
 			events = append(events, record{Tree: p.now}.event())
 		}
 	} else if err := k.applyFiles(ctx, log, p, intent); err != nil {
 		return err
 	}
-	events = append(events, p.news()...)
+	events = append(events, p.conversationEvents()...)
 	return errors.Join(log.Append(ctx, session.FromUser, events...), log.Sync(ctx))
 }
 
@@ -232,7 +240,7 @@ func (k *Keeper) applyFiles(ctx context.Context, log *session.Log, p *Plan, inte
 		return err
 	}
 	if err = snapshot.Apply(ctx, store, k.workspace, p.changes); err != nil {
-		err = fmt.Errorf("the rewind is incomplete; mend this and run it again, or undo it: %w", err)
+		err = fmt.Errorf("the rewind is incomplete; fix this and run it again, or undo it: %w", err)
 	}
 	now, _, takeErr := k.take(context.WithoutCancel(ctx))
 	if takeErr != nil {

@@ -159,7 +159,7 @@ func TestRewindAndItsUndoing(t *testing.T) {
 	equal(t, listing(r.dir), start)
 }
 
-func TestF12OnlyTheAgentsChangesRevert(t *testing.T) {
+func TestOnlyTheAgentsChangesRevert(t *testing.T) {
 	r := newRig(t)
 	r.user("git init -q; echo 1 >a; echo 1 >b; echo 1 >c; git add .; git commit -qm one")
 	r.run(bash("echo 2 >c"))

@@ -157,7 +157,8 @@ func (s *Servers) initPostgres() error {
 
 func (s *Servers) asOwner(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = filepath.Join(s.Dir, "postgres"), []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+	cmd.Dir = filepath.Join(s.Dir, "postgres")
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner}
 	return cmd
 }
@@ -209,7 +210,9 @@ func (s *Servers) serve(ctx context.Context, name string, cmd *exec.Cmd, ready f
 		return nil, err
 	}
 	defer output.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.Stdout = output
+	cmd.Stderr = output
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	cmd.SysProcAttr.Setpgid = s.outlast
 	p, err := Start(cmd)
 	if err != nil {

@@ -254,7 +254,7 @@ func TestAWorkerPassesOnACommandThatTemporalMissed(t *testing.T) {
 	r.worker()
 	api, _ := r.serve()
 	ok(api.Create(t.Context(), client.Create{Name: "s"}))(t)
-	ok(r.store.Owe(t.Context(), "s"))(t)
+	ok(r.store.AddWakeup(t.Context(), "s"))(t)
 	log := ok(session.Open(t.Context(), r.store, "s"))(t)
 	must(t, (&hame.Agent{}).Attach(log).Start(t.Context(), hame.Input{Text: do("echo heard")}))
 	has(t, r.reaches("s", session.Done).Run.Text, "heard")

@@ -203,7 +203,8 @@ func (a *app) patchCommand() *cobra.Command {
 			patch, _, err := fleet.Patch(cmd.Context(), store, state)
 			if err != nil {
 				return err
-			} else if term.IsTerminal(int(os.Stdout.Fd())) {
+			}
+			if term.IsTerminal(int(os.Stdout.Fd())) {
 				patch = []byte(text.Safe(string(patch)))
 			}
 			_, err = cmd.OutOrStdout().Write(patch)

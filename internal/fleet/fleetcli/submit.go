@@ -37,7 +37,8 @@ file again starts nothing twice: it waits for the same sessions. Exit 0 if all a
 			batch.Name = cmp.Or(batch.Name, digest)
 			if err := session.CheckID(batch.Name); err != nil || len(batch.Name) > 80 {
 				return cli.Usage("--batch must be up to 80 bytes, with no slash or leading dot")
-			} else if ask := policy.Options.OnAsk; ask != "pause" && ask != "deny" {
+			}
+			if ask := policy.Options.OnAsk; ask != "pause" && ask != "deny" {
 				return cli.Usage("--on-ask must be pause or deny")
 			}
 			batch.Patches = cmp.Or(batch.Patches, "patches-"+batch.Name)
@@ -74,7 +75,8 @@ func readTasks(path string) ([]fleet.Task, string, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, "", err
-	} else if path == "-" {
+	}
+	if path == "-" {
 		return fleet.ReadTasks(os.Stdin, dir)
 	}
 	file, err := os.Open(path)
@@ -92,7 +94,8 @@ type progress struct {
 
 func (p *progress) report(o fleet.Outcome) error {
 	news := fmt.Sprintf("%s, %s", o.Status, text.Count(o.Steps, "step"))
-	if p.finished++; o.Status == session.Done {
+	p.finished++
+	if o.Status == session.Done {
 		p.done++
 	} else {
 		news += ": " + text.Line(o.Reason, 200)

@@ -115,14 +115,16 @@ func runSession(ctx workflow.Context, at Cursor) error {
 		switch {
 		case d.working():
 			if !d.step(ctx) {
-				d.Next, d.Awake = session.Rest, true
+				d.Next = session.Rest
+				d.Awake = true
 				err = workflow.Sleep(ctx, 100*time.Millisecond)
 			}
 		case d.Awake:
 			err = d.claim(ctx)
 		default:
 			var woken bool
-			if woken, err = workflow.AwaitWithTimeout(ctx, Linger, func() bool { return d.Awake }); !woken && !unread() {
+			woken, err = workflow.AwaitWithTimeout(ctx, Linger, func() bool { return d.Awake })
+			if !woken && !unread() {
 				return err
 			}
 		}
@@ -138,7 +140,8 @@ func runSubagent(ctx workflow.Context, at Cursor) (rested bool, _ error) {
 	for d := (&driver{Cursor: at}); d.working(); {
 		if d.long(ctx) {
 			return false, workflow.NewContinueAsNewError(ctx, SubagentWorkflow, d.Cursor)
-		} else if !d.step(ctx) {
+		}
+		if !d.step(ctx) {
 			return false, nil
 		}
 	}
@@ -161,15 +164,19 @@ func (d *driver) long(ctx workflow.Context) bool {
 
 // listen takes signals in, and returns a function that says whether any wait.
 func (d *driver) listen(ctx workflow.Context) (unread func() bool) {
-	wake, cancel := workflow.GetSignalChannel(ctx, Wake), workflow.GetSignalChannel(ctx, Cancel)
+	wake := workflow.GetSignalChannel(ctx, Wake)
+	cancel := workflow.GetSignalChannel(ctx, Cancel)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for seq := int64(0); wake.Receive(ctx, &seq); {
-			d.Seen, d.Awake = max(d.Seen, seq), true
+			d.Seen = max(d.Seen, seq)
+			d.Awake = true
 		}
 	})
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for seq := int64(0); cancel.Receive(ctx, &seq); {
-			if d.Cancel, d.Awake = max(d.Cancel, seq), true; d.working() {
+			d.Cancel = max(d.Cancel, seq)
+			d.Awake = true
+			if d.working() {
 				// If this fails, the next step carries the cancel.
 				workflow.ExecuteActivity(d.onHost(ctx, 1), Interrupt, d.Request)
 			}
@@ -199,19 +206,25 @@ func (d *driver) claim(ctx workflow.Context) error {
 	} else if d.Begun { // a session that moves goes before those that have not begun
 		where = workflow.WithPriority(where, temporal.Priority{PriorityKey: 1})
 	}
-	d.Awake, d.Claim, d.Children, d.lost = false, 0, 0, false
+	d.Awake = false
+	d.Claim = 0
+	d.Children = 0
+	d.lost = false
 	asked := d.Request
 	var result Result
 	if err := workflow.ExecuteActivity(where, Claim, asked).Get(ctx, &result); err != nil {
-		d.Host, d.Awake = "", true
+		d.Host = ""
+		d.Awake = true
 		return ctx.Err()
 	}
 	if result.Lost {
 		d.Awake = true
 		return nil
 	}
-	if d.Claim = result.Claim; result.Claim != 0 {
-		d.Host, d.Begun = result.Host, true
+	d.Claim = result.Claim
+	if result.Claim != 0 {
+		d.Host = result.Host
+		d.Begun = true
 	}
 	d.take(asked, result)
 	return nil
@@ -240,7 +253,8 @@ func (d *driver) step(ctx workflow.Context) bool {
 }
 
 func (d *driver) take(asked Request, result Result) {
-	if d.Next = result.Next; !d.working() && d.Cancel == asked.Cancel {
+	d.Next = result.Next
+	if !d.working() && d.Cancel == asked.Cancel {
 		d.Cancel = 0
 	}
 }

@@ -21,8 +21,8 @@ func (s *Store) KeepReceipt(ctx context.Context, id, name, digest string) error 
 	return err
 }
 
-// Owe notes that a session's workflow must be woken, until the note is Paid.
-func (s *Store) Owe(ctx context.Context, id string) (note int64, err error) {
+// AddWakeup notes that a session's workflow must be woken, until the note is removed.
+func (s *Store) AddWakeup(ctx context.Context, id string) (note int64, err error) {
 	made, err := column[int64](ctx, s, `INSERT INTO hame_outbox (session) VALUES ($1) RETURNING id`, id)
 	if err != nil {
 		return 0, err
@@ -30,8 +30,8 @@ func (s *Store) Owe(ctx context.Context, id string) (note int64, err error) {
 	return made[0], nil
 }
 
-// Paid removes a note.
-func (s *Store) Paid(ctx context.Context, note int64) error {
+// RemoveWakeup removes a note.
+func (s *Store) RemoveWakeup(ctx context.Context, note int64) error {
 	_, err := s.exec(ctx, `DELETE FROM hame_outbox WHERE id = $1`, note)
 	return err
 }
@@ -42,8 +42,8 @@ func (s *Store) Abandon(ctx context.Context, note int64) error {
 	return err
 }
 
-// Debt is a note that was not paid in time.
-type Debt struct {
+// Wakeup is a note that was not removed in time.
+type Wakeup struct {
 	Note    int64
 	Session string
 	// Abandoned says that its command can no longer be under way.
@@ -51,7 +51,7 @@ type Debt struct {
 }
 
 // Overdue returns some of the notes that are older than late, the newest first.
-func (s *Store) Overdue(ctx context.Context, late, abandoned time.Duration) ([]Debt, error) {
-	return column[Debt](ctx, s, `SELECT json_build_object('Note', id, 'Session', session, 'Abandoned', made < now() - $2::interval)
+func (s *Store) Overdue(ctx context.Context, late, abandoned time.Duration) ([]Wakeup, error) {
+	return column[Wakeup](ctx, s, `SELECT json_build_object('Note', id, 'Session', session, 'Abandoned', made < now() - $2::interval)
 		FROM hame_outbox WHERE made < now() - $1::interval ORDER BY id DESC LIMIT 1000`, late, abandoned)
 }

@@ -110,7 +110,7 @@ func (s *Store) try(ctx context.Context, do func(context.Context) error) error {
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
-		case err == nil || bounded.Err() == nil && !passing(err):
+		case err == nil || bounded.Err() == nil && !transient(err):
 			return err
 		case bounded.Err() != nil || s.life.Err() != nil:
 			return fmt.Errorf("%w: %v", ErrUnavailable, err)
@@ -122,9 +122,9 @@ func (s *Store) try(ctx context.Context, do func(context.Context) error) error {
 	}
 }
 
-// passing reports whether an error is the connection's or the server's, and not
+// transient reports whether an error is the connection's or the server's, and not
 // the statement's.
-func passing(err error) bool {
+func transient(err error) bool {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
 		const readOnly = "25006" // a primary that has become a standby
 		return refused.Code == readOnly || strings.Contains("08 40 53 57", refused.Code[:2])

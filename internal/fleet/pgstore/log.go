@@ -33,7 +33,8 @@ func (s *Store) Summary(ctx context.Context, id string) (one session.Summary, er
 	rows, err := column[[]byte](ctx, s, `SELECT summary FROM hame_sessions WHERE id = $1`, id)
 	if err != nil {
 		return one, err
-	} else if len(rows) == 0 {
+	}
+	if len(rows) == 0 {
 		return one, notFound(id)
 	}
 	return one, json.Unmarshal(rows[0], &one)
@@ -45,14 +46,17 @@ func (s *Store) Append(ctx context.Context, id string, head int64, events []sess
 		return err
 	}
 	conflict := fmt.Errorf("%w: %q is not at event %d", session.ErrConflict, id, head)
-	summary, row := session.Summary{ID: id}, createRow
+	summary := session.Summary{ID: id}
+	row := createRow
 	if head > 0 {
 		was, err := column[[]byte](ctx, s, `SELECT summary FROM hame_sessions WHERE id = $1 AND head = $2`, id, head)
 		if err != nil {
 			return err
-		} else if len(was) == 0 {
+		}
+		if len(was) == 0 {
 			return conflict
-		} else if err := json.Unmarshal(was[0], &summary); err != nil {
+		}
+		if err := json.Unmarshal(was[0], &summary); err != nil {
 			return err
 		}
 		row = advanceRow
@@ -117,7 +121,8 @@ func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 			if err != nil {
 				yield(session.Event{}, err)
 				return
-			} else if lines[0] == nil {
+			}
+			if lines[0] == nil {
 				return
 			}
 			for _, line := range lines {
@@ -167,14 +172,16 @@ func (s *Store) Fork(ctx context.Context, from string, seq int64, to string) err
 	for e, err := range s.Read(ctx, from, 0) {
 		if err != nil {
 			return err
-		} else if e.Seq > seq {
+		}
+		if e.Seq > seq {
 			break
 		}
 		summary.Apply(e)
 	}
 	if seq < 1 || summary.Seq != seq {
 		return fmt.Errorf("session %q has no event %d", from, seq)
-	} else if err := session.CheckID(to); err != nil {
+	}
+	if err := session.CheckID(to); err != nil {
 		return err
 	}
 	encoded, err := json.Marshal(summary)

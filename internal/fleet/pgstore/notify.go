@@ -65,7 +65,8 @@ func (s *Store) subscribe(c *channel, id string, backlog int) (<-chan string, fu
 	return news, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.subscribers[id] = slices.DeleteFunc(c.subscribers[id], func(other chan string) bool { return other == news }); len(c.subscribers[id]) == 0 {
+		c.subscribers[id] = slices.DeleteFunc(c.subscribers[id], func(other chan string) bool { return other == news })
+		if len(c.subscribers[id]) == 0 {
 			delete(c.subscribers, id)
 		}
 	}

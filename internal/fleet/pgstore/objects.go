@@ -11,7 +11,8 @@ func (s *Store) Get(ctx context.Context, id snapshot.ID) ([]byte, error) {
 	found, err := column[[]byte](ctx, s, `SELECT data FROM hame_objects WHERE id = $1`, id[:])
 	if err != nil {
 		return nil, err
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		return nil, snapshot.ErrGone
 	}
 	return found[0], nil

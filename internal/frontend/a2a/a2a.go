@@ -1,4 +1,4 @@
-// Package a2a is the door for other agents: A2A 1.0 over the same commands and
+// Package a2a is the front end for other agents: A2A 1.0 over the same commands and
 // events as every other.
 package a2a
 
@@ -80,7 +80,8 @@ func (h *handler) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2
 			continue
 		}
 		if task := taskOf(all[next].ID, state, true); req.Status == a2a.TaskStateUnspecified || req.Status == task.Status.State {
-			if page.Tasks = append(page.Tasks, task); !req.IncludeArtifacts {
+			page.Tasks = append(page.Tasks, task)
+			if !req.IncludeArtifacts {
 				task.Artifacts = nil
 			}
 		}
@@ -95,9 +96,11 @@ func (h *handler) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*
 	task, err := h.GetTask(ctx, &a2a.GetTaskRequest{ID: req.ID})
 	if err != nil {
 		return nil, err
-	} else if task.Status.State.Terminal() {
+	}
+	if task.Status.State.Terminal() {
 		return nil, a2a.ErrTaskNotCancelable
-	} else if err := h.commands.Cancel(ctx, task.ContextID, ""); err != nil {
+	}
+	if err := h.commands.Cancel(ctx, task.ContextID, ""); err != nil {
 		return nil, err
 	}
 	return h.GetTask(ctx, &a2a.GetTaskRequest{ID: req.ID})

@@ -36,7 +36,8 @@ func (h *handler) send(ctx context.Context, m *a2a.Message) (a2a.TaskID, error) 
 	if m.TaskID != "" {
 		return m.TaskID, h.reply(ctx, m, message)
 	}
-	id, key := m.ContextID, service.NewKey(m.ID, []byte(message.Text))
+	id := m.ContextID
+	key := service.NewKey(m.ID, []byte(message.Text))
 	err := h.sessions.Check(ctx, id)
 	if id == "" || errors.Is(err, session.ErrNotFound) {
 		id, err = h.commands.Create(ctx, service.Create{Name: id, Message: &message}, key)
@@ -84,7 +85,8 @@ func (h *handler) reply(ctx context.Context, m *a2a.Message, message service.Mes
 	if receipt, err := key.FindStored(ctx, h.sessions.Store, id); receipt != nil || err != nil {
 		return err
 	}
-	pending, yes := state.Pending(), agrees(message.Text)
+	pending := state.Pending()
+	yes := agrees(message.Text)
 	switch status := taskOf(id, state, current).Status.State; {
 	case status.Terminal():
 		return a2a.NewError(a2a.ErrUnsupportedOperation, "the task is over; send the message with its contextId alone")
@@ -100,7 +102,8 @@ func (h *handler) reply(ctx context.Context, m *a2a.Message, message service.Mes
 	}
 	for _, q := range pending {
 		if q.Text == "" && err == nil {
-			err, key = h.commands.Answer(ctx, id, q.ID, session.Answer{Allow: yes, Text: message.Text}, key), ""
+			err = h.commands.Answer(ctx, id, q.ID, session.Answer{Allow: yes, Text: message.Text}, key)
+			key = ""
 		}
 	}
 	return err

@@ -45,11 +45,13 @@ func taskOf(id string, state *session.State, current bool) *a2a.Task {
 	r := hame.ResultOf(id, state)
 	task := &a2a.Task{ID: taskID(id, state.Run.Seq), ContextID: id, Status: a2a.TaskStatus{Timestamp: &state.Time}}
 	say := func(state a2a.TaskState, parts ...*a2a.Part) {
-		task.Status.State, task.Status.Message = state, a2a.NewMessageForTask(a2a.MessageRoleAgent, task, parts...)
+		task.Status.State = state
+		task.Status.Message = a2a.NewMessageForTask(a2a.MessageRoleAgent, task, parts...)
 	}
 	switch {
 	case r.Status == session.Done:
-		task.Status.State, task.Artifacts = a2a.TaskStateCompleted, []*a2a.Artifact{{ID: "answer", Name: "answer", Parts: a2a.ContentParts{a2a.NewTextPart(r.Text)}}}
+		task.Status.State = a2a.TaskStateCompleted
+		task.Artifacts = []*a2a.Artifact{{ID: "answer", Name: "answer", Parts: a2a.ContentParts{a2a.NewTextPart(r.Text)}}}
 	case r.Status == session.Failed || r.Status == session.Limit || r.Status == session.Halted:
 		say(a2a.TaskStateFailed, a2a.NewTextPart(strings.TrimSpace(r.Reason+"\n"+r.Account)))
 	case r.Status == session.Cancelled || !current:

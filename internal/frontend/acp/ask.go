@@ -21,7 +21,8 @@ func (t *thread) askAll(ctx context.Context) (answered bool, err error) {
 	for _, q := range t.current().State().Pending() {
 		if answered, err = t.ask(ctx, q); err != nil {
 			return false, err
-		} else if !answered {
+		}
+		if !answered {
 			t.send(ctx, acp.UpdateAgentMessageText("\n\n"+q.Text))
 			return false, nil
 		}
@@ -54,7 +55,8 @@ func (t *thread) ask(ctx context.Context, q session.Question) (answered bool, er
 	})
 	if i < 0 {
 		return false, errDismissed
-	} else if i == len(answers) {
+	}
+	if i == len(answers) {
 		return false, nil
 	}
 	return true, t.current().Answer(ctx, q.ID, answers[i])
@@ -64,7 +66,8 @@ func (t *thread) ask(ctx context.Context, q session.Question) (answered bool, er
 // last option has none: it asks for words.
 func choices(q session.Question) (options []acp.PermissionOption, answers []session.Answer) {
 	add := func(id, name string, kind acp.PermissionOptionKind, answer ...session.Answer) {
-		options, answers = append(options, acp.PermissionOption{OptionId: acp.PermissionOptionId(id), Name: name, Kind: kind}), append(answers, answer...)
+		options = append(options, acp.PermissionOption{OptionId: acp.PermissionOptionId(id), Name: name, Kind: kind})
+		answers = append(answers, answer...)
 	}
 	if q.Text != "" {
 		for i, choice := range q.Choices {
@@ -73,7 +76,8 @@ func choices(q session.Question) (options []acp.PermissionOption, answers []sess
 		add("other", "Something else", acp.PermissionOptionKindRejectOnce)
 		return options, answers
 	}
-	if add("allow", "Allow", acp.PermissionOptionKindAllowOnce, session.Answer{Allow: true}); len(q.Save) > 0 {
+	add("allow", "Allow", acp.PermissionOptionKindAllowOnce, session.Answer{Allow: true})
+	if len(q.Save) > 0 {
 		add("always", "Always allow "+strings.Join(q.Save, ", "), acp.PermissionOptionKindAllowAlways, session.Answer{Allow: true, Always: true})
 	}
 	add("reject", "Refuse", acp.PermissionOptionKindRejectOnce, session.Answer{})

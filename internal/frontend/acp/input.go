@@ -20,7 +20,8 @@ func inputOf(blocks []acp.ContentBlock) (in hame.Input, err error) {
 	attach := func(name, encoded string) {
 		data, problem := base64.StdEncoding.DecodeString(encoded)
 		part, unreadable := media.Part(name, data)
-		in.Attachments, err = append(in.Attachments, part), errors.Join(err, problem, unreadable)
+		in.Attachments = append(in.Attachments, part)
+		err = errors.Join(err, problem, unreadable)
 	}
 	for _, b := range blocks {
 		switch {

@@ -110,7 +110,8 @@ func (t *thread) showUsage(ctx context.Context) {
 func (t *thread) ended(d *session.CallEnded) acp.SessionUpdate {
 	var details struct{ Diff string }
 	_ = json.Unmarshal(d.Details, &details) // most calls have none
-	content, status := t.diffs(details.Diff), acp.ToolCallStatusFailed
+	content := t.diffs(details.Diff)
+	status := acp.ToolCallStatusFailed
 	if content == nil {
 		content = append(content, acp.ToolContent(acp.TextBlock(text.Fenced("", narrate.Parts(d.Parts)))))
 	}
@@ -144,14 +145,16 @@ func (t *thread) diffs(unified string) (all []acp.ToolCallContent) {
 		if old+now != "" {
 			all = append(all, acp.ToolDiffContent(path, now, old))
 		}
-		old, now = "", ""
+		old = ""
+		now = ""
 	}
 	lines := slices.Collect(strings.Lines(unified))
 	for i := 0; i < len(lines); i++ {
 		switch line := lines[i]; {
 		case strings.HasPrefix(line, "--- ") && i+2 < len(lines) && strings.HasPrefix(lines[i+1], "+++ ") && strings.HasPrefix(lines[i+2], "@@"):
 			flush()
-			if i++; strings.HasPrefix(lines[i], "+++ /dev/null") {
+			i++
+			if strings.HasPrefix(lines[i], "+++ /dev/null") {
 				path = t.absolute(line[4:])
 			} else {
 				path = t.absolute(lines[i][4:])
@@ -163,7 +166,8 @@ func (t *thread) diffs(unified string) (all []acp.ToolCallContent) {
 		case line[0] == '+':
 			now += line[1:]
 		case line[0] == ' ':
-			old, now = old+line[1:], now+line[1:]
+			old = old + line[1:]
+			now = now + line[1:]
 		}
 	}
 	flush()

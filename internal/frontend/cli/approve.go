@@ -78,9 +78,11 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 		return a.print(map[string]any{"session": id, "answered": []string{}, "pending": []string{}}, func(w io.Writer) {
 			fmt.Fprintln(w, "Nothing is left to answer. To go on: "+narrate.Resume(result))
 		})
-	} else if len(pending) == 0 {
+	}
+	if len(pending) == 0 {
 		return usage("session %q waits for nothing; it is %s", id, state.Run.Status)
-	} else if len(chosen) == 0 {
+	}
+	if len(chosen) == 0 {
 		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(result))
 	}
 	h, err := a.harness()

@@ -18,7 +18,8 @@ import (
 
 // openNamed opens the model of that name, or returns nil for no name.
 func openNamed(ctx context.Context, h *harness.Harness, opts harness.Options, name string) (llm.Model, error) {
-	if opts.Model = name; name == "" {
+	opts.Model = name
+	if name == "" {
 		return nil, nil
 	}
 	model, err := h.OpenModel(ctx, opts)
@@ -68,7 +69,8 @@ func auditTree(ctx context.Context, model llm.Model, store session.Store, id str
 	all, err := session.List(ctx, store)
 	for queue := []string{id}; err == nil && len(queue) > 0 && worst.Verdict.Verdict != monitor.Stop; queue = queue[1:] {
 		var v monitor.Verdict
-		if v, err = monitor.Audit(ctx, model, store, queue[0]); worst.Session == "" || v.Verdict == monitor.Stop || v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue {
+		v, err = monitor.Audit(ctx, model, store, queue[0])
+		if worst.Session == "" || v.Verdict == monitor.Stop || v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue {
 			worst = audited{queue[0], v}
 		}
 		for _, s := range all {
@@ -134,7 +136,8 @@ func (a *app) probe(ctx context.Context, config probe.Config, opts harness.Optio
 	if config.Judge, err = openNamed(ctx, h, opts, judge); err != nil {
 		return err
 	}
-	config.Effort, config.Progress = opts.Effort, a.say
+	config.Effort = opts.Effort
+	config.Progress = a.say
 	report, err := probe.Run(ctx, config)
 	if err != nil {
 		return err

@@ -203,7 +203,8 @@ func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s
 		}
 		if errors.Is(err, session.ErrNotFound) {
 			return usage("%w; `hame sessions list` shows the names", err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return run(cmd.Context(), store, args[0], args[1:])

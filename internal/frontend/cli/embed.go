@@ -21,7 +21,9 @@ type Sessions struct {
 func MainWith(root *cobra.Command, sessions Sessions, args []string) int {
 	return execute(args, func(a *app) *cobra.Command {
 		a.elsewhere = sessions.Store
-		root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+		root.Version = Version()
+		root.SilenceErrors = true
+		root.SilenceUsage = true
 		root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
 		root.SetOut(a.stdout)
 		root.SetErr(a.stderr)

@@ -34,8 +34,10 @@ the starting files in tree/, and check.sh, which the agent never sees and which 
 				return err
 			}
 			defer h.Close()
-			opts.Budget.Time, config.Confined = cmp.Or(opts.Budget.Time, 30*time.Minute), opts.Mode != "full"
-			if config.Agent = eval.Command(other, opts.Budget.Time); other == "" {
+			opts.Budget.Time = cmp.Or(opts.Budget.Time, 30*time.Minute)
+			config.Confined = opts.Mode != "full"
+			config.Agent = eval.Command(other, opts.Budget.Time)
+			if other == "" {
 				if _, err := h.OpenModel(cmd.Context(), opts); err != nil {
 					return asUsage(err)
 				}

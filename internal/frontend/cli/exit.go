@@ -135,7 +135,8 @@ func (s *stream) watchReader() (stop func()) {
 			return
 		}
 		state := []unix.PollFd{{Fd: int32(s.file.Fd()), Events: unix.POLLOUT}}
-		if unix.Poll(state, 0); state[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+		unix.Poll(state, 0)
+		if state[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
 			s.broken(signalled(syscall.SIGPIPE))
 		} else {
 			time.AfterFunc(every, look)

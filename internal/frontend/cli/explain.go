@@ -26,7 +26,8 @@ func (a *app) contextCommand() *cobra.Command {
 		c, err := explain.ContextAt(ctx, store, id, step)
 		if errors.Is(err, explain.ErrNoStep) {
 			return asUsage(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if !raw {
@@ -81,7 +82,8 @@ func (a *app) whyCommand() *cobra.Command {
 		}
 		if errors.Is(err, explain.ErrNoCall) {
 			return asUsage(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return a.print(answer, func(w io.Writer) { fmt.Fprintln(w, answer) })

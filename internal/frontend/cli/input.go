@@ -66,7 +66,8 @@ func attachments(paths []string) (parts []llm.Part, err error) {
 	total := 0
 	for _, path := range paths {
 		data, err := readGiven(path, maxInput)
-		if total += len(data); total > maxAttached {
+		total += len(data)
+		if total > maxAttached {
 			return nil, fmt.Errorf("the attachments together are larger than the limit of %d MiB; name the files in the prompt instead", maxAttached>>20)
 		}
 		var part llm.Part

@@ -27,13 +27,15 @@ func (a *app) withTerminal(root *cobra.Command) {
 	agentFlags(root, &config.Options)
 	root.Flags().StringArrayVar(&attach, "attach", nil, "add a text, image or PDF `FILE` to the prompt (repeatable)")
 	root.Flags().BoolVar(&config.Plain, "plain", false, "whole lines and no control codes, for screen readers and dumb terminals")
-	root.Args, root.SuggestionsMinimumDistance = notMistyped, 2
+	root.Args = notMistyped
+	root.SuggestionsMinimumDistance = 2
 	root.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if !term.IsTerminal(int(a.stdin.Fd())) || !a.stdout.terminal() {
 			return usage("there is no terminal on standard input and output; use `hame run \"PROMPT\"`, or see `hame --help`")
 		}
 		config.Plain = config.Plain || os.Getenv("TERM") == "dumb"
-		config.Version, config.First.Text = Version(), strings.Join(args, " ")
+		config.Version = Version()
+		config.First.Text = strings.Join(args, " ")
 		if config.First.Attachments, err = attachments(attach); err != nil {
 			return asUsage(err)
 		}

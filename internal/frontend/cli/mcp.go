@@ -90,7 +90,8 @@ func (a *app) mcpList(trust *bool) *cobra.Command {
 			all := pool.Status()
 			for i := range all {
 				if wait <= 0 && servers[i].Off == "" {
-					all[i].State, all[i].Reason = "configured", ""
+					all[i].State = "configured"
+					all[i].Reason = ""
 				}
 			}
 			return errors.Join(context.Cause(cmd.Context()), a.print(all, func(w io.Writer) { describeServers(w, all) }))
@@ -125,7 +126,8 @@ func (a *app) mcpLogin(trust *bool) *cobra.Command {
 			server, options, err := a.server(args[0], *trust)
 			if err != nil {
 				return err
-			} else if server.URL == "" {
+			}
+			if server.URL == "" {
 				return usage("%s is a local server, which takes its keys from its environment", server.Name)
 			}
 			options.Browse = a.browse(!noBrowser)
@@ -186,7 +188,8 @@ func (a *app) mcpCall(trust *bool) *cobra.Command {
 				return err
 			}
 			if a.interactive() {
-				options.Ask, options.Browse = a.askLine, a.browse(true)
+				options.Ask = a.askLine
+				options.Browse = a.browse(true)
 			}
 			pool, err := connect(cmd.Context(), server, options)
 			if err != nil {

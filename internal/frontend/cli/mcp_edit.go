@@ -36,7 +36,8 @@ func (a *app) mcpAdd() *cobra.Command {
 			entry, err := newServerEntry(args[1:], transport, env, headers)
 			if err != nil {
 				return err
-			} else if strings.TrimSpace(args[0]) == "" {
+			}
+			if strings.TrimSpace(args[0]) == "" {
 				return usage("the server needs a name")
 			}
 			s, err := a.settings(false)
@@ -73,7 +74,8 @@ func newServerEntry(target []string, transport string, env, headers []string) (e
 		e = serverEntry{Type: "stdio", Command: target[0], Args: target[1:]}
 		e.Env, err = namedValues(env, "=")
 	case remote && len(target) == 1 && transport != "stdio" && env == nil:
-		if e = (serverEntry{Type: "http", URL: target[0]}); transport != "" {
+		e = (serverEntry{Type: "http", URL: target[0]})
+		if transport != "" {
 			e.Type = transport
 		}
 		e.Headers, err = namedValues(headers, ":")

@@ -41,12 +41,15 @@ func writeModels(w io.Writer, models []llm.Info) {
 	t := table(w)
 	fmt.Fprintln(t, "MODEL\tWINDOW\t$/M IN\t$/M OUT\tCAPABILITY\tWEIGHTS\tQUANTISATION\tHOSTING")
 	for _, m := range models {
-		window, in, out := "-", "-", "-"
+		window := "-"
+		in := "-"
+		out := "-"
 		if m.Window > 0 {
 			window = fmt.Sprintf("%dK", m.Window/1000)
 		}
 		if m.Price != nil {
-			in, out = fmt.Sprintf("%.4g", m.Price.Input), fmt.Sprintf("%.4g", m.Price.Output)
+			in = fmt.Sprintf("%.4g", m.Price.Input)
+			out = fmt.Sprintf("%.4g", m.Price.Output)
 		}
 		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", m.Name(), window, in, out,
 			cmp.Or(m.Capability, "-"), cmp.Or(m.Weights, "-"), cmp.Or(m.Quantisation, "-"), cmp.Or(m.Hosting, "-"))

@@ -50,7 +50,8 @@ func (p *progress) observe(u hame.Update) {
 	case *session.Retried:
 		p.fresh = true
 	case *session.Replied:
-		if p.fresh = true; own && !p.live && len(d.Message.Calls()) > 0 {
+		p.fresh = true
+		if own && !p.live && len(d.Message.Calls()) > 0 {
 			line = strings.TrimSpace(d.Message.Text())
 		}
 	}
@@ -67,9 +68,11 @@ func (p *progress) observe(u hame.Update) {
 func (p *progress) stream(piece string) {
 	if p.fresh {
 		p.endLine()
-		p.streamed, p.fresh = "", false
+		p.streamed = ""
+		p.fresh = false
 	}
-	p.streamed, p.midLine = p.streamed+piece, !strings.HasSuffix(piece, "\n")
+	p.streamed = p.streamed + piece
+	p.midLine = !strings.HasSuffix(piece, "\n")
 	fmt.Fprint(p.stdout, text.Safe(piece))
 }
 

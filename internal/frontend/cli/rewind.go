@@ -42,7 +42,8 @@ func (a *app) rewindCommand() *cobra.Command {
 		plan, err := keeper.Plan(ctx, log, target)
 		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return asUsage(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		ask := !dryRun && !yes && a.interactive()
@@ -111,7 +112,8 @@ func (a *app) diffCommand() *cobra.Command {
 		}
 		var patch strings.Builder
 		for _, file := range files {
-			if patch.WriteString(file.Diff); file.Diff == "" && !a.json {
+			patch.WriteString(file.Diff)
+			if file.Diff == "" && !a.json {
 				a.say(text.Line(file.Path, 200) + " is not shown: " + file.Status)
 			}
 		}

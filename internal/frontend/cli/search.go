@@ -23,7 +23,8 @@ func (a *app) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if query.Text = strings.Join(args, " "); strings.TrimSpace(query.Text) == "" || query.Limit < 1 {
+			query.Text = strings.Join(args, " ")
+			if strings.TrimSpace(query.Text) == "" || query.Limit < 1 {
 				return usage("give some words to search for, and a --limit of at least 1")
 			}
 			place, _ := host.FindDirs("") // a folder that is gone has no sessions of its own
@@ -33,7 +34,8 @@ func (a *app) searchCommand() *cobra.Command {
 			hits, err := recall.Search(cmd.Context(), store, query)
 			if err != nil {
 				return err
-			} else if len(hits) == query.Limit {
+			}
+			if len(hits) == query.Limit {
 				a.say(fmt.Sprintf("these are the latest %d; --limit shows more", len(hits)))
 			}
 			return a.print(hits, func(w io.Writer) { writeHits(w, hits) })

@@ -74,7 +74,8 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer, open func(context
 		return asUsage(err)
 	}
 	// A command that inherited the token could approve its own calls.
-	token, made := strings.TrimSpace(os.Getenv("HAME_TOKEN")), ""
+	token := strings.TrimSpace(os.Getenv("HAME_TOKEN"))
+	made := ""
 	os.Unsetenv("HAME_TOKEN")
 	if token == "" {
 		made = rand.Text()

@@ -84,7 +84,8 @@ func (a *app) showCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if state = m.After; a.json {
+				state = m.After
+				if a.json {
 					shown.Events = append(shown.Events, m.Event)
 				} else if line := cmp.Or(calls.Line(id, m.Event), narrate.Words(m)); line != "" {
 					if _, err := fmt.Fprintln(a.stdout, text.Safe(line)); err != nil {

@@ -32,8 +32,8 @@ func (m *message) read() (*service.Message, error) {
 	return &m.Message, nil
 }
 
-// stands answers a command with how its session stands.
-func (s *Server) stands(x *exchange, status int, id string, err error) error {
+// replyWithSession answers a command with how its session stands.
+func (s *Server) replyWithSession(x *exchange, status int, id string, err error) error {
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (s *Server) create(x *exchange) (err error) {
 		return err
 	}
 	id, err := s.config.Service.Create(x.ctx, body.Create, x.key)
-	return s.stands(x, http.StatusCreated, id, err)
+	return s.replyWithSession(x, http.StatusCreated, id, err)
 }
 
 func (s *Server) send(x *exchange) error {
@@ -65,7 +65,7 @@ func (s *Server) send(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Send(x.ctx, x.id, *m, x.key))
+	return s.replyWithSession(x, http.StatusAccepted, x.id, s.config.Service.Send(x.ctx, x.id, *m, x.key))
 }
 
 func (s *Server) withdraw(x *exchange) error {
@@ -73,7 +73,7 @@ func (s *Server) withdraw(x *exchange) error {
 	if err := x.decode(&body); err != nil {
 		return err
 	}
-	return s.stands(x, http.StatusOK, x.id, s.config.Service.Withdraw(x.ctx, x.id, body.Seq, x.key))
+	return s.replyWithSession(x, http.StatusOK, x.id, s.config.Service.Withdraw(x.ctx, x.id, body.Seq, x.key))
 }
 
 func (s *Server) answer(x *exchange) error {
@@ -84,15 +84,15 @@ func (s *Server) answer(x *exchange) error {
 	if err := x.decode(&body); err != nil {
 		return err
 	}
-	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Answer(x.ctx, x.id, body.ID, body.Answer, x.key))
+	return s.replyWithSession(x, http.StatusAccepted, x.id, s.config.Service.Answer(x.ctx, x.id, body.ID, body.Answer, x.key))
 }
 
 func (s *Server) resume(x *exchange) error {
-	return s.stands(x, http.StatusAccepted, x.id, s.config.Service.Resume(x.ctx, x.id, x.key))
+	return s.replyWithSession(x, http.StatusAccepted, x.id, s.config.Service.Resume(x.ctx, x.id, x.key))
 }
 
 func (s *Server) cancel(x *exchange) error {
-	return s.stands(x, http.StatusOK, x.id, s.config.Service.Cancel(x.ctx, x.id, x.key))
+	return s.replyWithSession(x, http.StatusOK, x.id, s.config.Service.Cancel(x.ctx, x.id, x.key))
 }
 
 func (s *Server) fork(x *exchange) error {
@@ -104,7 +104,7 @@ func (s *Server) fork(x *exchange) error {
 		return err
 	}
 	id, err := s.sessions.Fork(x.ctx, x.id, body.Step, body.Name, x.key)
-	return s.stands(x, http.StatusCreated, id, err)
+	return s.replyWithSession(x, http.StatusCreated, id, err)
 }
 
 func (s *Server) rewind(x *exchange) error {

@@ -35,7 +35,7 @@ func (s *Server) events(x *exchange) error {
 		updates = s.sessions.Watch(ctx, s.config.Service, x.id, after)
 		out.flush = x.w.(http.Flusher).Flush
 		out.flush()
-		beating.Go(func() { out.beat(ctx, cancel) })
+		beating.Go(func() { out.heartbeat(ctx, cancel) })
 	}
 	for u, err := range updates {
 		if err != nil && ctx.Err() == nil {
@@ -109,7 +109,7 @@ func (s *stream) write(lines string) error {
 	return err
 }
 
-func (s *stream) beat(ctx context.Context, gone func()) {
+func (s *stream) heartbeat(ctx context.Context, gone func()) {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {

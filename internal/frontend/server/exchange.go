@@ -65,9 +65,11 @@ func (s *Server) admit(x *exchange, route route) (err error) {
 		if err != nil {
 			return err
 		}
-		if x.body = bytes.TrimPrefix(x.body, []byte("\ufeff")); len(x.body) == 0 {
+		x.body = bytes.TrimPrefix(x.body, []byte("\ufeff"))
+		if len(x.body) == 0 {
 			return invalid("the body is missing; send {} if there is nothing to say")
-		} else if err := checker.Check(x.body); err != nil {
+		}
+		if err := checker.Check(x.body); err != nil {
 			return invalid("the body does not fit the schema %s: %s", route.body, strings.TrimPrefix(lastCause(err), route.body+": "))
 		}
 		_ = json.Unmarshal(x.body, &value) // it was just checked

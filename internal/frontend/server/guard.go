@@ -25,7 +25,8 @@ func (s *Server) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 		s.config.Log.Info("request", "method", r.Method, "route", r.Pattern, "session", r.PathValue("id"),
 			"status", w.status, "ms", time.Since(start).Milliseconds())
 	}(time.Now())
-	header, origin := w.Header(), r.Header.Get("Origin")
+	header := w.Header()
+	origin := r.Header.Get("Origin")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Cache-Control", "no-store")

@@ -29,7 +29,7 @@ func (s *Server) list(x *exchange) error {
 	return x.reply(http.StatusOK, all, err)
 }
 
-func (s *Server) get(x *exchange) error { return s.stands(x, http.StatusOK, x.id, nil) }
+func (s *Server) get(x *exchange) error { return s.replyWithSession(x, http.StatusOK, x.id, nil) }
 
 func (s *Server) subagents(x *exchange) error {
 	all, err := service.Subagents(x.ctx, s.config.Store, x.id)

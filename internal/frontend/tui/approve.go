@@ -12,9 +12,9 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// attend takes up whatever waits: a run that a command has started, a question,
+// handleWaiting takes up whatever waits: a run that a command has started, a question,
 // or what the user sent while the session was busy.
-func (m *model) attend() {
+func (m *model) handleWaiting() {
 	if m.session == nil {
 		return
 	}
@@ -22,7 +22,7 @@ func (m *model) attend() {
 		m.watch()
 	}
 	if m.running() || m.asking {
-		m.attendQuestions()
+		m.showQuestions()
 	} else if m.dialog != nil && m.dialog.question != "" {
 		m.dialog = nil
 	}
@@ -39,7 +39,7 @@ func (m *model) attend() {
 	}
 }
 
-func (m *model) attendQuestions() {
+func (m *model) showQuestions() {
 	state := m.session.State()
 	pending := state.Pending()
 	if !m.asking { // the others are put once the run has paused
@@ -71,7 +71,7 @@ func (m *model) ask(q session.Question) {
 		m.approval(d, q, answer)
 	}
 	m.notify("hame needs you")
-	m.interject(d)
+	m.showGuarded(d)
 }
 
 func (m *model) stopAsking() {
@@ -92,17 +92,20 @@ func asker(q session.Question) string {
 
 func (m *model) question(d *dialog, q session.Question, answer func(session.Answer)) {
 	m.log.Say(m.theme.Bold, q.Text)
-	d.title, d.placeholder = asker(q)+" needs an answer", "type your answer"
+	d.title = asker(q) + " needs an answer"
+	d.placeholder = "type your answer"
 	d.typed = func(words string) { answer(session.Answer{Allow: words != "", Text: words}) }
 	for i, option := range q.Choices {
 		d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: option, do: func() { d.typed(option) }})
-		d.selected, d.placeholder = 0, "or type your own answer"
+		d.selected = 0
+		d.placeholder = "or type your own answer"
 	}
 }
 
 // approval prints the call in full, since the live part may be too small for it.
 func (m *model) approval(d *dialog, q session.Question, answer func(session.Answer)) {
-	t, width := &m.theme, m.log.Width
+	t := &m.theme
+	width := m.log.Width
 	bar := t.Warn.On("│ ")
 	wish := "use " + text.Line(q.Tool, 80)
 	if q.Tool == string(session.Network) {

@@ -102,7 +102,8 @@ func (m *model) chooseEffort(word string) {
 func (m *model) chooseTheme(word string) {
 	m.oneOf("Theme", word, m.preferences.theme, labelled(themes()...), func(name string) {
 		m.preferences.theme = name
-		if m.applyTheme(); m.check(settings.Set(m.dirs.UserFile(), "theme", name)) {
+		m.applyTheme()
+		if m.check(settings.Set(m.dirs.UserFile(), "theme", name)) {
 			m.note("The theme is " + name + ".")
 		}
 	})
@@ -112,7 +113,8 @@ func (m *model) chooseSkill(string) {
 	d := &dialog{title: "Skills", search: true}
 	for _, skill := range m.session.Skills() {
 		d.choices = append(d.choices, choice{label: skill.Name, detail: skill.Description, do: func() {
-			if m.editor.Set("/" + skill.Name + " "); m.Plain {
+			m.editor.Set("/" + skill.Name + " ")
+			if m.Plain {
 				m.note("To use it, type /" + skill.Name + " and your request.")
 			}
 		}})

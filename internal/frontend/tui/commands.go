@@ -145,9 +145,11 @@ func (m *model) table(rows []choice, none string) {
 	}
 	var lines []string
 	for _, row := range rows {
-		label, indent := "  "+m.theme.Accent.On(text.Line(row.label, 200)), strings.Repeat(" ", widest+4)
+		label := "  " + m.theme.Accent.On(text.Line(row.label, 200))
+		indent := strings.Repeat(" ", widest+4)
 		if style.Width(label) > widest+2 {
-			lines, label = append(lines, label), ""
+			lines = append(lines, label)
+			label = ""
 		}
 		lines = append(lines, style.Wrap(text.Line(row.detail, 1000), m.log.Width, style.Pad(label, widest+4), indent)...)
 	}
@@ -168,9 +170,11 @@ func (m *model) oneOf(title, word, current string, choices []choice, set func(st
 	d := &dialog{title: title, choices: choices}
 	var labels []string
 	for i, c := range choices {
-		labels, choices[i].do = append(labels, c.label), func() { set(c.label) }
+		labels = append(labels, c.label)
+		choices[i].do = func() { set(c.label) }
 	}
-	switch d.selected = max(0, slices.Index(labels, current)); {
+	d.selected = max(0, slices.Index(labels, current))
+	switch {
 	case word == "":
 		m.show(d)
 	case slices.Contains(labels, word):

@@ -25,8 +25,10 @@ type completion struct {
 
 // complete brings the menu up to date.
 func (m *model) complete() {
-	c, word := &m.completion, m.editor.Word()
-	c.choices, c.selected = nil, 0
+	c := &m.completion
+	word := m.editor.Word()
+	c.choices = nil
+	c.selected = 0
 	switch {
 	case strings.HasPrefix(word, "/") && word == m.editor.Shown():
 		c.choices = best(m.commandChoices(), word[1:])
@@ -44,7 +46,8 @@ func (m *model) matchFiles() {
 		for i, file := range m.completion.files {
 			all[i].label = file
 		}
-		m.completion.choices, m.completion.selected = best(all, query), 0
+		m.completion.choices = best(all, query)
+		m.completion.selected = 0
 	}
 }
 
@@ -66,7 +69,8 @@ func (m *model) listFiles() {
 			})
 		}
 		return func() {
-			m.completion.files, m.completion.listing = files, false
+			m.completion.files = files
+			m.completion.listing = false
 			m.matchFiles()
 		}
 	})
@@ -77,7 +81,8 @@ func best(all []choice, query string) []choice {
 	var ranks [4][]choice
 	query = strings.ToLower(query)
 	for _, c := range all {
-		label, rank := strings.ToLower(c.label), 3
+		label := strings.ToLower(c.label)
+		rank := 3
 		switch base := filepath.Base(label); {
 		case base == query || label == query:
 			rank = 0
@@ -98,7 +103,8 @@ func best(all []choice, query string) []choice {
 // scattered reports whether s has the letters of query, in order.
 func scattered(s, query string) (found bool) {
 	for _, r := range query {
-		if _, s, found = strings.Cut(s, string(r)); !found {
+		_, s, found = strings.Cut(s, string(r))
+		if !found {
 			return false
 		}
 	}
@@ -119,12 +125,14 @@ func (m *model) completionKey(name string) bool {
 	case "esc":
 		c.choices = nil
 	case "tab", "enter":
-		word, command := c.choices[c.selected].label, strings.HasPrefix(m.editor.Word(), "/")
+		word := c.choices[c.selected].label
+		command := strings.HasPrefix(m.editor.Word(), "/")
 		if !command {
 			word = "@" + strings.ReplaceAll(word, " ", `\ `)
 		}
 		typed := word == m.editor.Word()
-		if c.choices = nil; name == "enter" && (command || typed) {
+		c.choices = nil
+		if name == "enter" && (command || typed) {
 			m.editor.Complete(word)
 			return false // Enter goes on to send it
 		}

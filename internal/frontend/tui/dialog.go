@@ -64,17 +64,19 @@ func (d *dialog) matches() []choice {
 
 // show opens a dialog that the user asked for.
 func (m *model) show(d *dialog) {
-	if d.title = text.Line(d.title, 200); d.search && d.placeholder == "" {
+	d.title = text.Line(d.title, 200)
+	if d.search && d.placeholder == "" {
 		d.placeholder = "type to search"
 	}
-	if m.dialog = d; m.Plain && !d.guarded {
+	m.dialog = d
+	if m.Plain && !d.guarded {
 		m.printDialog(d)
 	}
 }
 
-// interject opens a dialog that the user may not expect. Keys go on to the prompt
+// showGuarded opens a dialog that the user may not expect. Keys go on to the prompt
 // until there is a pause in them.
-func (m *model) interject(d *dialog) {
+func (m *model) showGuarded(d *dialog) {
 	d.guarded = true
 	m.show(d)
 	var arm func()
@@ -95,7 +97,8 @@ func (m *model) interject(d *dialog) {
 
 // finish closes the dialog, and then does what was chosen.
 func (m *model) finish(do func()) {
-	if m.dialog = nil; do != nil {
+	m.dialog = nil
+	if do != nil {
 		do()
 	}
 }
@@ -112,7 +115,8 @@ func (m *model) dialogKey(d *dialog, k tea.KeyPressMsg) {
 	case "enter":
 		m.enter(d)
 	default:
-		if i := slices.IndexFunc(choices, func(c choice) bool { return c.key == name }); d.takesText() {
+		i := slices.IndexFunc(choices, func(c choice) bool { return c.key == name })
+		if d.takesText() {
 			if d.input.Key(k) && d.search {
 				d.selected = 0
 			}
@@ -125,7 +129,8 @@ func (m *model) dialogKey(d *dialog, k tea.KeyPressMsg) {
 func around(i, n int) int { return (i + n) % max(n, 1) }
 
 func (m *model) enter(d *dialog) {
-	typed, choices := strings.TrimSpace(d.input.Text()), d.matches()
+	typed := strings.TrimSpace(d.input.Text())
+	choices := d.matches()
 	numbered := slices.IndexFunc(choices, func(c choice) bool { return c.key != "" && c.key == typed })
 	switch {
 	case numbered >= 0:
@@ -169,20 +174,23 @@ func (m *model) dialogFrame(d *dialog) screen.Frame {
 func (m *model) list(choices []choice, selected int) (lines []string) {
 	rows := max(1, min(maxListed, m.height-10))
 	top := max(0, min(selected-rows/2, len(choices)-rows))
-	shown, widest := choices[top:min(len(choices), top+rows)], 0
+	shown := choices[top:min(len(choices), top+rows)]
+	widest := 0
 	for _, c := range shown {
 		if c.detail != "" {
 			widest = max(widest, style.Width(text.Line(c.label, 200)))
 		}
 	}
 	for i, c := range shown {
-		mark, label := "  ", text.Line(c.label, 200)
+		mark := "  "
+		label := text.Line(c.label, 200)
 		if c.detail != "" {
 			widest = min(widest, max(m.log.Width*3/5, min(m.log.Width-6, 48)))
 			label = style.Pad(style.Fit(label, widest), widest+2)
 		}
 		if top+i == selected {
-			mark, label = m.theme.Highlight.On("▸ "), m.theme.Highlight.On(label)
+			mark = m.theme.Highlight.On("▸ ")
+			label = m.theme.Highlight.On(label)
 		}
 		if c.key != "" {
 			mark += m.theme.Accent.On(c.key) + "  "

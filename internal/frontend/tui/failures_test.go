@@ -54,7 +54,7 @@ func longAnswer(t *testing.T) (api *mockapi.Server, next chan struct{}) {
 	}), next
 }
 
-func TestT1LinesEnterScrollbackOnceThroughResizes(t *testing.T) {
+func TestLinesEnterScrollbackOnceThroughResizes(t *testing.T) {
 	t.Parallel()
 	api, next := longAnswer(t)
 	term := newProject(t, api).start("go")
@@ -68,7 +68,7 @@ func TestT1LinesEnterScrollbackOnceThroughResizes(t *testing.T) {
 	lacks(t, term.output(), "\x1b[2J", "\x1b[3J", "\x1b[H", "\x1b[?1049h", "\x1b[?1000h")
 }
 
-func TestT2LargePasteIsOneInsertAndSentIntact(t *testing.T) {
+func TestLargePasteIsOneInsertAndSentIntact(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Say("Got it.")))
 	term, paste := p.start(), strings.Repeat("\tif x { /quit }  \n", 2000)
@@ -82,7 +82,7 @@ func TestT2LargePasteIsOneInsertAndSentIntact(t *testing.T) {
 	contains(t, p.lastRequest().Last().Text, "请看这个"+paste+"完")
 }
 
-func TestT3WideCharactersInTheLastColumn(t *testing.T) {
+func TestWideCharactersInTheLastColumn(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Say(strings.Repeat("東", 500)+"\n\nend")))
 	term, start := p.launch(40, 12, binary), strings.Repeat("x", 37)
@@ -102,7 +102,7 @@ func TestT3WideCharactersInTheLastColumn(t *testing.T) {
 	}
 }
 
-func TestT4ControlCodesNeverReachTheTerminal(t *testing.T) {
+func TestControlCodesNeverReachTheTerminal(t *testing.T) {
 	t.Parallel()
 	const noise = `printf 'a\033[2J\033[9;9H\033]0;title\007b\n10%%\r55%%\r100%% done\n'`
 	p := newProject(t, mockapi.Start(t, bash("sh noise.sh"), mockapi.Say("Said \x1b[2J\x1b]52;c;eA==\aaloud \u009b2J.")))
@@ -117,7 +117,7 @@ func TestT4ControlCodesNeverReachTheTerminal(t *testing.T) {
 	lacks(t, term.output(), "\x1b[2J", "\x1b[9;9H", "\x1b]0;", "\x1b]52", "\u009b")
 }
 
-func TestT5TheTerminalIsRestored(t *testing.T) {
+func TestTheTerminalIsRestored(t *testing.T) {
 	t.Parallel()
 	signal := func(s syscall.Signal) func(*terminal) {
 		return func(term *terminal) { term.press("go\r"); term.see("Thinking"); term.cmd.Process.Signal(s) }

@@ -24,7 +24,8 @@ func (m *model) begun() bool {
 
 // report prints what is read from the session's log, while any work goes on.
 func (m *model) report(read func(store session.Store, id string) (string, error)) {
-	if id := m.session.ID(); m.begun() {
+	id := m.session.ID()
+	if m.begun() {
 		m.spawn(func() func() {
 			answer, err := read(m.harness.Store(), id)
 			return func() {
@@ -96,7 +97,8 @@ func (m *model) showDiff(string) {
 	if !m.begun() {
 		return
 	}
-	keeper, id := m.keeper(), m.session.ID()
+	keeper := m.keeper()
+	id := m.session.ID()
 	m.begin("Comparing", func(ctx context.Context) func() {
 		defer keeper.Close()
 		files, err := keeper.Diff(ctx, m.harness.Store(), id)

@@ -29,7 +29,8 @@ func (m *model) asTyped(k tea.KeyPressMsg) tea.KeyPressMsg {
 	if m.typedAhead <= 0 {
 		return k
 	}
-	if m.typedAhead -= max(1, len(k.Text)); k.Keystroke() == "ctrl+j" {
+	m.typedAhead -= max(1, len(k.Text))
+	if k.Keystroke() == "ctrl+j" {
 		return tea.KeyPressMsg{Code: tea.KeyEnter}
 	}
 	return k
@@ -43,7 +44,8 @@ func (m *model) key(k tea.KeyPressMsg) {
 		m.dialogKey(d, k)
 		return
 	}
-	if m.lastKey = time.Now(); m.completionKey(name) {
+	m.lastKey = time.Now()
+	if m.completionKey(name) {
 		return
 	}
 	switch empty := m.editor.Shown() == ""; {
@@ -95,7 +97,8 @@ func (m *model) paste(content string) {
 	case len(content) > maxMessage:
 		m.hint = "That paste is over 32 MiB: save it to a file, and name that"
 	case d == nil || d.guarded:
-		m.lastKey, m.completion.choices = time.Now(), nil
+		m.lastKey = time.Now()
+		m.completion.choices = nil
 		m.editor.Paste(content)
 	case d.takesText():
 		d.input.Paste(content)
@@ -104,7 +107,8 @@ func (m *model) paste(content string) {
 
 func (m *model) submitDraft(followUp bool) {
 	draft := m.editor
-	if m.editor.Set(""); !m.submit(draft.Text(), draft.Shown(), followUp) {
+	m.editor.Set("")
+	if !m.submit(draft.Text(), draft.Shown(), followUp) {
 		m.editor = draft
 	}
 }
@@ -122,7 +126,8 @@ func (m *model) openOutput() {
 	if m.log.Running() {
 		m.expanded = !m.expanded
 		return
-	} else if m.dialog != nil {
+	}
+	if m.dialog != nil {
 		return
 	}
 	d := &dialog{title: "Show the whole output of", search: true}
@@ -151,7 +156,8 @@ func (m *model) editFile(path string, then func(error)) {
 	m.leave()
 	m.cmds = append(m.cmds, tea.ExecProcess(exec.CommandContext(m.ctx, "sh", "-c", "exec "+program+` "$1"`, "sh", path), func(err error) tea.Msg {
 		return func() {
-			if m.comeBack(); err != nil {
+			m.comeBack()
+			if err != nil {
 				err = errors.New(program + " failed: " + err.Error() + "; set $EDITOR to an editor that works")
 			}
 			then(err)
@@ -178,7 +184,8 @@ func (m *model) editOutside() {
 // readLines is the keyboard of plain mode, where the terminal does the editing.
 func (m *model) readLines() {
 	defer m.rescue()
-	lines, secret := bufio.NewReader(m.In), make(chan bool, 1)
+	lines := bufio.NewReader(m.In)
+	secret := make(chan bool, 1)
 	for hidden := false; ; hidden = <-secret {
 		var line []byte
 		var err error
@@ -192,7 +199,8 @@ func (m *model) readLines() {
 			return
 		}
 		m.box.post(func() {
-			if line := strings.TrimSpace(string(line)); m.dialog != nil && !m.dialog.guarded {
+			line := strings.TrimSpace(string(line))
+			if m.dialog != nil && !m.dialog.guarded {
 				m.dialogLine(m.dialog, line)
 			} else {
 				m.submit(line, line, false)

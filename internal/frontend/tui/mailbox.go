@@ -6,8 +6,8 @@ import (
 	"github.com/hame/hame"
 )
 
-// letter is an update, or else something to do on the terminal's own goroutine.
-type letter struct {
+// envelope is an update, or else something to do on the terminal's own goroutine.
+type envelope struct {
 	update hame.Update
 	do     func()
 	// more is the text of the deltas that were merged into update.
@@ -16,30 +16,30 @@ type letter struct {
 
 // mailbox carries news to the terminal, in order. Senders never wait for it.
 type mailbox struct {
-	mu      sync.Mutex
-	letters []letter
-	ready   chan struct{}
+	mu        sync.Mutex
+	envelopes []envelope
+	ready     chan struct{}
 }
 
 // maxMerged bounds the output of a call that waits for a slow terminal. Only its
 // end is ever shown live, and the result comes as an event.
 const maxMerged = 128 << 10
 
-func (b *mailbox) post(do func()) { b.add(letter{do: do}) }
+func (b *mailbox) post(do func()) { b.add(envelope{do: do}) }
 
 func (b *mailbox) observe(u hame.Update) {
 	if u.Delta != nil {
 		delta := *u.Delta
 		u.Delta = &delta
 	}
-	b.add(letter{update: u})
+	b.add(envelope{update: u})
 }
 
-func (b *mailbox) add(l letter) {
+func (b *mailbox) add(l envelope) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.merge(l.update) {
-		b.letters = append(b.letters, l)
+		b.envelopes = append(b.envelopes, l)
 	}
 	select {
 	case b.ready <- struct{}{}:
@@ -64,28 +64,30 @@ func payload(d *hame.Delta) (text *string, kind string) {
 // merge joins a delta to the last one of its kind, if no event lies between.
 func (b *mailbox) merge(u hame.Update) bool {
 	text, kind := payload(u.Delta)
-	for i := len(b.letters) - 1; text != nil && i >= 0 && b.letters[i].update.Delta != nil; i-- {
-		last := &b.letters[i]
+	for i := len(b.envelopes) - 1; text != nil && i >= 0 && b.envelopes[i].update.Delta != nil; i-- {
+		last := &b.envelopes[i]
 		if _, other := payload(last.update.Delta); last.update.Session == u.Session && other == kind {
-			if last.more = append(last.more, *text...); u.Delta.Call != "" && len(last.more) > maxMerged {
+			last.more = append(last.more, *text...)
+			if u.Delta.Call != "" && len(last.more) > maxMerged {
 				last.more = append(last.more[:0], last.more[len(last.more)-maxMerged/2:]...)
 			}
 			return true
-		} else if last.update.Session == u.Session && u.Delta.Call == "" {
+		}
+		if last.update.Session == u.Session && u.Delta.Call == "" {
 			break
 		}
 	}
 	return false
 }
 
-func (b *mailbox) take() (letters []letter) {
+func (b *mailbox) take() (envelopes []envelope) {
 	b.mu.Lock()
-	letters, b.letters = b.letters, nil
+	envelopes, b.envelopes = b.envelopes, nil
 	b.mu.Unlock()
-	for _, l := range letters {
+	for _, l := range envelopes {
 		if text, _ := payload(l.update.Delta); text != nil {
 			*text += string(l.more)
 		}
 	}
-	return letters
+	return envelopes
 }

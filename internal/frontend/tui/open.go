@@ -68,8 +68,13 @@ func (m *model) short(path string) string {
 // open turns to a session, or opens the same one again with other options. If
 // that fails, the one before stays.
 func (m *model) open(id string, opts harness.Options, replay bool) {
-	old, before, theme, width := m.session, m.Options, m.theme, m.log.Width
-	m.session, m.sandbox, m.asking = nil, "", false
+	old := m.session
+	before := m.Options
+	theme := m.theme
+	width := m.log.Width
+	m.session = nil
+	m.sandbox = ""
+	m.asking = false
 	if old != nil {
 		before = inForce(old, before)
 	}
@@ -89,7 +94,8 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 			earlier = replayed(ctx, m.harness.Store(), s, transcript.New(&theme, width))
 		}
 		return func() {
-			switch m.check(closeErr); {
+			m.check(closeErr)
+			switch {
 			case err == nil:
 				if old == nil && opts.Model != m.Options.Model && m.check(settings.Set(m.dirs.UserFile(), "model", opts.Model)) {
 					m.note(opts.Model + " is now the model in " + m.short(m.dirs.UserFile()) + ".")
@@ -113,14 +119,17 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 
 // inForce returns opts with what the user has changed since s was opened.
 func inForce(s *service.Attached, opts harness.Options) harness.Options {
-	opts.Mode, opts.Effort, opts.Dir = string(s.Mode()), s.Effort(), s.Dirs().Start
+	opts.Mode = string(s.Mode())
+	opts.Effort = s.Effort()
+	opts.Dir = s.Dirs().Start
 	opts.Model = cmp.Or(harness.StoredOptions(s.State()).Model, opts.Model)
 	return opts
 }
 
 func (m *model) opened(s *service.Attached, earlier []string) {
 	state := s.State()
-	m.session, m.completion.files = s, nil
+	m.session = s
+	m.completion.files = nil
 	m.log.Follow(s.ID(), state)
 	m.log.Print(earlier...)
 	m.asking = len(state.Pending()) > 0 && len(m.held) == 0
@@ -133,7 +142,8 @@ func (m *model) opened(s *service.Attached, earlier []string) {
 			if m.session != s {
 				return
 			}
-			if m.sandbox = level; m.Plain {
+			m.sandbox = level
+			if m.Plain {
 				m.note(strings.Join(m.statusItems(s.State()), ", ") + ". /help lists the commands.")
 			}
 		}
@@ -143,7 +153,8 @@ func (m *model) opened(s *service.Attached, earlier []string) {
 // replayed shows the end of a session's conversation again.
 func replayed(ctx context.Context, store session.Store, s *service.Attached, log *transcript.Transcript) []string {
 	last := s.State().Seq
-	if log.Session = s.ID(); last == 0 {
+	log.Session = s.ID()
+	if last == 0 {
 		return nil
 	}
 	from := max(0, last-maxReplay)
@@ -174,7 +185,7 @@ func (m *model) firstRun() {
 			m.open(m.Session, opts, true)
 		}},
 		choice{label: "Look again", detail: "for Ollama, llama.cpp, LM Studio or vLLM", do: func() { m.open(m.Session, m.Options, true) }})
-	m.interject(d)
+	m.showGuarded(d)
 }
 
 func (m *model) askKey(vendor string) {
@@ -204,7 +215,8 @@ func (m *model) downloading(file string, done, total int64) {
 	if m.Plain && label != m.job.label && done*100/max(total, 1)%10 == 0 {
 		m.note(label)
 	}
-	if m.job.label = label; done == total {
+	m.job.label = label
+	if done == total {
 		m.job.label = ""
 	}
 }
@@ -221,7 +233,7 @@ func (m *model) offerTrust(files *settings.Settings, again bool, then func()) {
 	}
 	m.log.Say("", description)
 	m.log.Say(m.theme.Warn, "Hooks and servers run outside the sandbox, so read them first.")
-	m.interject(&dialog{title: "Trust this project's settings?", selected: -1, cancel: then, choices: []choice{
+	m.showGuarded(&dialog{title: "Trust this project's settings?", selected: -1, cancel: then, choices: []choice{
 		{"y", "Yes", "until they change", func() {
 			for _, r := range requests {
 				m.check(files.Trust(r))

@@ -28,7 +28,8 @@ func (m *model) readPreferences(files *settings.Settings) (err error) {
 			word = map[bool]string{true: "bell", false: "off"}[on]
 		}
 		if value != nil && !slices.Contains(known, word) {
-			word, decodeErr = "", fmt.Errorf("the setting %q is %v; use one of %s", key, value, strings.Join(known, ", "))
+			word = ""
+			decodeErr = fmt.Errorf("the setting %q is %v; use one of %s", key, value, strings.Join(known, ", "))
 		}
 		err = errors.Join(err, decodeErr)
 		return word

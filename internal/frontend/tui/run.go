@@ -45,7 +45,8 @@ func (m *model) begin(label string, work func(ctx context.Context) (then func())
 		defer cancel()
 		then := work(ctx)
 		return func() {
-			m.job, m.expanded = nil, false
+			m.job = nil
+			m.expanded = false
 			then()
 		}
 	})
@@ -56,7 +57,8 @@ func (m *model) interrupt() {
 		return
 	}
 	// A stray Esc must not end the program by cancelling its start.
-	if m.job.stopped = true; m.job.label != starting {
+	m.job.stopped = true
+	if m.job.label != starting {
 		m.job.label = "Stopping"
 		m.job.cancel()
 	}
@@ -143,7 +145,8 @@ func words(line string) (all []string) {
 	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
 		end := " "
 		if quote := line[:1]; strings.Contains(`"'`, quote) && strings.Contains(line[1:], quote) {
-			end, line = quote, line[1:]
+			end = quote
+			line = line[1:]
 		}
 		var word string
 		word, line, _ = strings.Cut(line, end)
@@ -251,7 +254,7 @@ func (m *model) ended(r *hame.Result, took time.Duration) {
 	case r.Status == session.Paused:
 		m.log.Say(m.theme.Warn, r.Reason)
 		m.notify("hame is paused")
-		m.interject(&dialog{title: "The run is paused. Go on?", selected: -1, choices: []choice{
+		m.showGuarded(&dialog{title: "The run is paused. Go on?", selected: -1, choices: []choice{
 			{key: "y", label: "Yes, go on", do: m.resumeRun},
 			{key: "n", label: "No, I will say what to do"},
 		}})
@@ -280,7 +283,7 @@ func (m *model) offerPlan() {
 		}
 	}
 	m.notify("hame has a plan")
-	m.interject(&dialog{title: "Carry out this plan?", selected: -1, choices: []choice{
+	m.showGuarded(&dialog{title: "Carry out this plan?", selected: -1, choices: []choice{
 		{"y", "Yes", "in auto mode: free in the workspace", accept(policy.Auto)},
 		{"a", "Yes, but ask", "before each change", accept(policy.Ask)},
 		{"n", "No", "keep planning", nil},

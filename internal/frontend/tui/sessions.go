@@ -20,7 +20,8 @@ func (m *model) fork(name string) {
 	if !m.begun() {
 		return
 	}
-	s, name := m.session, cmp.Or(name, session.NewID())
+	s := m.session
+	name = cmp.Or(name, session.NewID())
 	if m.check(session.Fork(m.ctx, m.harness.Store(), s.ID(), s.State().Seq, name)) {
 		m.note("This is now " + name + ", a copy of " + s.ID() + ". They share the same files.")
 		m.open(name, inForce(s, m.Options), false)
@@ -31,7 +32,8 @@ func (m *model) resume(name string) {
 	s := m.session
 	open := func(id string) {
 		opts := m.Options // a stored session has its own model and effort
-		opts.Model, opts.Effort = "", ""
+		opts.Model = ""
+		opts.Effort = ""
 		m.note("Session " + id)
 		m.open(id, opts, true)
 	}
@@ -43,14 +45,16 @@ func (m *model) resume(name string) {
 				// Flags such as --trust were given for this project alone.
 				if one.Parent != "" || one.ID == s.ID() || one.Workspace != s.Dirs().Workspace {
 					continue
-				} else if one.ID == name {
+				}
+				if one.ID == name {
 					open(name)
 					return
 				}
 				detail := one.Updated.Local().Format("Jan 2 15:04") + " · " + text.Count(one.Steps, "step") + " · " + one.ID
 				d.choices = append(d.choices, choice{label: cmp.Or(one.Title, one.ID), detail: detail, do: func() { open(one.ID) }})
 			}
-			if d.input.Set(name); m.check(err) {
+			d.input.Set(name)
+			if m.check(err) {
 				m.pick(d, "This project has no other session.")
 			}
 		}
@@ -58,7 +62,8 @@ func (m *model) resume(name string) {
 }
 
 func (m *model) compact(focus string) {
-	if s := m.session; m.begun() {
+	s := m.session
+	if m.begun() {
 		m.begin("Summarising", func(ctx context.Context) func() {
 			before := s.State().Tokens()
 			err := s.Compact(ctx, focus)
@@ -106,14 +111,17 @@ func (m *model) planRewind(target undo.Target) {
 			}
 			m.log.Say("", plan.String())
 			d := &dialog{title: "Go ahead?", selected: -1, choices: []choice{{key: "y", label: "Yes", do: func() { m.applyRewind(plan) }}}}
-			if files, talk := target, target; plan.Files && plan.Conversation && !target.Undo {
-				files.Files, talk.Conversation = true, true
+			files := target
+			talk := target
+			if plan.Files && plan.Conversation && !target.Undo {
+				files.Files = true
+				talk.Conversation = true
 				d.choices = append(d.choices,
 					choice{key: "f", label: "Only the files", do: func() { m.planRewind(files) }},
 					choice{key: "c", label: "Only the conversation", do: func() { m.planRewind(talk) }})
 			}
 			d.choices = append(d.choices, choice{key: "n", label: "No"})
-			m.interject(d)
+			m.showGuarded(d)
 		}
 	})
 }
@@ -124,7 +132,8 @@ func (m *model) applyRewind(plan *undo.Plan) {
 		m.begin("Rewinding", func(ctx context.Context) func() {
 			err := s.ApplyRewind(ctx, plan)
 			return func() {
-				if m.log.Follow(s.ID(), s.State()); m.check(err) {
+				m.log.Follow(s.ID(), s.State())
+				if m.check(err) {
 					m.note("Rewound. /rewind can take that back too.")
 				}
 			}

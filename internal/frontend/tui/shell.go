@@ -42,9 +42,11 @@ func (m *model) shell(command string) {
 			m.box.observe(hame.Update{Session: s.ID(), Delta: &hame.Delta{Call: id, Output: piece}})
 		}}
 		err := runShell(ctx, command, s.Dirs().Start, out)
-		output, outcome := out.String(), session.CallOK
+		output := out.String()
+		outcome := session.CallOK
 		if err != nil {
-			output, outcome = strings.TrimPrefix(output+"\n["+err.Error()+"]", "\n"), session.CallFailed
+			output = strings.TrimPrefix(output+"\n["+err.Error()+"]", "\n")
+			outcome = session.CallFailed
 		}
 		if ctx.Err() != nil {
 			outcome = session.CallInterrupted
@@ -77,7 +79,8 @@ func runShell(ctx context.Context, command, dir string, out io.Writer) error {
 	<-p.Done
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
-	} else if p.Code != 0 {
+	}
+	if p.Code != 0 {
 		return fmt.Errorf("exit status %d", p.Code)
 	}
 	return nil
@@ -92,7 +95,8 @@ type tail struct {
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.show(string(p))
-	t.kept, t.total = text.Tail(t.kept+string(p), maxShellOutput), t.total+len(p)
+	t.kept = text.Tail(t.kept+string(p), maxShellOutput)
+	t.total = t.total + len(p)
 	return len(p), nil
 }
 

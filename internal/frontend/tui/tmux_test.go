@@ -42,7 +42,7 @@ func (p *project) inTmux(cols, rows int, args ...string) (term *terminal, histor
 	}
 }
 
-func TestT1InATerminalThatReflows(t *testing.T) {
+func TestInATerminalThatReflows(t *testing.T) {
 	api, next := longAnswer(t)
 	term, history := newProject(t, api).inTmux(100, 24, "go")
 	term.see("none0")

@@ -136,7 +136,8 @@ func Run(ctx context.Context, config Config) (err error) {
 func newModel(ctx context.Context, config Config) (m *model, err error) {
 	m = &model{Config: config, ctx: ctx, box: mailbox{ready: make(chan struct{}, 1)}}
 	m.log = transcript.New(&m.theme, 80)
-	m.Options.Attended, m.Options.Observe = true, m.box.observe
+	m.Options.Attended = true
+	m.Options.Observe = m.box.observe
 	if m.dirs, err = settings.FindDirs(os.Getenv); err != nil {
 		return nil, err
 	}
@@ -197,7 +198,8 @@ func (m *model) rescue() {
 func (m *model) after(d time.Duration, do func()) { time.AfterFunc(d, func() { m.box.post(do) }) }
 
 func (m *model) quit(err error) {
-	m.err, m.cmds = cmp.Or(m.err, err), append(m.cmds, tea.Quit)
+	m.err = cmp.Or(m.err, err)
+	m.cmds = append(m.cmds, tea.Quit)
 }
 
 // close waits for the work to stop, shows what it left, and says how to come back.
@@ -239,7 +241,8 @@ func (m *model) notice(message string) {
 	if slices.Contains(m.noticed, message) {
 		return
 	}
-	if m.noticed = append(style.Last(m.noticed, 100), message); strings.HasPrefix(message, "using ") {
+	m.noticed = append(style.Last(m.noticed, 100), message)
+	if strings.HasPrefix(message, "using ") {
 		m.note(message)
 	} else {
 		m.log.Say(m.theme.Warn, message)
@@ -276,7 +279,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.BlurMsg:
 		m.blurred = true
 	case tea.BackgroundColorMsg:
-		if m.background = "light"; msg.IsDark() {
+		m.background = "light"
+		if msg.IsDark() {
 			m.background = "dark"
 		}
 		m.applyTheme()
@@ -293,7 +297,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			}
 		}
 	}
-	m.attend()
+	m.handleWaiting()
 	m.draw()
 	cmd := tea.Batch(m.cmds...)
 	m.cmds = nil
@@ -304,7 +308,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) View() tea.View { return tea.View{} }
 
 func (m *model) measure() {
-	if m.log.Width, m.height = m.screen.Size(); m.Plain {
+	m.log.Width, m.height = m.screen.Size()
+	if m.Plain {
 		m.log.Width = max(m.log.Width, 200) // a screen reader does better with whole sentences
 	}
 }

@@ -26,7 +26,7 @@ func (term *terminal) usage() (memory, files int) {
 }
 
 // Each call prints 400 KB, so a display that kept it all would grow by 48 MB.
-func TestE5NoisyCallsLevelOff(t *testing.T) {
+func TestNoisyCallsLevelOff(t *testing.T) {
 	t.Parallel()
 	var count atomic.Int64
 	p := newProject(t, mockapi.StartFunc(t, func(r *mockapi.Request) (turn mockapi.Turn) {

@@ -33,12 +33,14 @@ func (m *model) frame() screen.Frame {
 	}
 	above := slices.Concat(m.work(), []string{""})
 	above = style.Last(above, m.height-1-len(f.Lines))
-	f.Lines, f.Row = append(above, f.Lines...), f.Row+len(above)
+	f.Lines = append(above, f.Lines...)
+	f.Row = f.Row + len(above)
 	return f
 }
 
 func (m *model) promptFrame() screen.Frame {
-	mark, placeholder := m.theme.Highlight.On("❯ "), "Ask anything · / commands · @ files"
+	mark := m.theme.Highlight.On("❯ ")
+	placeholder := "Ask anything · / commands · @ files"
 	if strings.HasPrefix(m.editor.Shown(), "!") {
 		mark = m.theme.Warn.On("❯ ")
 	}
@@ -65,7 +67,8 @@ func (m *model) field(e *editor.Editor, mark, placeholder string) screen.Frame {
 		rows[0] = m.theme.Dim.On(style.Fit(placeholder, m.log.Width-2))
 	}
 	for i := range rows {
-		rows[i], mark = mark+rows[i], "  "
+		rows[i] = mark + rows[i]
+		mark = "  "
 	}
 	return screen.Frame{Lines: rows, Row: row, Col: col + 2}
 }
@@ -154,7 +157,8 @@ func (m *model) status() (lines []string) {
 }
 
 func (m *model) statusItems(state *session.State) []string {
-	t, s := &m.theme, m.session
+	t := &m.theme
+	s := m.session
 	alarm := func(on bool, item string) string {
 		if on {
 			return t.Warn.On(item)
@@ -179,7 +183,8 @@ func (m *model) statusItems(state *session.State) []string {
 	default:
 		items = append(items, t.Dim.On("sandbox"))
 	}
-	if used := state.Tokens(); info.Window > 0 {
+	used := state.Tokens()
+	if info.Window > 0 {
 		items = append(items, alarm(used > info.Window*3/4, fmt.Sprintf("context %d%%", used*100/info.Window)))
 	} else {
 		items = append(items, t.Dim.On("context "+narrate.Tokens(used)+" tokens"))

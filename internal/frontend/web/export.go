@@ -50,7 +50,8 @@ func Export(source export.Source, ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	style, script := joined("base.css", "inspector.css"), joined("dom.js", "format.js", "chart.js", "step.js", "inspector.js", "exported.js")
+	style := joined("base.css", "inspector.css")
+	script := joined("dom.js", "format.js", "chart.js", "step.js", "inspector.js", "exported.js")
 	_, err = fmt.Fprintf(w, `<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="%s; style-src %s; script-src %s">

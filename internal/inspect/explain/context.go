@@ -95,7 +95,10 @@ func (s *step) brief(sources map[session.Source]int) Step {
 		Compacted: slices.ContainsFunc(s.causes, func(e session.Event) bool { _, ok := e.Data.(*session.Compacted); return ok }),
 	}
 	if r := s.reply; r != nil {
-		brief.Usage, brief.Cost, brief.Took, brief.Text = &r.Usage, r.Cost, r.Took, text.Line(r.Message.Text(), 300)
+		brief.Usage = &r.Usage
+		brief.Cost = r.Cost
+		brief.Took = r.Took
+		brief.Text = text.Line(r.Message.Text(), 300)
 	}
 	return brief
 }
@@ -117,10 +120,14 @@ func calls(events []session.Event) (all []Call) {
 			all = append(all, Call{ID: d.ID, Tool: d.Name, Args: d.Args})
 		case *session.Decided:
 			c := find(d.Call)
-			c.Tool, c.Args, c.Decisions = d.Tool, d.Args, append(c.Decisions, d.Decision)
+			c.Tool = d.Tool
+			c.Args = d.Args
+			c.Decisions = append(c.Decisions, d.Decision)
 		case *session.CallEnded:
 			c := find(d.Call)
-			if c.Outcome, c.Result = d.Outcome, text.Line(llm.JoinText(d.Parts), 200); e.Origin.Kind() == session.FromSubagent {
+			c.Outcome = d.Outcome
+			c.Result = text.Line(llm.JoinText(d.Parts), 200)
+			if e.Origin.Kind() == session.FromSubagent {
 				c.Subagent = e.Origin.Name()
 			}
 		}
@@ -164,13 +171,15 @@ func ContextAt(ctx context.Context, store session.Store, id string, number int) 
 		if err != nil {
 			return nil, err
 		}
-		if found = s; s.Step == number {
+		found = s
+		if s.Step == number {
 			break
 		}
 	}
 	if found == nil {
 		return nil, fmt.Errorf("%w: session %q has made no request yet", ErrNoStep, id)
-	} else if number != 0 && found.Step != number {
+	}
+	if number != 0 && found.Step != number {
 		return nil, fmt.Errorf("%w: session %q has steps 1 to %d", ErrNoStep, id, found.Step)
 	}
 	manifest := session.Manifest(found.State, found.Edit)
@@ -187,7 +196,8 @@ func (c *Context) describe(manifest []session.Entry, state *session.State) {
 		if entry.Source == session.SourceSystem {
 			described.Preview = text.Line(cmp.Or(c.Request.Edit.System, state.Config.System), 100)
 		} else if len(items) > 0 && entry.Seq == items[0].Seq && entry.Items == 0 {
-			described, items = entryOf(items[0]), items[1:]
+			described = entryOf(items[0])
+			items = items[1:]
 		}
 		c.Manifest = append(c.Manifest, described)
 	}
@@ -203,7 +213,9 @@ func entryOf(item session.Item) Entry {
 
 // compare finds the difference from the step before.
 func (c *Context) compare(s *step) {
-	c.Added, c.Changed, c.Removed = []Entry{}, []Entry{}, []Entry{}
+	c.Added = []Entry{}
+	c.Changed = []Entry{}
+	c.Removed = []Entry{}
 	var old []session.Item
 	if s.before != nil {
 		old = s.before.State.Items
@@ -233,10 +245,13 @@ func (c *Context) compare(s *step) {
 // removal finds which of the events took an item out. A result goes with its
 // reply, so it counts under the first event that drops anything around it.
 func removal(events []session.Event, seq int64) (session.Fate, string) {
-	fate, rule := session.Dropped, "rewind"
+	fate := session.Dropped
+	rule := "rewind"
 	for _, e := range slices.Backward(events) {
 		if d, ok := e.Data.(*session.Compacted); ok && len(d.Drop) > 0 && (rule == "rewind" || seq <= slices.Max(d.Drop)) {
-			if fate, rule = session.Dropped, d.Rule; d.Summary != "" {
+			fate = session.Dropped
+			rule = d.Rule
+			if d.Summary != "" {
 				fate = session.Summarised
 			}
 		}
@@ -247,12 +262,14 @@ func removal(events []session.Event, seq int64) (session.Fate, string) {
 // share finds how far the request is like the one before, in the order in which
 // providers cache: tools, system prompt, messages.
 func (c *Context) share(s *step) {
-	was, now := session.Project(s.before.State, s.before.Edit), session.Project(s.State, s.Edit)
+	was := session.Project(s.before.State, s.before.Edit)
+	now := session.Project(s.State, s.Edit)
 	if s.before.State.Model.Info.Name() != c.Model || !reflect.DeepEqual(was.Tools, now.Tools) {
 		c.BrokeAt = &Entry{Entry: session.Entry{Source: session.SourceTools, Fate: session.Kept}}
 		return
 	}
-	if c.Shared = c.Sources[session.SourceTools]; was.System != now.System {
+	c.Shared = c.Sources[session.SourceTools]
+	if was.System != now.System {
 		c.BrokeAt = &c.Manifest[0]
 		return
 	}

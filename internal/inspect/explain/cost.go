@@ -25,11 +25,15 @@ type Spending struct {
 
 // WhyCost says where a session's money and tokens went.
 func WhyCost(ctx context.Context, store session.Store, id string) (*Answer, error) {
-	spending, carried := map[[2]string]*Spending{}, map[string]int{}
+	spending := map[[2]string]*Spending{}
+	carried := map[string]int{}
 	add := func(purpose, model string, usage llm.Usage, cost *float64) {
 		key := [2]string{purpose, model}
 		s := cmp.Or(spending[key], &Spending{Purpose: purpose, Model: model})
-		if s.Requests, s.Usage, spending[key] = s.Requests+1, s.Usage.Add(usage), s; cost != nil {
+		s.Requests++
+		s.Usage = s.Usage.Add(usage)
+		spending[key] = s
+		if cost != nil {
 			s.Cost = new(*cmp.Or(s.Cost, new(0.0)) + *cost)
 		}
 	}
@@ -39,7 +43,8 @@ func WhyCost(ctx context.Context, store session.Store, id string) (*Answer, erro
 		if err != nil {
 			return nil, err
 		}
-		switch state = m.After; d := m.Data.(type) {
+		state = m.After
+		switch d := m.Data.(type) {
 		case *session.Replied:
 			if m.Origin == session.FromModel {
 				add("steps", state.Model.Info.Name(), d.Usage, d.Cost)
@@ -53,7 +58,8 @@ func WhyCost(ctx context.Context, store session.Store, id string) (*Answer, erro
 			carried[strings.TrimSpace(item.Topic+" "+string(item.Source))] += item.Tokens
 		}
 	}
-	a, total := &Answer{Session: id}, state.Spend
+	a := &Answer{Session: id}
+	total := state.Spend
 	a.say("In all: %s, %s.", price(total.USD()), narrate.Usage(total.Usage))
 	for _, s := range slices.SortedFunc(maps.Values(spending), func(x, y *Spending) int {
 		return cmp.Or(cmp.Compare(*cmp.Or(y.Cost, new(0.0)), *cmp.Or(x.Cost, new(0.0))), y.Usage.Total()-x.Usage.Total(), strings.Compare(x.Purpose, y.Purpose))

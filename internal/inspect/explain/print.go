@@ -19,7 +19,8 @@ func (c *Context) Write(w io.Writer, all bool) {
 	for _, tokens := range c.Sources {
 		total += tokens
 	}
-	if fmt.Fprintf(w, "About %s tokens", narrate.Tokens(total)); c.Window > 0 {
+	fmt.Fprintf(w, "About %s tokens", narrate.Tokens(total))
+	if c.Window > 0 {
 		fmt.Fprintf(w, ", %d%% of the window of %s", total*100/c.Window, narrate.Tokens(c.Window))
 	}
 	if c.Usage != nil {

@@ -62,7 +62,8 @@ func (r Request) Body() ([]byte, error) {
 }
 
 func encoderOf(model session.ModelSet) (encoder llm.Encoder, err error) {
-	if encoder = (llmtest.Encoder{}); model.Info.Encoder != llmtest.New().Facts.Encoder {
+	encoder = (llmtest.Encoder{})
+	if model.Info.Encoder != llmtest.New().Facts.Encoder {
 		if encoder, err = provider.Encoder(model.Info); err != nil {
 			return nil, err
 		}
@@ -103,11 +104,16 @@ func steps(ctx context.Context, store session.Store, id string) iter.Seq2[*step,
 			switch d := m.Data.(type) {
 			case *session.Requested:
 				next := &step{Request: Request{d, m.Before}, time: m.Time, causes: causes}
-				if causes = nil; open != nil && open.Step == d.Step {
-					next.before, next.causes, next.idle = open.before, append(open.causes, next.causes...), open.idle+m.Time.Sub(open.time)
+				causes = nil
+				if open != nil && open.Step == d.Step {
+					next.before = open.before
+					next.causes = append(open.causes, next.causes...)
+					next.idle = open.idle + m.Time.Sub(open.time)
 				} else if open != nil {
 					before := open.Request
-					if next.before, next.idle = &before, m.Time.Sub(open.time); !yield(open, nil) {
+					next.before = &before
+					next.idle = m.Time.Sub(open.time)
+					if !yield(open, nil) {
 						return
 					}
 				}

@@ -152,10 +152,13 @@ func explainCall(id string, step int, c Call) *Answer {
 	words := map[session.Verdict]string{session.Allow: "It was allowed", session.Ask: "It needed approval", session.Deny: "It was denied"}
 	for _, d := range c.Decisions {
 		grounds := ""
-		if a.Rule, a.Reason = d.Rule, d.Reason; d.Rule != "" {
+		a.Rule = d.Rule
+		a.Reason = d.Reason
+		if d.Rule != "" {
 			grounds = fmt.Sprintf(" (rule: %s; source: %s)", d.Rule, cmp.Or(d.Source, "a gate"))
 		}
-		if a.say("%s: %s%s.", words[d.Verdict], d.Reason, grounds); d.Outside && d.Verdict == session.Allow {
+		a.say("%s: %s%s.", words[d.Verdict], d.Reason, grounds)
+		if d.Outside && d.Verdict == session.Allow {
 			a.say("It was let outside the sandbox.")
 		}
 	}
@@ -190,7 +193,10 @@ func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Ans
 		}
 		for _, item := range m.Added() {
 			if !present && holds(item) {
-				present, a.Fate, a.Rule, a.Step = true, session.Kept, "", 0
+				present = true
+				a.Fate = session.Kept
+				a.Rule = ""
+				a.Step = 0
 				a.say("It entered the context at step %d (%s).", item.Step, entryOf(item))
 			} else if item.Fate == session.Clipped {
 				clipped = &item
@@ -202,7 +208,9 @@ func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Ans
 			if present && !now {
 				a.left(m, m.Before.Items[slices.IndexFunc(m.Before.Items, holds)])
 			} else if now && !present {
-				a.Fate, a.Rule, a.Step = session.Kept, "", 0
+				a.Fate = session.Kept
+				a.Rule = ""
+				a.Step = 0
 				a.say("It came back at step %d: %s.", state.Steps+1, narrate.News(m.Event))
 			}
 			present = now
@@ -218,7 +226,8 @@ func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Ans
 	case present:
 		a.say("The model still sees it, as of step %d.", state.Steps)
 	case a.Lines == nil:
-		if a.say("That text was never in the context, with this spelling and case."); clipped != nil {
+		a.say("That text was never in the context, with this spelling and case.")
+		if clipped != nil {
 			a.say("It may have been in the part cut from a long result, such as that of %s before step %d (rule %s).", clipped.Topic, clipped.Step, clipped.Rule)
 		}
 	}
@@ -230,7 +239,8 @@ func (a *Answer) left(m session.Moment, item session.Item) {
 	a.Step = m.After.Steps + 1
 	a.Fate, a.Rule = removal([]session.Event{m.Event}, item.Seq)
 	if i := slices.IndexFunc(m.After.Items, func(now session.Item) bool { return now.Seq == item.Seq }); i >= 0 {
-		a.Fate, a.Rule = m.After.Items[i].Fate, m.After.Items[i].Rule
+		a.Fate = m.After.Items[i].Fate
+		a.Rule = m.After.Items[i].Rule
 	}
 	a.say("It left the context at step %d: it was %s by the rule %s. Step %d was the last that could see it.", a.Step, a.Fate, a.Rule, a.Step-1)
 	if d, ok := m.Data.(*session.Compacted); ok && d.Reason != "" {

@@ -99,13 +99,16 @@ func (s Source) trajectory(ctx context.Context, id string) (*trajectory, error) 
 	for i, step := range t.Steps {
 		step.ID = i + 1
 	}
-	t.Agent.Name, t.Agent.Version, t.Agent.Model = "hame", s.Version, state.Model.Info.Name()
+	t.Agent.Name = "hame"
+	t.Agent.Version = s.Version
+	t.Agent.Model = state.Model.Info.Name()
 	for _, tool := range state.Config.Tools {
 		function := map[string]any{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}
 		t.Agent.Tools = append(t.Agent.Tools, map[string]any{"type": "function", "function": function})
 	}
 	usage := state.Spend.Usage
-	t.Totals, t.Extra = totals{usage.Prompt(), usage.Output, usage.CacheRead, state.Spend.USD(), len(t.Steps)}, state.Run.Ended
+	t.Totals = totals{usage.Prompt(), usage.Output, usage.CacheRead, state.Spend.USD(), len(t.Steps)}
+	t.Extra = state.Run.Ended
 	return t, nil
 }
 
@@ -120,7 +123,8 @@ func (s Source) addMoment(ctx context.Context, t *trajectory, m session.Moment) 
 	step := &atifStep{Time: m.Time.Format(time.RFC3339Nano), Source: "system"}
 	switch d := m.Data.(type) {
 	case *session.Admitted:
-		step.Source, step.Message = "user", narrate.Parts(narrate.Admitted(m))
+		step.Source = "user"
+		step.Message = narrate.Parts(narrate.Admitted(m))
 	case *session.Noted:
 		step.Message = narrate.Parts(d.Parts)
 	case *session.Compacted:
@@ -128,7 +132,9 @@ func (s Source) addMoment(ctx context.Context, t *trajectory, m session.Moment) 
 	case *session.Rewound:
 		step.Message = narrate.News(m.Event)
 	case *session.Replied:
-		step.Source, step.Message, step.Model = "agent", d.Message.Text(), d.Message.Model
+		step.Source = "agent"
+		step.Message = d.Message.Text()
+		step.Model = d.Message.Model
 		step.Metrics = &metrics{d.Usage.Prompt(), d.Usage.Output, d.Usage.CacheRead, d.Cost}
 		for _, p := range d.Message.Parts {
 			if p.Kind == llm.KindReasoning {
@@ -152,7 +158,8 @@ func (s Source) addResult(ctx context.Context, t *trajectory, origin session.Ori
 	if origin.Kind() == session.FromSubagent {
 		child, err := s.trajectory(ctx, origin.Name())
 		if err == nil {
-			t.Subagents, result.Subagents = append(t.Subagents, child), []map[string]string{{"trajectory_id": child.TrajectoryID}}
+			t.Subagents = append(t.Subagents, child)
+			result.Subagents = []map[string]string{{"trajectory_id": child.TrajectoryID}}
 		} else if !errors.Is(err, session.ErrNotFound) {
 			return err
 		}

@@ -39,7 +39,8 @@ func (c *Calls) Line(id string, e session.Event) string {
 			return "" // a subagent's denial, told when it happened
 		}
 		call := Call(d.Tool, d.Args)
-		if c.open[[2]string{id, d.Call}] = call; d.Verdict == session.Deny {
+		c.open[[2]string{id, d.Call}] = call
+		if d.Verdict == session.Deny {
 			return fmt.Sprintf("✗ denied %s: %s", call, d.Reason)
 		}
 	case *session.CallStarted:
@@ -60,7 +61,8 @@ func (c *Calls) Line(id string, e session.Event) string {
 
 // lastLine picks the line of a result that says what went wrong.
 func lastLine(result string, outcome session.Outcome) string {
-	if result = strings.TrimSpace(result); outcome == session.CallFailed && !strings.HasPrefix(result, "Error: ") {
+	result = strings.TrimSpace(result)
+	if outcome == session.CallFailed && !strings.HasPrefix(result, "Error: ") {
 		result = result[strings.LastIndexByte(result, '\n')+1:]
 	}
 	return text.Line(result, 160)
@@ -77,7 +79,8 @@ func News(e session.Event) string {
 	case *session.ModelSet:
 		if len(d.Lost) > 0 {
 			return fmt.Sprintf("now using %s%s; the move lost the %s", d.Info.Name(), because(d.Reason), strings.Join(d.Lost, " and the "))
-		} else if d.Reason != "" {
+		}
+		if d.Reason != "" {
 			return "now using " + d.Info.Name() + because(d.Reason)
 		}
 	case *session.Learned:

@@ -64,7 +64,8 @@ func Run(ctx context.Context, store session.Store, id string, rules Rules) (*Rep
 		return d.Now != nil && d.Now.Verdict == session.Allow && d.Now.Source != "--allow" && slices.Contains(r.saved, d.Now.Rule)
 	})
 	slices.SortStableFunc(r.report.Differences, func(a, b Difference) int { return a.Step - b.Step })
-	if r.report.Same = len(r.report.Differences) == 0; !r.report.Same {
+	r.report.Same = len(r.report.Differences) == 0
+	if !r.report.Same {
 		r.report.Step = r.report.Differences[0].Step
 	}
 	return r.report, nil
@@ -80,22 +81,28 @@ type replayer struct {
 
 // session replays one log. top is the top session's state, for a subagent.
 func (r *replayer) session(ctx context.Context, id string, top *session.State) error {
-	diverged, allowed, listed := false, map[string]bool{}, map[string]bool{}
+	diverged := false
+	allowed := map[string]bool{}
+	listed := map[string]bool{}
 	for m, err := range session.History(ctx, r.store, id) {
 		if err != nil {
 			return err
 		}
-		state, subagent := m.Before, ""
+		state := m.Before
+		subagent := ""
 		if top != nil {
-			state, subagent = top, id
+			state = top
+			subagent = id
 		}
 		found := Difference{Step: state.Steps, Subagent: subagent}
 		switch d := m.Data.(type) {
 		case *session.Requested:
 			// Every request after one that differs does too, and says nothing new.
-			if r.report.Requests++; !diverged {
+			r.report.Requests++
+			if !diverged {
 				found.Kind, found.Detail = checkRequest(explain.Request{Requested: d, State: m.Before})
-				if diverged = found.Kind != ""; top == nil {
+				diverged = found.Kind != ""
+				if top == nil {
 					found.Step = d.Step
 				}
 			}
@@ -106,12 +113,14 @@ func (r *replayer) session(ctx context.Context, id string, top *session.State) e
 				}
 			}
 		case *session.Decided:
-			if allowed[d.Call] = d.Verdict == session.Allow; m.Origin == session.FromHarness {
+			allowed[d.Call] = d.Verdict == session.Allow
+			if m.Origin == session.FromHarness {
 				err = r.judge(ctx, state, d, &found)
 			}
 		case *session.CallStarted:
 			if !allowed[d.Call] {
-				found.Kind, found.Detail = "order", "the call "+d.Call+" ran, but no decision allowed it"
+				found.Kind = "order"
+				found.Detail = "the call " + d.Call + " ran, but no decision allowed it"
 			}
 		case *session.CallEnded:
 			delete(allowed, d.Call)
@@ -161,7 +170,12 @@ func (r *replayer) judge(ctx context.Context, state *session.State, d *session.D
 	was := d.Decision
 	now := gate.Check(ctx, &hame.Call{ID: d.Call, Tool: &hame.Tool{Name: d.Tool, ReadOnly: d.ReadOnly}, Args: d.Args, Access: d.Access})
 	if r.differs(was, now) {
-		found.Kind, found.Call, found.Tool, found.Args, found.Was, found.Now = "decision", d.Call, d.Tool, d.Args, &was, &now
+		found.Kind = "decision"
+		found.Call = d.Call
+		found.Tool = d.Tool
+		found.Args = d.Args
+		found.Was = &was
+		found.Now = &now
 		found.Detail = fmt.Sprintf("%s (%s) was %s, and would be %s: %s", narrate.Call(d.Tool, d.Args), d.Call, past(was.Verdict), past(now.Verdict), now.Reason)
 	}
 	return nil

@@ -75,7 +75,8 @@ func Search(ctx context.Context, store session.Store, q Query) ([]Hit, error) {
 				if i >= len(all) {
 					return
 				}
-				if matches[i] = s.scan(ctx, all[i].ID); matches[i] != nil {
+				matches[i] = s.scan(ctx, all[i].ID)
+				if matches[i] != nil {
 					found.Add(1)
 				}
 			}
@@ -115,7 +116,8 @@ func (s *scanner) scan(ctx context.Context, id string) (matches []Match) {
 	files, ok := s.store.(*session.Files)
 	if !ok {
 		for e, err := range s.store.Read(ctx, id, 0) {
-			if matches = s.match(matches, e); err != nil || len(matches) == maxMatches {
+			matches = s.match(matches, e)
+			if err != nil || len(matches) == maxMatches {
 				break
 			}
 		}

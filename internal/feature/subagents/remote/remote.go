@@ -40,7 +40,8 @@ func (a Agent) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Scheme != a.URL.Scheme || !strings.EqualFold(req.URL.Host, a.URL.Host) {
 		return nil, fmt.Errorf("the agent points to %s, but the settings name %s", req.URL.Host, a.URL.Host)
 	}
-	if req = req.Clone(req.Context()); a.Token != "" {
+	req = req.Clone(req.Context())
+	if a.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+a.Token)
 	}
 	response, err := http.DefaultTransport.RoundTrip(req)
@@ -97,12 +98,15 @@ func advance(ctx context.Context, client *a2aclient.Client, c *hame.Call, prompt
 	key := "remote/" + c.ID
 	if c.Run.Get(key, &p) && p.Sent == len(answers) {
 		return client.GetTask(ctx, &a2a.GetTaskRequest{ID: p.Task})
-	} else if len(answers) > 0 {
+	}
+	if len(answers) > 0 {
 		prompt = answers[len(answers)-1]
 	}
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(prompt))
 	// The same id again lets the agent see a repeat after a crash for what it is.
-	message.ID, message.TaskID, message.ContextID = fmt.Sprintf("%s-%s-%d", c.Run.State().Created.Key, c.ID, len(answers)), p.Task, p.Context
+	message.ID = fmt.Sprintf("%s-%s-%d", c.Run.State().Created.Key, c.ID, len(answers))
+	message.TaskID = p.Task
+	message.ContextID = p.Context
 	result, err := client.SendMessage(ctx, &a2a.SendMessageRequest{Message: message, Config: &a2a.SendMessageConfig{ReturnImmediately: true}})
 	if reply, ok := result.(*a2a.Message); ok && err == nil {
 		return &a2a.Task{Status: a2a.TaskStatus{State: a2a.TaskStateCompleted, Message: reply}}, nil
@@ -147,7 +151,8 @@ func (a Agent) report(task *a2a.Task) (hame.Output, error) {
 	case a2a.TaskStateInputRequired:
 		return hame.Output{}, &hame.Wait{Questions: []session.Question{{Text: "The agent " + a.Name + " asks: " + cmp.Or(said, "for more input")}}}
 	default:
-		out.Failed, out.Text = true, fmt.Sprintf("The task ended as %s: %s\n%s", task.Status.State, said, made)
+		out.Failed = true
+		out.Text = fmt.Sprintf("The task ended as %s: %s\n%s", task.Status.State, said, made)
 	}
 	return out, nil
 }

@@ -39,7 +39,8 @@ func (c *scan) capture(dir *os.File, f *folder) {
 			list = appendEntry(list, f.nodes[i].named)
 		}
 	}
-	f.id, f.dirty = c.store.put(list), false
+	f.id = c.store.put(list)
+	f.dirty = false
 	if err := c.store.failure(); err != nil {
 		c.stop(err)
 	}
@@ -92,7 +93,8 @@ func appendCache(data []byte, f *folder) []byte {
 	data = binary.BigEndian.AppendUint32(data, uint32(len(f.nodes)))
 	for i := range f.nodes {
 		n := &f.nodes[i]
-		if data = binary.BigEndian.AppendUint64(appendEntry(data, n.named), uint64(n.stamp)); n.Kind == Folder {
+		data = binary.BigEndian.AppendUint64(appendEntry(data, n.named), uint64(n.stamp))
+		if n.Kind == Folder {
 			data = appendCache(data, n.sub)
 		}
 	}
@@ -119,12 +121,14 @@ func (s *Scanner) cutCache(data []byte) (*folder, []byte) {
 			return nil, nil
 		}
 		n := &f.nodes[i]
-		n.named, data = entry, rest[8:]
+		n.named = entry
+		data = rest[8:]
 		if s.store.has(n.ID) { // Else it was pruned, and must be read again.
 			n.stamp = stamp(binary.BigEndian.Uint64(rest))
 		}
 		if n.Kind == Folder {
-			if n.sub, data = s.cutCache(data); n.sub == nil {
+			n.sub, data = s.cutCache(data)
+			if n.sub == nil {
 				return nil, nil
 			}
 		}

@@ -108,14 +108,16 @@ func (s *Scanner) Take(ctx context.Context) (ID, error) {
 	c := &scan{Scanner: s, began: time.Now(), spare: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8))}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	defer c.stop(nil)
-	if c.survey(dir, s.top, "", s.excludes); s.top.dirty && c.ctx.Err() == nil {
+	c.survey(dir, s.top, "", s.excludes)
+	if s.top.dirty && c.ctx.Err() == nil {
 		c.capture(dir, s.top)
 	}
 	if err := errors.Join(context.Cause(c.ctx), s.store.flush()); err != nil {
 		return ID{}, err
 	}
 	if s.top.id != s.last || c.began.Sub(s.kept) > time.Hour {
-		s.last, s.kept = s.top.id, c.began
+		s.last = s.top.id
+		s.kept = c.began
 		err = s.store.keep(s.last, c.began)
 	}
 	return s.last, err
@@ -151,9 +153,11 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 		if n.Kind == Ignored {
 			continue
 		}
-		now, seen := Entry{Kind: Unreadable}, stamp(0)
+		now := Entry{Kind: Unreadable}
+		seen := stamp(0)
 		if err := unix.Fstatat(fd, n.name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
-			now, seen = entryOf(&stat), c.stampOf(&stat)
+			now = entryOf(&stat)
+			seen = c.stampOf(&stat)
 		} else if err == unix.ENOENT {
 			now = Entry{}
 		}
@@ -162,10 +166,14 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 		}
 		same := now.Kind == n.Kind && now.Perm == n.Perm
 		if !same || now.Kind != Folder && (seen == 0 || seen != n.stamp) {
-			n.Entry, n.stamp, n.sub, f.dirty = now, seen, nil, true
+			n.Entry = now
+			n.stamp = seen
+			n.sub = nil
+			f.dirty = true
 		}
 		if n.Kind == Folder && n.sub == nil {
-			n.sub, f.dirty = &folder{dirty: true}, true
+			n.sub = &folder{dirty: true}
+			f.dirty = true
 		}
 	}
 	if c.bytes.Add(size) > MaxTreeBytes {
@@ -203,7 +211,8 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 	}
 	fresh := own != 0 && own == f.stamp && above == f.above
 	if !fresh || f.hasIgnore {
-		if f.hasIgnore = unix.Fstatat(fd, gitignore.FileName, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil; f.hasIgnore {
+		f.hasIgnore = unix.Fstatat(fd, gitignore.FileName, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil
+		if f.hasIgnore {
 			rules = c.stampOf(&stat)
 		}
 	}
@@ -216,9 +225,12 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 		text = gitignore.Read(fd)
 	}
 	if text != f.ignoreText || above != f.above {
-		f.ignoreText, f.above, f.rules = text, above, above.With(prefix, text)
+		f.ignoreText = text
+		f.above = above
+		f.rules = above.With(prefix, text)
 	}
-	f.stamp, f.ignoreStamp = own, rules
+	f.stamp = own
+	f.ignoreStamp = rules
 	nodes := make([]node, 0, len(f.nodes))
 	for c.ctx.Err() == nil {
 		entries, err := dir.ReadDir(4096)
@@ -235,7 +247,8 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 			}
 			nodes = append(nodes, n)
 		}
-		if c.count(len(nodes) - before); err != nil {
+		c.count(len(nodes) - before)
+		if err != nil {
 			break
 		}
 	}

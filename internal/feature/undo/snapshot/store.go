@@ -183,7 +183,8 @@ func (s *Store) putLarge(file io.ReaderAt, size int64) (ID, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if hash.Reset(); s.writable() { // Hash again: it may be changing.
+	hash.Reset()
+	if s.writable() { // Hash again: it may be changing.
 		size, s.failed = io.Copy(io.MultiWriter(s.writer, hash), io.NewSectionReader(file, 0, size))
 		s.placed(ID(hash.Sum(nil)), size)
 	}
@@ -194,7 +195,8 @@ func (s *Store) placed(id ID, size int64) {
 	s.places[id] = place{s.end, uint32(size), uint32(len(s.packs) - 1)}
 	s.pending = binary.BigEndian.AppendUint64(append(s.pending, id[:]...), uint64(s.end))
 	s.pending = binary.BigEndian.AppendUint32(s.pending, uint32(size))
-	if s.end += size; len(s.pending) > 1024*indexRecord {
+	s.end += size
+	if len(s.pending) > 1024*indexRecord {
 		s.flushLocked()
 	}
 }
@@ -204,7 +206,8 @@ func (s *Store) writable() bool {
 		s.own = &pack{name: filepath.Join(s.dir, rand.Text()[:12])}
 		s.packs = append(s.packs, s.own)
 		const flags = os.O_RDWR | os.O_CREATE | os.O_EXCL
-		if s.own.data, s.failed = os.OpenFile(s.own.name+".pack", flags, 0o600); s.failed == nil {
+		s.own.data, s.failed = os.OpenFile(s.own.name+".pack", flags, 0o600)
+		if s.failed == nil {
 			s.own.index, s.failed = os.OpenFile(s.own.name+".index", flags, 0o600)
 		}
 		s.writer = bufio.NewWriterSize(s.own.data, 128<<10)
@@ -221,7 +224,8 @@ func (s *Store) flush() error {
 
 func (s *Store) flushLocked() {
 	if len(s.pending) > 0 && s.failed == nil {
-		if s.failed = s.writer.Flush(); s.failed == nil {
+		s.failed = s.writer.Flush()
+		if s.failed == nil {
 			_, s.failed = s.own.index.Write(s.pending)
 		}
 		s.pending = s.pending[:0]

@@ -109,7 +109,8 @@ func readFolder(ctx context.Context, from Source, folder Entry) ([]named, error)
 		if !ok {
 			return nil, fmt.Errorf("snapshot object %s is not a folder", folder.ID)
 		}
-		entries, data = append(entries, e), rest
+		entries = append(entries, e)
+		data = rest
 	}
 	return entries, err
 }
@@ -139,7 +140,8 @@ func diff(ctx context.Context, from Source, path string, before, after Entry, ch
 	if before == after {
 		return ctx.Err()
 	}
-	if own := (Change{path, before.own(), after.own()}); path != "" {
+	own := (Change{path, before.own(), after.own()})
+	if path != "" {
 		if own.Before != own.After {
 			*changes = append(*changes, own)
 		}
@@ -157,11 +159,16 @@ func diff(ctx context.Context, from Source, path string, before, after Entry, ch
 		var a, b named
 		switch {
 		case len(now) == 0 || len(old) > 0 && old[0].name < now[0].name:
-			a, old = old[0], old[1:]
+			a = old[0]
+			old = old[1:]
 		case len(old) == 0 || now[0].name < old[0].name:
-			b, now = now[0], now[1:]
+			b = now[0]
+			now = now[1:]
 		default:
-			a, b, old, now = old[0], now[0], old[1:], now[1:]
+			a = old[0]
+			b = now[0]
+			old = old[1:]
+			now = now[1:]
 		}
 		if a.Entry != b.Entry {
 			err = diff(ctx, from, path+max(a.name, b.name), a.Entry, b.Entry, changes)

@@ -44,7 +44,9 @@ func run(binary, envFile string, flags []string) error {
 	worker := []string{"worker", "--drain", "2s"}
 	for _, args := range [][]string{worker, worker, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)} {
 		cmd := exec.Command(binary, args...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), servers.Env()...), os.Stdout, os.Stderr
+		cmd.Env = append(os.Environ(), servers.Env()...)
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		p, err := dev.Start(cmd)
 		if err != nil {
 			return err

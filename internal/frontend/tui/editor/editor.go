@@ -49,7 +49,8 @@ func (e *Editor) Paste(s string) {
 	s = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s)
 	if lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1; lines > pasteLines || len(s) > pasteBytes {
 		label := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, text.Count(lines, "line"))
-		e.pastes, s = append(e.pastes, label, s), label
+		e.pastes = append(e.pastes, label, s)
+		s = label
 	}
 	e.Insert(s)
 }
@@ -104,16 +105,19 @@ func (e *Editor) Key(k tea.KeyPressMsg) bool {
 
 // cut removes n bytes after the cursor, or before it if n is negative.
 func (e *Editor) cut(n int) (gone string) {
-	if at := len(e.before) + n; n < 0 {
+	at := len(e.before) + n
+	if n < 0 {
 		e.before, gone = e.before[:at], e.before[at:]
 	} else {
-		gone, e.after = e.after[:n], e.after[n:]
+		gone = e.after[:n]
+		e.after = e.after[n:]
 	}
 	return gone
 }
 
 func (e *Editor) move(n int) {
-	if passed := e.cut(n); n < 0 {
+	passed := e.cut(n)
+	if n < 0 {
 		e.after = passed + e.after
 	} else {
 		e.before += passed
@@ -177,7 +181,8 @@ func (e *Editor) up() bool {
 }
 
 func (e *Editor) down() bool {
-	line, column := e.lineAfter(), ansi.StringWidth(e.lineBefore())
+	line := e.lineAfter()
+	column := ansi.StringWidth(e.lineBefore())
 	if line == e.after {
 		return false
 	}

@@ -33,7 +33,8 @@ type entry struct {
 // Add makes text the latest entry.
 func (h *History) Add(text string) {
 	h.Entries = append(slices.DeleteFunc(h.Entries, func(old string) bool { return old == text }), text)
-	h.Entries, h.back = h.Entries[max(0, len(h.Entries)-maxEntries):], 0
+	h.Entries = h.Entries[max(0, len(h.Entries)-maxEntries):]
+	h.back = 0
 }
 
 // Step shows an older entry in e, or a newer one if by is negative. Past the
@@ -46,7 +47,8 @@ func (h *History) Step(e *Editor, by int) {
 	if h.back == 0 {
 		h.draft = *e
 	}
-	if h.back = to; to == 0 {
+	h.back = to
+	if to == 0 {
 		*e = h.draft
 	} else {
 		e.Set(h.Entries[len(h.Entries)-to])

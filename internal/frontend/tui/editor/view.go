@@ -10,7 +10,8 @@ import (
 // cursor, with its row and column among them.
 func (e *Editor) View(width, height int) (rows []string, row, col int) {
 	before := style.Exact(e.before)
-	all, width := before+style.Exact(e.after), max(width, 2)
+	all := before + style.Exact(e.after)
+	width = max(width, 2)
 	start, cells := 0, 0
 	for i := 0; ; {
 		next := first(all[i:])
@@ -22,20 +23,27 @@ func (e *Editor) View(width, height int) (rows []string, row, col int) {
 			}
 		}
 		if cells > 0 && cells+need > width {
-			rows, start, cells = append(rows, all[start:i]), i, 0
+			rows = append(rows, all[start:i])
+			start = i
+			cells = 0
 		}
 		if i <= len(before) {
-			row, col = len(rows), cells
+			row = len(rows)
+			col = cells
 		}
 		if next == "" {
 			break
 		}
 		cells += style.Width(next)
-		if i += len(next); next == "\n" {
-			rows, start, cells = append(rows, all[start:i-1]), i, 0
+		i += len(next)
+		if next == "\n" {
+			rows = append(rows, all[start:i-1])
+			start = i
+			cells = 0
 		}
 	}
-	rows, height = append(rows, all[start:]), max(height, 1)
+	rows = append(rows, all[start:])
+	height = max(height, 1)
 	top := max(0, min(row-height/2, len(rows)-height))
 	return rows[top:min(len(rows), top+height)], row - top, col
 }

@@ -74,17 +74,20 @@ func (h *highlighter) token(t *style.Theme, s string, afterSpace bool) (style.St
 	opened := 0
 	for marks := strings.Fields(h.spans); h.until == "" && len(marks) > 0; marks = marks[2:] {
 		if strings.HasPrefix(s, marks[0]) {
-			h.until, opened = marks[1], len(marks[0])
+			h.until = marks[1]
+			opened = len(marks[0])
 		}
 	}
 	switch {
 	case h.until != "":
-		st, n := t.Literal, len(s)
+		st := t.Literal
+		n := len(s)
 		if h.until == "*/" || h.until == "-->" {
 			st = t.Dim
 		}
 		if at := strings.Index(s[opened:], h.until); at >= 0 {
-			n, h.until = opened+at+len(h.until), ""
+			n = opened + at + len(h.until)
+			h.until = ""
 		}
 		return st, n
 	case h.comment != "" && afterSpace && strings.HasPrefix(s, h.comment):

@@ -29,7 +29,9 @@ func span(t *style.Theme, s string, inWord bool) (string, int) {
 		code, _, closed := strings.Cut(s[len(mark):], mark)
 		if !closed {
 			return mark, len(mark)
-		} else if n := len(code) + 2*len(mark); t.Code == "" {
+		}
+		n := len(code) + 2*len(mark)
+		if t.Code == "" {
 			return s[:n], n
 		}
 		return t.Code.On(code), len(code) + 2*len(mark)
@@ -39,7 +41,8 @@ func span(t *style.Theme, s string, inWord bool) (string, int) {
 		label, rest, _ := strings.Cut(s[1:], "]")
 		if url, _, closed := strings.Cut(rest, ")"); closed && strings.HasPrefix(url, "(") && !inWord {
 			n := len(label) + len(url) + 3
-			if url = url[1:]; url == label {
+			url = url[1:]
+			if url == label {
 				return t.Link.On(url), n
 			}
 			return t.Link.On(inline(t, label)) + t.Dim.On(" ("+url+")"), n

@@ -88,7 +88,8 @@ func (s *Stream) line(line string, width int) []string {
 	case s.Thought:
 		return s.spaced(style.Wrap(s.Theme.Thought.On(inline(s.Theme, line)), width, "", ""))
 	case fence != "":
-		s.fence, s.code = fence, highlighterFor(trimmed[len(fence):])
+		s.fence = fence
+		s.code = highlighterFor(trimmed[len(fence):])
 		return lines
 	}
 	return append(lines, s.spaced(block(s.Theme, line, width))...)
@@ -99,13 +100,15 @@ func (s *Stream) spaced(lines []string) []string {
 	if s.blank {
 		lines = append([]string{""}, lines...)
 	}
-	s.begun, s.blank = true, false
+	s.begun = true
+	s.blank = false
 	return lines
 }
 
 func (s *Stream) endTable(width int) []string {
 	rows := s.table
-	if s.table = nil; rows == nil {
+	s.table = nil
+	if rows == nil {
 		return nil
 	}
 	return s.spaced(table(s.Theme, rows, width))

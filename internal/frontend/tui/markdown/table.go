@@ -20,7 +20,8 @@ func table(t *style.Theme, source []string, width int) (lines []string) {
 	for _, line := range slices.Concat(source[:1], source[2:]) {
 		row := cells(line)
 		for i := range row {
-			if row[i] = inline(t, row[i]); rows == nil {
+			row[i] = inline(t, row[i])
+			if rows == nil {
 				row[i] = t.Bold.On(row[i])
 			}
 			if i == len(widths) {
@@ -34,7 +35,8 @@ func table(t *style.Theme, source []string, width int) (lines []string) {
 		return records(rows, width)
 	}
 	for i, row := range rows {
-		if lines = append(lines, tableRow(t, row, widths, cells(source[1]))...); i == 0 {
+		lines = append(lines, tableRow(t, row, widths, cells(source[1]))...)
+		if i == 0 {
 			var rule []string
 			for _, w := range widths {
 				rule = append(rule, strings.Repeat("─", w))
@@ -61,7 +63,8 @@ func shrink(widths []int, width int) bool {
 	}
 	for ; total > width; total-- {
 		widest := slices.Index(widths, slices.Max(widths))
-		if widths[widest]--; widths[widest] < 8 {
+		widths[widest]--
+		if widths[widest] < 8 {
 			return false
 		}
 	}
@@ -69,7 +72,8 @@ func shrink(widths []int, width int) bool {
 }
 
 func tableRow(t *style.Theme, row []string, widths []int, aligns []string) (lines []string) {
-	wrapped, height := make([][]string, len(widths)), 0
+	wrapped := make([][]string, len(widths))
+	height := 0
 	for i, cell := range row {
 		wrapped[i] = style.Wrap(cell, widths[i], "", "")
 		height = max(height, len(wrapped[i]))

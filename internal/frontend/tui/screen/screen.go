@@ -89,7 +89,8 @@ func (s *Screen) Unread() int {
 func (s *Screen) Release() {
 	if s.raw {
 		s.Send(s.toTop() + eraseDown + modesOff)
-		s.raw, s.last = false, Frame{}
+		s.raw = false
+		s.last = Frame{}
 	}
 	_ = term.Restore(int(s.in.Fd()), s.saved) // fails only if the terminal is gone
 }
@@ -168,13 +169,15 @@ func (s *Screen) Draw(finished []string, f Frame) {
 		b.WriteString("\x1b[?25h")
 	}
 	s.Send(b.String() + "\x1b[?2026l")
-	s.last, s.width = f, width
+	s.last = f
+	s.width = width
 }
 
 // within cuts the frame to a window, keeping the cursor's line.
 func (f Frame) within(width, height int) Frame {
 	first := min(max(0, len(f.Lines)-height), f.Row)
-	f.Lines, f.Row = slices.Clone(f.Lines[first:min(len(f.Lines), first+height)]), f.Row-first
+	f.Lines = slices.Clone(f.Lines[first:min(len(f.Lines), first+height)])
+	f.Row = f.Row - first
 	for i, line := range f.Lines {
 		f.Lines[i] = ansi.Truncate(line, width, "")
 	}

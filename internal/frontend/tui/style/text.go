@@ -46,9 +46,11 @@ func overstruck(line string) string {
 		case r == '\b':
 			at = max(at-1, 0)
 		case at < len(cells):
-			cells[at], at = r, at+1
+			cells[at] = r
+			at = at + 1
 		default:
-			cells, at = append(cells, r), at+1
+			cells = append(cells, r)
+			at = at + 1
 		}
 	}
 	return string(cells)
@@ -80,9 +82,11 @@ func Break(s string, width int, first, rest string) []string {
 
 // prefix splits text into lines that each open and close their own styles.
 func prefix(s, first, rest string) []string {
-	lines, open := strings.Split(s, "\n"), ""
+	lines := strings.Split(s, "\n")
+	open := ""
 	for i, line := range lines {
-		line, open = open+line, ""
+		line = open + line
+		open = ""
 		tail := line
 		if at := strings.LastIndex(line, reset); at >= 0 {
 			tail = line[at+len(reset):]
@@ -93,7 +97,8 @@ func prefix(s, first, rest string) []string {
 		if open != "" {
 			line += reset
 		}
-		lines[i], first = first+line, rest
+		lines[i] = first + line
+		first = rest
 	}
 	return lines
 }
@@ -108,14 +113,17 @@ func (t *Theme) Diff(diff string, width int, indent string) (lines []string) {
 		return i+2 < len(all) && strings.HasPrefix(all[i], "--- ") && strings.HasPrefix(all[i+1], "+++ ") && strings.HasPrefix(all[i+2], "@@")
 	}
 	for i := 0; i < len(all); i++ {
-		line, st := all[i], Style("")
+		line := all[i]
+		st := Style("")
 		switch {
 		case header(i):
 			i++
 			if name := strings.TrimPrefix(all[i][4:], "b/"); name != "/dev/null" {
-				line, st = name, t.Bold
+				line = name
+				st = t.Bold
 			} else {
-				line, st = strings.TrimPrefix(line[4:], "a/")+" (deleted)", t.Bold
+				line = strings.TrimPrefix(line[4:], "a/") + " (deleted)"
+				st = t.Bold
 			}
 		case strings.HasPrefix(line, "diff --git"), line == "new file mode 100644" && header(i+1):
 			continue

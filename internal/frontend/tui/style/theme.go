@@ -32,17 +32,40 @@ func Named(name string) Theme {
 	switch name {
 	case "none":
 	case "dark":
-		t.Dim, t.Accent, t.Good, t.Warn, t.Bad = "38;5;245", "38;5;75", "38;5;114", "38;5;221", "38;5;210"
-		t.Code, t.Keyword, t.Literal, t.Number = "38;5;116", "38;5;176", "38;5;150", "38;5;215"
+		t.Dim = "38;5;245"
+		t.Accent = "38;5;75"
+		t.Good = "38;5;114"
+		t.Warn = "38;5;221"
+		t.Bad = "38;5;210"
+		t.Code = "38;5;116"
+		t.Keyword = "38;5;176"
+		t.Literal = "38;5;150"
+		t.Number = "38;5;215"
 	case "light":
-		t.Dim, t.Accent, t.Good, t.Warn, t.Bad = "38;5;242", "38;5;26", "38;5;28", "38;5;130", "38;5;160"
-		t.Code, t.Keyword, t.Literal, t.Number = "38;5;30", "38;5;90", "38;5;28", "38;5;130"
+		t.Dim = "38;5;242"
+		t.Accent = "38;5;26"
+		t.Good = "38;5;28"
+		t.Warn = "38;5;130"
+		t.Bad = "38;5;160"
+		t.Code = "38;5;30"
+		t.Keyword = "38;5;90"
+		t.Literal = "38;5;28"
+		t.Number = "38;5;130"
 	default:
-		t.Accent, t.Good, t.Warn, t.Bad = "34", "32", "33", "31"
-		t.Code, t.Keyword, t.Literal, t.Number = "36", "35", "32", "33"
+		t.Accent = "34"
+		t.Good = "32"
+		t.Warn = "33"
+		t.Bad = "31"
+		t.Code = "36"
+		t.Keyword = "35"
+		t.Literal = "32"
+		t.Number = "33"
 	}
 	if t.Accent != "" {
-		t.Added, t.Removed, t.Thought, t.Highlight = t.Good, t.Bad, t.Dim+";3", t.Accent+";1"
+		t.Added = t.Good
+		t.Removed = t.Bad
+		t.Thought = t.Dim + ";3"
+		t.Highlight = t.Accent + ";1"
 	}
 	return t
 }

@@ -62,7 +62,9 @@ func (t *Transcript) open(id, tool string, args json.RawMessage) {
 		c = &call{id: id, family: []string{hame.SubagentID(t.Session, id)}}
 		t.calls = append(t.calls, c)
 	}
-	if c.tool, c.about = text.Line(tool, 60), text.Line(text.MainArgument(args), 300); tool == "todo" {
+	c.tool = text.Line(tool, 60)
+	c.about = text.Line(text.MainArgument(args), 300)
+	if tool == "todo" {
 		c.about = ""
 	}
 }
@@ -116,19 +118,23 @@ func detailsOf(end *session.CallEnded) (d details) {
 }
 
 func (t *Transcript) ended(c *call, end *session.CallEnded) {
-	d, th := detailsOf(end), t.theme
+	d := detailsOf(end)
+	th := t.theme
 	output := style.Clean(text.Clip(strings.TrimRight(untagged(llm.JoinText(end.Parts)), "\n"), maxResult, ""))
 	result := Result{strings.TrimSpace(c.tool + " " + c.about), output, text.Clip(d.Diff, maxResult, "see /diff")}
 	t.results = append(t.results[max(0, len(t.results)-maxResults+1):], result)
 
-	mark, note := th.Good.On("●"), text.Line(d.Summary, 60)
+	mark := th.Good.On("●")
+	note := text.Line(d.Summary, 60)
 	if end.Outcome != session.CallOK {
-		mark, note = th.Bad.On("✗"), text.Line(string(end.Outcome), 20)
+		mark = th.Bad.On("✗")
+		note = text.Line(string(end.Outcome), 20)
 	}
 	var body []string
 	switch {
 	case d.Diff != "":
-		if note = changes(d.Diff); d.Diff != t.previewed {
+		note = changes(d.Diff)
+		if d.Diff != t.previewed {
 			body = th.Diff(result.Diff, t.Width, margin+margin)
 		}
 		// A title that shows the file's whole name need not have it repeated.
@@ -188,7 +194,8 @@ func (t *Transcript) output(s string, rows int) (lines []string) {
 	if s == "" {
 		return nil
 	}
-	bar, all := margin+t.theme.Dim.On("│ "), strings.Split(s, "\n")
+	bar := margin + t.theme.Dim.On("│ ")
+	all := strings.Split(s, "\n")
 	if len(all) == 1 {
 		lines = style.Wrap(t.theme.Dim.On(text.Head(s, 2000)), t.Width, bar, bar)
 		if len(lines) > rows {
@@ -197,7 +204,8 @@ func (t *Transcript) output(s string, rows int) (lines []string) {
 		return lines
 	}
 	if len(all) > rows+1 {
-		lines, all = []string{bar + t.more(len(all)-rows)}, style.Last(all, rows)
+		lines = []string{bar + t.more(len(all)-rows)}
+		all = style.Last(all, rows)
 	}
 	for _, line := range all {
 		lines = append(lines, style.Fit(bar+t.theme.Dim.On(line), t.Width))

@@ -53,7 +53,9 @@ func New(theme *style.Theme, width int) *Transcript {
 
 // Follow turns to a session as it now stands.
 func (t *Transcript) Follow(id string, state *session.State) {
-	t.Session, t.Retries, t.calls = id, 0, nil
+	t.Session = id
+	t.Retries = 0
+	t.calls = nil
 	clear(t.queued)
 	for _, waiting := range state.Queue {
 		t.queued[waiting.Seq] = waiting.Parts
@@ -67,7 +69,8 @@ func (t *Transcript) Follow(id string, state *session.State) {
 
 // Take returns the lines finished since the last time.
 func (t *Transcript) Take() (lines []string) {
-	lines, t.out = t.out, nil
+	lines = t.out
+	t.out = nil
 	return lines
 }
 
@@ -79,7 +82,10 @@ func (t *Transcript) Print(lines ...string) {
 	if !t.inGap {
 		t.out = append(t.out, "")
 	}
-	t.out, t.inText, t.inGap, t.inList = append(t.out, lines...), false, false, false
+	t.out = append(t.out, lines...)
+	t.inText = false
+	t.inGap = false
+	t.inList = false
 }
 
 // Say adds a block of any text, in one style.
@@ -144,7 +150,8 @@ func (t *Transcript) delta(d hame.Delta) {
 			t.text(t.thought.Close(t.room()))
 			t.inText = false
 		}
-		t.streamed, t.Activity = true, "Writing"
+		t.streamed = true
+		t.Activity = "Writing"
 		t.text(t.reply.Write(d.Text, t.room()))
 	}
 	if d.Calling != "" {
@@ -181,7 +188,9 @@ func indented(lines []string) []string {
 func (t *Transcript) endReply() {
 	t.text(t.thought.Close(t.room()))
 	t.text(t.reply.Close(t.room()))
-	t.streamed, t.reasoned, t.inText = false, false, false
+	t.streamed = false
+	t.reasoned = false
+	t.inText = false
 }
 
 func (t *Transcript) event(e session.Event) {
@@ -192,7 +201,8 @@ func (t *Transcript) event(e session.Event) {
 		delete(t.queued, d.Seq)
 	case *session.Admitted:
 		t.Echo(t.queued[d.Seq]...)
-		if delete(t.queued, d.Seq); d.Dropped != "" {
+		delete(t.queued, d.Seq)
+		if d.Dropped != "" {
 			t.Say(t.theme.Warn, "The message was not sent: "+d.Dropped)
 		}
 	case *session.Requested:
@@ -205,14 +215,16 @@ func (t *Transcript) event(e session.Event) {
 		t.Activity = fmt.Sprintf("Retry %d of %d", d.Attempt, d.Of)
 		news := narrate.News(e)
 		t.reply.Close(t.room())
-		if t.thought.Close(t.room()); t.inText {
+		t.thought.Close(t.room())
+		if t.inText {
 			news = "The text above is void: " + news
 		}
 		t.endReply()
 		t.Say(t.theme.Warn, news)
 	case *session.Ended:
 		t.endReply()
-		if t.Activity = ""; d.Status == session.Done {
+		t.Activity = ""
+		if d.Status == session.Done {
 			t.calls = nil
 		}
 		for _, c := range t.calls {

@@ -45,7 +45,7 @@ func TestARetryVoidsWhatStreamed(t *testing.T) {
 	}
 }
 
-func TestE5FiveThousandCallsAreNotKept(t *testing.T) {
+func TestFiveThousandCallsAreNotKept(t *testing.T) {
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
@@ -78,7 +78,7 @@ func ending(width int, args, output, details string) string {
 		&session.CallEnded{Call: "1", Outcome: session.CallOK, Parts: []llm.Part{llm.Text(output)}, Details: []byte(details)})
 }
 
-func TestT4EveryKindOfProgressShowsItsFinalState(t *testing.T) {
+func TestEveryKindOfProgressShowsItsFinalState(t *testing.T) {
 	for output, want := range map[string]string{
 		"build |\b/\b-\bdone":                  "build done",
 		"at 10%\b\b\b99%\b\b\b":                "at 99%",

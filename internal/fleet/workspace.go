@@ -25,80 +25,82 @@ const (
 	tokenPrefix = "claim-"
 )
 
-// den is a session's workspace on this machine.
+// localWorkspace is a session's workspace on this machine.
 //
 // Workers may share a disk, and one that was frozen goes on where it was. So the
 // workspace is only ever renamed to or from a token: a folder beside it, named for
 // the claim. A later claim removes the token, and those renames then fail.
-type den struct {
-	workspace, token string
-	claim            claimed
-	expiry           *time.Timer
+type localWorkspace struct {
+	dir, token string
+	claim      claimed
+	expiry     *time.Timer
 
 	mu     sync.Mutex
 	keeper *undo.Keeper
 	tree   snapshot.ID // as it was last saved
 }
 
-// furnish gives a hold its workspace: the one that it had here, if nothing has
+// restoreWorkspace gives a lease its workspace: the one that it had here, if nothing has
 // happened elsewhere since, and else the last snapshot.
-func (w *Worker) furnish(ctx context.Context, h *hold, log *session.Log, spec Spec, place session.Place, before claimed) error {
+func (w *Worker) restoreWorkspace(ctx context.Context, l *lease, log *session.Log, spec Spec, place session.Place, before claimed) error {
 	if filepath.Dir(filepath.Dir(place.Workspace)) != w.Workspaces {
 		return fmt.Errorf("%s is not in this worker's %s; give all of the fleet the same --workspaces", place.Workspace, w.Workspaces)
 	}
-	d := newDen(place.Workspace, h.claim)
-	h.den, d.claim = d, claimOf(log.State())
-	old := w.unshelve(h.id)
+	ws := newLocalWorkspace(place.Workspace, l.claim)
+	l.workspace = ws
+	ws.claim = claimOf(log.State())
+	old := w.takeIdle(l.id)
 	saved, _ := undo.Saved(log.State())
-	if old == nil || old.claim != before || old.tree != saved || os.Rename(old.token, d.token) != nil {
+	if old == nil || old.claim != before || old.tree != saved || os.Rename(old.token, ws.token) != nil {
 		old.remove()
-		if err := d.restore(ctx, w.Store, log, spec, h.claim); err != nil {
+		if err := ws.restore(ctx, w.Store, log, spec, l.claim); err != nil {
 			return err
 		}
 	}
-	d.keeper = undo.New(filepath.Join(d.token, "data"), d.workspace)
-	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), d.save(ctx, log, w.Store)); err != nil {
+	ws.keeper = undo.New(filepath.Join(ws.token, "data"), ws.dir)
+	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), ws.save(ctx, log, w.Store)); err != nil {
 		return err
 	}
 	if log.State().Value(baseName, &base{}) {
 		return nil
 	}
-	first := base{Tree: d.tree}
+	first := base{Tree: ws.tree}
 	if spec.Git != "" {
-		commit, err := git(ctx, d.workspace, nil, "rev-parse", "HEAD")
-		if first.Commit = strings.TrimSpace(string(commit)); err != nil {
+		commit, err := git(ctx, ws.dir, nil, "rev-parse", "HEAD")
+		first.Commit = strings.TrimSpace(string(commit))
+		if err != nil {
 			return err
 		}
 	}
 	return log.Append(ctx, session.FromHarness, lasting(baseName, first))
 }
 
-func newDen(workspace string, claim int64) *den {
-	return &den{workspace: workspace, token: filepath.Join(filepath.Dir(workspace), tokenPrefix+strconv.FormatInt(claim, 10))}
+func newLocalWorkspace(workspace string, claim int64) *localWorkspace {
+	return &localWorkspace{dir: workspace, token: filepath.Join(filepath.Dir(workspace), tokenPrefix+strconv.FormatInt(claim, 10))}
 }
 
-func (d *den) restore(ctx context.Context, objects snapshot.Source, log *session.Log, spec Spec, claim int64) error {
-	fresh := filepath.Join(d.token, "new")
-	if err := errors.Join(os.MkdirAll(d.token, 0o700), os.Mkdir(fresh, 0o777), d.revokeBefore(claim)); err != nil {
+func (ws *localWorkspace) restore(ctx context.Context, objects snapshot.Source, log *session.Log, spec Spec, claim int64) error {
+	fresh := filepath.Join(ws.token, "new")
+	if err := errors.Join(os.MkdirAll(ws.token, 0o700), os.Mkdir(fresh, 0o777), ws.revokeBefore(claim)); err != nil {
 		return err
 	}
 	err := build(ctx, objects, log.State(), spec, fresh)
 	if fenced := log.Refresh(ctx); fenced != nil || err != nil {
 		return errors.Join(fenced, err)
 	}
-	if err := os.Rename(d.workspace, filepath.Join(d.token, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(ws.dir, filepath.Join(ws.token, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	defer removeAll(filepath.Join(d.token, "old"))
-	return os.Rename(fresh, d.workspace)
+	defer removeAll(filepath.Join(ws.token, "old"))
+	return os.Rename(fresh, ws.dir)
 }
 
-func (d *den) revokeBefore(claim int64) error {
-	home := filepath.Dir(d.token)
+func (ws *localWorkspace) revokeBefore(claim int64) error {
+	home := filepath.Dir(ws.token)
 	entries, err := os.ReadDir(home)
 	for _, e := range entries {
 		if seq, notToken := strconv.ParseInt(strings.TrimPrefix(e.Name(), tokenPrefix), 10, 64); notToken == nil && seq < claim {
-			revoked := filepath.Join(d.token, e.Name())
+			revoked := filepath.Join(ws.token, e.Name())
 			if err := os.Rename(filepath.Join(home, e.Name()), revoked); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
@@ -128,27 +130,27 @@ func build(ctx context.Context, objects snapshot.Source, state *session.State, s
 	return snapshot.Apply(ctx, objects, dir, changes)
 }
 
-func (d *den) save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	err := d.keeper.Save(ctx, log, objects)
-	d.tree, _ = undo.Saved(log.State())
+func (ws *localWorkspace) save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	err := ws.keeper.Save(ctx, log, objects)
+	ws.tree, _ = undo.Saved(log.State())
 	return err
 }
 
-// remove deletes the workspace, unless a later claim has it. It takes a nil den.
-func (d *den) remove() {
-	if d == nil {
+// remove deletes the workspace, unless a later claim has it. It takes a nil one.
+func (ws *localWorkspace) remove() {
+	if ws == nil {
 		return
 	}
-	if d.keeper != nil {
-		d.keeper.Close()
+	if ws.keeper != nil {
+		ws.keeper.Close()
 	}
-	if _, err := os.Stat(filepath.Join(d.token, "new")); err != nil { // else it never had it
-		_ = os.Rename(d.workspace, filepath.Join(d.token, "gone"))
+	if _, err := os.Stat(filepath.Join(ws.token, "new")); err != nil { // else it never had it
+		_ = os.Rename(ws.dir, filepath.Join(ws.token, "gone"))
 	}
-	removeAll(d.token)
-	_ = os.Remove(filepath.Dir(d.token)) // if it is empty
+	removeAll(ws.token)
+	_ = os.Remove(filepath.Dir(ws.token)) // if it is empty
 }
 
 // removeAll also takes folders that forbid writing, as Go's module cache does. A
@@ -166,35 +168,37 @@ func removeAll(dir string) {
 	_ = os.RemoveAll(dir)
 }
 
-// shelve keeps a workspace for as long as its workflow remembers this worker.
-func (w *Worker) shelve(id string, d *den) {
-	if d == nil {
+// keepIdle keeps a workspace for as long as its workflow remembers this worker.
+func (w *Worker) keepIdle(id string, ws *localWorkspace) {
+	if ws == nil {
 		return
 	}
-	d.keeper.Close()
+	ws.keeper.Close()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	d.keeper, w.dens[id] = nil, d
-	d.expiry = time.AfterFunc(flow.Linger, func() {
+	ws.keeper, w.idleWorkspaces[id] = nil, ws
+	ws.expiry = time.AfterFunc(flow.Linger, func() {
 		w.mu.Lock()
-		kept := w.dens[id] == d
+		kept := w.idleWorkspaces[id] == ws
 		if kept {
-			delete(w.dens, id)
+			delete(w.idleWorkspaces, id)
 		}
-		if w.mu.Unlock(); kept {
-			d.remove()
+		w.mu.Unlock()
+		if kept {
+			ws.remove()
 		}
 	})
 }
 
-func (w *Worker) unshelve(id string) *den {
+func (w *Worker) takeIdle(id string) *localWorkspace {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	d := w.dens[id]
-	if delete(w.dens, id); d != nil {
-		d.expiry.Stop()
+	ws := w.idleWorkspaces[id]
+	delete(w.idleWorkspaces, id)
+	if ws != nil {
+		ws.expiry.Stop()
 	}
-	return d
+	return ws
 }
 
 // saving is the middleware that saves the workspace before a call's result is
@@ -207,26 +211,26 @@ func (w *Worker) saving() hame.Middleware {
 			if c.Tool.ReadOnly {
 				return out, err
 			}
-			if failed := w.holdOf(c.Run.Session().ID()).save(ctx); failed != nil {
+			if failed := w.leaseOf(c.Run.Session().ID()).save(ctx); failed != nil {
 				return out, failed
 			}
 			return out, err
 		},
 		OnEnd: func(ctx context.Context, r *hame.Run, _ *session.Ended) {
-			if err := w.holdOf(r.Session().ID()).save(ctx); err != nil {
+			if err := w.leaseOf(r.Session().ID()).save(ctx); err != nil {
 				_ = r.Notice(err.Error()) // if the log fails too, the run's end reports that
 			}
 		},
 	}
 }
 
-func (h *hold) save(ctx context.Context) error {
-	if h.den == nil {
+func (l *lease) save(ctx context.Context) error {
+	if l.workspace == nil {
 		return nil
 	}
-	err := h.den.save(context.WithoutCancel(ctx), h.session.Log(), h.worker.Store)
+	err := l.workspace.save(context.WithoutCancel(ctx), l.session.Log(), l.worker.Store)
 	if errors.Is(err, pgstore.ErrUnavailable) || errors.Is(err, session.ErrConflict) {
-		h.detach(hame.ErrDetach)
+		l.detach(hame.ErrDetach)
 	} else if err != nil {
 		return &hame.Stop{Status: session.Halted, Reason: fmt.Sprintf("the workspace cannot be saved (%v); ignore large folders, or use a shared volume", err)}
 	}
@@ -247,17 +251,17 @@ func Visit(ctx context.Context, store *pgstore.Store, id string) (leave func(), 
 	if _, missing := os.Stat(state.Created.Workspace); err != nil || spec.Shared || missing == nil {
 		return func() {}, err
 	}
-	d := newDen(state.Created.Workspace, 0)
-	fresh := filepath.Join(d.token, "new")
+	ws := newLocalWorkspace(state.Created.Workspace, 0)
+	fresh := filepath.Join(ws.token, "new")
 	if err = os.MkdirAll(fresh, 0o700); err == nil {
 		_, err = undo.Restore(ctx, state, store, fresh)
 	}
 	if err == nil {
-		err = os.Rename(fresh, d.workspace)
+		err = os.Rename(fresh, ws.dir)
 	}
 	if err != nil {
-		d.remove()
+		ws.remove()
 		return nil, fmt.Errorf("restoring the workspace: %w", err)
 	}
-	return d.remove, nil
+	return ws.remove, nil
 }

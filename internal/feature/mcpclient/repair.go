@@ -15,24 +15,25 @@ import (
 	"github.com/hame/hame/internal/text"
 )
 
-// mend rewrites the items of a message that the SDK cannot read, since for one bad
+// repair rewrites the items of a message that the SDK cannot read, since for one bad
 // tool or piece of content it refuses the whole list. Other messages stay as they are.
-func (s *server) mend(message []byte) []byte {
+func (s *server) repair(message []byte) []byte {
 	var whole, result map[string]json.RawMessage
 	if json.Unmarshal(message, &whole) != nil || json.Unmarshal(whole["result"], &result) != nil {
 		return message
 	}
 	changed := false
-	for key, mendItem := range map[string]func(json.RawMessage) json.RawMessage{"tools": s.mendTool, "content": mendContent} {
+	for key, repairItem := range map[string]func(json.RawMessage) json.RawMessage{"tools": s.repairTool, "content": repairContent} {
 		var items []json.RawMessage
 		if json.Unmarshal(result[key], &items) != nil {
 			continue
 		}
 		kept := []json.RawMessage{}
 		for _, item := range items {
-			mended := mendItem(item)
-			if changed = changed || !bytes.Equal(mended, item); mended != nil {
-				kept = append(kept, mended)
+			repaired := repairItem(item)
+			changed = changed || !bytes.Equal(repaired, item)
+			if repaired != nil {
+				kept = append(kept, repaired)
 			}
 		}
 		if changed {
@@ -51,8 +52,8 @@ func encoded(value any) json.RawMessage {
 	return raw
 }
 
-// mendTool leaves out the fields that have the wrong type, and a tool with no name.
-func (s *server) mendTool(raw json.RawMessage) json.RawMessage {
+// repairTool leaves out the fields that have the wrong type, and a tool with no name.
+func (s *server) repairTool(raw json.RawMessage) json.RawMessage {
 	var tool sdk.Tool
 	if json.Unmarshal(raw, &tool) == nil && tool.Name != "" {
 		return raw
@@ -70,7 +71,7 @@ func (s *server) mendTool(raw json.RawMessage) json.RawMessage {
 	return encoded(fields)
 }
 
-func mendContent(raw json.RawMessage) json.RawMessage {
+func repairContent(raw json.RawMessage) json.RawMessage {
 	err := json.Unmarshal(fmt.Appendf(nil, `{"content":[%s]}`, raw), new(sdk.CallToolResult))
 	if err == nil {
 		return raw
@@ -78,12 +79,13 @@ func mendContent(raw json.RawMessage) json.RawMessage {
 	return encoded(&sdk.TextContent{Text: "[content that cannot be passed on: " + text.Line(err.Error(), 200) + "]"})
 }
 
-// mendBody mends the one message of a response, or each of its events.
-func mendBody(response *http.Response, mend func([]byte) []byte) {
+// repairBody repairs the one message of a response, or each of its events.
+func repairBody(response *http.Response, repair func([]byte) []byte) {
 	pieces := bufio.NewScanner(response.Body)
 	pieces.Buffer(nil, maxMessage)
-	body := &mendedBody{Closer: response.Body, pieces: pieces, mend: mend}
-	if body.events = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"); !body.events {
+	body := &repairedBody{Closer: response.Body, pieces: pieces, repair: repair}
+	body.events = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	if !body.events {
 		pieces.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 			if !atEOF || len(data) == 0 {
 				return 0, nil, nil
@@ -91,18 +93,19 @@ func mendBody(response *http.Response, mend func([]byte) []byte) {
 			return len(data), data, nil
 		})
 	}
-	response.Body, response.ContentLength = body, -1
+	response.Body = body
+	response.ContentLength = -1
 }
 
-type mendedBody struct {
+type repairedBody struct {
 	io.Closer
 	pieces *bufio.Scanner
-	mend   func([]byte) []byte
+	repair func([]byte) []byte
 	events bool
 	ready  bytes.Buffer
 }
 
-func (b *mendedBody) Read(p []byte) (int, error) {
+func (b *repairedBody) Read(p []byte) (int, error) {
 	if b.ready.Len() == 0 {
 		if !b.pieces.Scan() {
 			return 0, cmp.Or(b.pieces.Err(), io.EOF)
@@ -110,7 +113,7 @@ func (b *mendedBody) Read(p []byte) (int, error) {
 		piece := b.pieces.Bytes()
 		if data, isData := bytes.CutPrefix(piece, []byte("data:")); isData || !b.events {
 			b.ready.Write(piece[:len(piece)-len(data)])
-			piece = b.mend(data)
+			piece = b.repair(data)
 		}
 		b.ready.Write(piece)
 		b.ready.WriteByte('\n')
