@@ -33,7 +33,7 @@ func (j *job) cutKept() error {
 			gone = append(gone, item)
 			least = least - min(item.Tokens, leastCut)
 			kept = slices.Delete(kept, i, i+1)
-			i = i - 1
+			i--
 		}
 	}
 	if len(gone) > 0 {

@@ -61,7 +61,7 @@ func (g *windowUse) fitTools() (hidden int) {
 	for i := len(entries) - 1; i > 1 && g.fixed > g.limit*3/5; i-- {
 		g.hide = append(g.hide, entries[i].Topic)
 		g.fixed = g.fixed - entries[i].Tokens
-		hidden = hidden + entries[i].Tokens
+		hidden += entries[i].Tokens
 	}
 	return hidden
 }

@@ -43,7 +43,7 @@ func (j *job) masks(p plan) (items []session.Item, saved int) {
 		}
 		if item.Tokens > after+stubTokens {
 			items = append(items, item)
-			saved = saved + item.Tokens - after
+			saved += item.Tokens - after
 		}
 	}
 	return items, saved

@@ -108,8 +108,8 @@ func (r *record) add(items []session.Item) (taken int) {
 			quoted += ask
 		}
 		r.pieces = append(r.pieces, piece{llm.User(quoted), len(quoted), item.Source == session.SourceUser})
-		r.size = r.size + len(quoted)
-		taken = taken + 1
+		r.size += len(quoted)
+		taken++
 	}
 	if r.size > r.room {
 		r.shrink(len(r.pieces) - taken)

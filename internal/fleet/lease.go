@@ -223,7 +223,7 @@ func (l *lease) beginActivity() (leave func()) {
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.activities = l.activities - 1
+		l.activities--
 		l.lastActivity = time.Now()
 	}
 }

@@ -118,8 +118,8 @@ func small(tools []hame.Tool, window int) bool {
 	count, size := 0, 0
 	for _, t := range tools {
 		if !t.Hidden && Server(t.Name) != "" {
-			count = count + 1
-			size = size + len(t.Name) + len(t.Description) + len(t.Schema)
+			count++
+			size += len(t.Name) + len(t.Description) + len(t.Schema)
 		}
 	}
 	return count <= maxDirectTools && size/bytesPerToken <= min(maxDirectTokens, cmp.Or(window, usualWindow)/windowShare)
@@ -136,7 +136,7 @@ func (s *catalogue) announce(_ context.Context, r *hame.Run) (session.Jump, erro
 			h := fnv.New32a()
 			h.Write([]byte(t.Name + t.Description))
 			h.Write(t.Schema)
-			now[server] = now[server] + h.Sum32()
+			now[server] += h.Sum32()
 			names[server] = append(names[server], t.Name)
 		}
 	}

@@ -166,8 +166,8 @@ func (t *thread) diffs(unified string) (all []acp.ToolCallContent) {
 		case line[0] == '+':
 			now += line[1:]
 		case line[0] == ' ':
-			old = old + line[1:]
-			now = now + line[1:]
+			old += line[1:]
+			now += line[1:]
 		}
 	}
 	flush()

@@ -71,7 +71,7 @@ func (p *progress) stream(piece string) {
 		p.streamed = ""
 		p.fresh = false
 	}
-	p.streamed = p.streamed + piece
+	p.streamed += piece
 	p.midLine = !strings.HasSuffix(piece, "\n")
 	fmt.Fprint(p.stdout, text.Safe(piece))
 }

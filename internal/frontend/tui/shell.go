@@ -96,7 +96,7 @@ type tail struct {
 func (t *tail) Write(p []byte) (int, error) {
 	t.show(string(p))
 	t.kept = text.Tail(t.kept+string(p), maxShellOutput)
-	t.total = t.total + len(p)
+	t.total += len(p)
 	return len(p), nil
 }
 

@@ -34,7 +34,7 @@ func (m *model) frame() screen.Frame {
 	above := slices.Concat(m.work(), []string{""})
 	above = style.Last(above, m.height-1-len(f.Lines))
 	f.Lines = append(above, f.Lines...)
-	f.Row = f.Row + len(above)
+	f.Row += len(above)
 	return f
 }
 

@@ -47,10 +47,10 @@ func overstruck(line string) string {
 			at = max(at-1, 0)
 		case at < len(cells):
 			cells[at] = r
-			at = at + 1
+			at++
 		default:
 			cells = append(cells, r)
-			at = at + 1
+			at++
 		}
 	}
 	return string(cells)
@@ -69,7 +69,7 @@ func Fit(s string, width int) string { return ansi.Truncate(s, max(width, 1), "â
 func Pad(s string, width int) string { return s + strings.Repeat(" ", max(0, width-Width(s))) }
 
 // Wrap breaks text between words into lines of width cells. The first starts
-// with first, and the others with rest.
+// with first, and the others with rest, which must be as wide.
 func Wrap(s string, width int, first, rest string) []string {
 	room := max(width-Width(first), 2)
 	return prefix(ansi.Hardwrap(ansi.Wrap(s, room, ""), room, true), first, rest)

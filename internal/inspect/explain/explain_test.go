@@ -1,0 +1,42 @@
+package explain_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/dev/testkit"
+	"github.com/hame/hame/internal/inspect/explain"
+	"github.com/hame/hame/llm/llmtest"
+	"github.com/hame/hame/session"
+	"github.com/hame/hame/workflow"
+)
+
+func TestEachStepShowsItsCallsAndWhyTheyRanOrNot(t *testing.T) {
+	s := testkit.Recorded(t)
+	steps, err := explain.Timeline(t.Context(), s.Store, testkit.ID)
+	testkit.Must(t, err)
+	ran, denied := steps[0].Calls[0], steps[1].Calls[0]
+	testkit.Equal(t, []any{len(steps), ran.Outcome, ran.Decisions[0].Basis, denied.Outcome}, "[3 ok default denied]")
+	answer, err := explain.WhyCall(t.Context(), s.Store, testkit.ID, denied.ID)
+	testkit.Must(t, err)
+	testkit.InOrder(t, answer.String(), "no-private")
+}
+
+func TestAWorkflowsStepsAreItsTimeline(t *testing.T) {
+	writer := &hame.Agent{Model: llmtest.New(llmtest.Say("A draft."))}
+	w := &workflow.Workflow[string, string]{Name: "w", Func: func(f *workflow.Flow, topic string) (string, error) {
+		draft, _ := workflow.Agent[string](f, "write", writer, topic)
+		return workflow.Do(f, "shout", func(_ context.Context, s string) (string, error) { return strings.ToUpper(s), nil }, draft)
+	}}
+	store := &session.Memory{}
+	_, _, err := w.Run(t.Context(), store, "a", "tides")
+	testkit.Must(t, err)
+	steps, err := explain.Timeline(t.Context(), store, "a")
+	testkit.Must(t, err)
+	write, shout := steps[0].Calls[0], steps[1].Calls[0]
+	testkit.Equal(t, []any{len(steps), write.Tool, write.Subagent, shout.Result}, []any{2, "write", hame.SubagentID("a", write.ID), "A DRAFT."})
+	_, err = explain.ContextAt(t.Context(), store, "a", 2)
+	testkit.Must(t, err)
+}
