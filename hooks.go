@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/hame/hame/session"
@@ -24,9 +23,19 @@ func (s *Session) pass(ctx context.Context, point session.Point) error {
 func (s *Session) passConfigured(ctx context.Context, point session.Point) error {
 	jump, by, err := s.hooks(ctx, point)
 	if err != nil {
-		return err
+		return s.stopAt(ctx, point, jump, by, err)
 	}
 	return s.jump(ctx, point, jump, by)
+}
+
+// stopAt returns a hook's error. If that is a Stop which came with a jump, it
+// first logs the jump, so that the run goes on from there when it is resumed.
+func (s *Session) stopAt(ctx context.Context, point session.Point, jump session.Jump, by session.Origin, cause error) error {
+	_, stopped := errors.AsType[*Stop](cause)
+	if !stopped || jump == session.Continue || waitsForPerson(cause) {
+		return cause
+	}
+	return errors.Join(cause, s.jump(ctx, point, jump, by))
 }
 
 // hooks stops at the first hook that jumps, and says whose it was.
@@ -35,12 +44,15 @@ func (s *Session) hooks(ctx context.Context, point session.Point) (session.Jump,
 	if point == session.AfterModel || point == session.AfterAgent {
 		order = slices.Backward(s.layers)
 	}
-	s.resetSideCalls()
-	for _, l := range order {
-		if hook := l.hook(point); hook != nil {
-			if jump, err := hook(ctx, l.run); err != nil || jump != session.Continue {
-				return jump, l.run.origin, err
-			}
+	for _, m := range order {
+		hook := m.hook(point)
+		if hook == nil {
+			continue
+		}
+		run := s.runFor(m.Name, string(point))
+		jump, err := hook(ctx, run)
+		if err != nil || jump != session.Continue {
+			return jump, run.origin, err
 		}
 	}
 	return session.Continue, session.FromHarness, nil
@@ -58,6 +70,7 @@ func (m *Middleware) hook(point session.Point) Hook {
 	return m.AfterAgent
 }
 
+// jump checks where a hook sends the loop, and logs it.
 func (s *Session) jump(ctx context.Context, point session.Point, jump session.Jump, by session.Origin) error {
 	switch jump {
 	case session.Continue, session.ToEnd:
@@ -66,56 +79,17 @@ func (s *Session) jump(ctx context.Context, point session.Point, jump session.Ju
 			return err
 		}
 	case session.ToTools:
-		if turn := s.State().Turn; point != session.AfterModel && (turn == nil || len(turn.Calls) == 0) {
+		turn := s.State().Turn
+		if point != session.AfterModel && (turn == nil || len(turn.Calls) == 0) {
 			return fmt.Errorf("%s jumped to the tools with no call to run: add one with Run.Reply", by)
 		}
 	default:
 		return fmt.Errorf("%s jumped to %q, which is no place in the loop", by, jump)
 	}
-	if s.jumps++; s.jumps > maxJumps {
+	s.jumps++
+	if s.jumps > maxJumps {
 		s.jumps = 0
-		return &Stop{session.Limit, fmt.Sprintf("%s is going in circles without asking the model", by)}
+		return limit(session.CauseLoop, fmt.Sprintf("%s is going in circles without asking the model", by))
 	}
 	return s.log.Append(ctx, by, &session.Passed{Point: point, Jump: jump})
-}
-
-// admit moves the first waiting message into the conversation.
-func (s *Session) admit(ctx context.Context) error {
-	if err := s.configure(ctx); err != nil {
-		return err
-	}
-	state := s.State()
-	waiting := state.Queue[slices.IndexFunc(state.Queue, func(w session.Waiting) bool { return !w.FollowUp })]
-	admitted, parts := &session.Admitted{Seq: waiting.Seq}, waiting.Parts
-	s.resetSideCalls()
-	for _, l := range s.layers {
-		if l.OnInput == nil {
-			continue
-		}
-		var err error
-		if parts, err = l.OnInput(ctx, l.run, slices.Clone(parts)); err != nil {
-			return s.dropInput(ctx, l.run, admitted, err)
-		}
-	}
-	if !reflect.DeepEqual(parts, waiting.Parts) {
-		if admitted.Parts = repair("", parts); admitted.Parts == nil {
-			admitted.Dropped = "middleware left nothing of it"
-		}
-	}
-	return s.log.Append(ctx, session.FromHarness, admitted)
-}
-
-// dropInput ends the run if the message was its prompt, and else goes on.
-func (s *Session) dropInput(ctx context.Context, by *Run, admitted *session.Admitted, cause error) error {
-	if ctx.Err() != nil || errors.Is(cause, errWaiting) {
-		return cause
-	}
-	admitted.Dropped = cause.Error()
-	if err := s.log.Append(ctx, by.origin, admitted); err != nil {
-		return err
-	}
-	if s.State().Run.Phase == session.Beginning {
-		return cause
-	}
-	return by.Notice("Your message was not passed on: " + cause.Error())
 }

@@ -1,6 +1,7 @@
 package hame
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hame/hame/llm"
@@ -16,6 +17,9 @@ import (
 type Middleware struct {
 	// Name marks the middleware's events and values in the log.
 	Name string
+	// Subagents has the middleware take part in the agent's subagents too, and
+	// in theirs, ahead of their own. It needs a Name.
+	Subagents bool
 
 	// Configure may change the model, system prompt and tools. It is called
 	// before every step, so it should be quick and give the same answer: a
@@ -30,6 +34,9 @@ type Middleware struct {
 	BeforeModel Hook
 	// WrapModel may call next any number of times, with a changed ModelCall.
 	WrapModel func(ctx context.Context, c ModelCall, next ModelFunc) (*llm.Reply, error)
+	// BeforeRequest runs before every request to any model: retries, and those of
+	// Run.CallModel, too. It may wait, as for a rate limit. An error fails the request.
+	BeforeRequest func(ctx context.Context, model llm.Info) error
 	// AfterModel finds the reply in State().Turn. None of its calls has run.
 	AfterModel Hook
 	// WrapTool surrounds a call that the gates have allowed. If it changes the
@@ -46,6 +53,7 @@ type Middleware struct {
 // Hook runs at one point of the loop, and says where the loop goes next. A jump
 // passes over the other hooks of that point. ToModel and ToEnd skip any open
 // calls; ToTools runs those of the last reply, which may come from Run.Reply.
+// With a *Stop, the run stops first, and takes the jump when it is resumed.
 type Hook func(ctx context.Context, r *Run) (session.Jump, error)
 
 // Setup is what an agent works with at one step.
@@ -79,9 +87,19 @@ type ModelFunc func(ctx context.Context, c ModelCall) (*llm.Reply, error)
 
 // Stop is the error with which middleware or a tool ends a run on purpose.
 type Stop struct {
-	// Status is session.Halted, session.Paused or session.Limit.
+	// Status is session.Halted, session.Paused, session.Limit or session.Failed.
 	Status session.Status
 	Reason string
+	// Cause is session.CauseStop if empty.
+	Cause session.Cause
 }
 
 func (s *Stop) Error() string { return s.Reason }
+
+func (s *Stop) ended() session.Ended {
+	return session.Ended{Status: s.Status, Cause: cmp.Or(s.Cause, session.CauseStop), Reason: s.Reason}
+}
+
+func limit(cause session.Cause, reason string) *Stop {
+	return &Stop{Status: session.Limit, Cause: cause, Reason: reason}
+}

@@ -12,7 +12,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/hame/hame/internal/model/pace"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -54,8 +53,13 @@ func (s *Session) retry(ctx context.Context, retries int, try func() (*llm.Reply
 
 // stream makes one attempt, and gives up on a provider that falls silent.
 func (s *Session) stream(ctx context.Context, model llm.Model, req *llm.Request, show func(Delta)) (*llm.Reply, error) {
-	if err := pace.Wait(ctx); err != nil {
-		return nil, err
+	for _, m := range s.layers {
+		if m.BeforeRequest == nil {
+			continue
+		}
+		if err := m.BeforeRequest(ctx, model.Info()); err != nil {
+			return nil, err
+		}
 	}
 	idle := cmp.Or(s.agent.IdleTimeout, 5*time.Minute)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -69,7 +73,8 @@ func (s *Session) stream(ctx context.Context, model llm.Model, req *llm.Request,
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		timer.Reset(idle)
-		if delta := (Delta{Text: chunk.Text, Reasoning: chunk.Reasoning, Calling: chunk.Calling}); show != nil && delta != (Delta{}) {
+		delta := Delta{Text: chunk.Text, Reasoning: chunk.Reasoning, Calling: chunk.Calling}
+		if show != nil && delta != (Delta{}) {
 			show(delta)
 		}
 		if chunk.Reply != nil {
@@ -89,7 +94,7 @@ func digest(model llm.Model, req *llm.Request) (hash string, size int, err error
 		return "", 0, nil
 	}
 	sum := sha256.New()
-	counted := &counter{Writer: sum}
+	counted := &countingWriter{Writer: sum}
 	out := bufio.NewWriter(counted)
 	if err := errors.Join(encoder.Encode(out, req), out.Flush()); err != nil {
 		return "", 0, fmt.Errorf("encoding the request: %w", err)
@@ -97,12 +102,12 @@ func digest(model llm.Model, req *llm.Request) (hash string, size int, err error
 	return hex.EncodeToString(sum.Sum(nil)), counted.n, nil
 }
 
-type counter struct {
+type countingWriter struct {
 	io.Writer
 	n int
 }
 
-func (c *counter) Write(p []byte) (int, error) {
+func (c *countingWriter) Write(p []byte) (int, error) {
 	c.n += len(p)
 	return c.Writer.Write(p)
 }

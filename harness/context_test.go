@@ -90,7 +90,7 @@ func TestNestedInstructionsAndScopedRulesComeWhenNeeded(t *testing.T) {
 	}
 }
 
-func TestL5ChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
+func TestChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
 	for _, skillFirst := range []bool{true, false} {
 		var p *project
 		p = newProject(t, func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
@@ -112,7 +112,7 @@ func TestL5ChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
 	}
 }
 
-func TestC3RulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
+func TestRulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 	turns := []llmtest.Turn{
 		llmtest.Say("ok"), llmtest.Call("skill", args{"name": "Deploy"}),
 		llmtest.Call("todo", args{"todos": []args{{"content": "PAINT the shed", "status": "pending"}, {"content": "Sweep", "status": "completed"}}}),
@@ -141,7 +141,7 @@ func TestC3RulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 	p.equal([]any{summaries - before, len(s.Todos()), len(s.Skills()), len(s.Commands())}, "[1 2 1 1]")
 }
 
-func TestN4HugeInstructionsFitASmallWindow(t *testing.T) {
+func TestHugeInstructionsFitASmallWindow(t *testing.T) {
 	p := newProject(t, llmtest.Say("ok"))
 	p.model.Facts.Window = 8000
 	p.write("AGENTS.md", "FIRST\n"+strings.Repeat("A rule.\n", 20_000)+"LAST")
@@ -301,4 +301,17 @@ func TestAMentionTakesLinesAndAnUnknownCommandIsNamed(t *testing.T) {
 	p.contains(p.sent(0), "second", "third", "fifth", "/nope")
 	p.lacks(p.sent(0), "fourth")
 	p.contains(p.noticed(), "no command or skill /nope")
+}
+
+func TestASkillsGrantsOutlastAPauseButNotTheLossOfTrust(t *testing.T) {
+	for stillTrusted, want := range map[bool]session.Status{true: session.Done, false: session.Paused} {
+		p := newProject(t, llmtest.Call("skill", args{"name": "mark"}), bash("mkdir d"), bash("touch a"), llmtest.Say("ok"))
+		p.write(".agents/skills/mark/SKILL.md", "---\nname: mark\ndescription: Marks.\nallowed-tools: Bash(touch *)\n---\nMark.")
+		p.options.Mode = "ask"
+		p.options.Trust = true
+		asked := p.run("Go.", session.Paused).Pending[0]
+		p.must(p.harness().Answer(t.Context(), "test", asked.ID, session.Answer{Allow: true}))
+		p.options.Trust = stillTrusted
+		p.run("", want)
+	}
 }

@@ -27,6 +27,7 @@ import (
 // the hame command uses.
 type Config struct {
 	// Getenv reads keys and hame's own variables; the default is os.Getenv.
+	// The keys that it gives are redacted like those of the environment.
 	Getenv func(string) string
 	// Store keeps the sessions; the default is the user's file store.
 	Store session.Store
@@ -50,11 +51,12 @@ type Config struct {
 
 // Harness opens sessions. It is safe for concurrent use.
 type Harness struct {
-	config Config
-	dirs   settings.Dirs
-	models openModels
-	traces *otlp.Exporter // nil unless the environment names a collector
-	flush  sync.Once
+	config    Config
+	variables *variables
+	dirs      settings.Dirs
+	models    openModels
+	traces    *otlp.Exporter // nil unless the environment names a collector
+	flush     sync.Once
 }
 
 // New returns a harness. It reads and starts nothing yet.
@@ -62,6 +64,8 @@ func New(config Config) (*Harness, error) {
 	if config.Getenv == nil {
 		config.Getenv = os.Getenv
 	}
+	variables := &variables{getenv: config.Getenv}
+	config.Getenv = variables.get
 	if config.Notice == nil {
 		config.Notice = func(string) {}
 	}
@@ -76,7 +80,7 @@ func New(config Config) (*Harness, error) {
 	if err != nil {
 		config.Notice(err.Error())
 	}
-	return &Harness{config: config, dirs: dirs, traces: traces}, nil
+	return &Harness{config: config, variables: variables, dirs: dirs, traces: traces}, nil
 }
 
 // Run answers one prompt in a new stored session, as hame run does. The error is
@@ -98,6 +102,9 @@ func Run(ctx context.Context, prompt string, opts Options) (*hame.Result, error)
 // Store returns the store of the sessions.
 func (h *Harness) Store() session.Store { return h.config.Store }
 
+// DataDir returns hame's data folder, which holds snapshots and memory.
+func (h *Harness) DataDir() string { return h.dirs.Data }
+
 // Close sends the last traces, and stops any local model. Close the sessions first.
 func (h *Harness) Close() error {
 	if h.traces != nil {
@@ -113,7 +120,7 @@ func (h *Harness) Latest(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	all, err := h.Store().List(ctx)
+	all, err := session.List(ctx, h.Store())
 	if err != nil {
 		return "", err
 	}
@@ -135,6 +142,9 @@ func (h *Harness) Answer(ctx context.Context, id, question string, answer sessio
 	return errors.Join(err, log.Close())
 }
 
+// ErrRuleNotSaved says that an answer of "always" counts for this opening only.
+var ErrRuleNotSaved = errors.New("the call is approved, but its rule was not saved")
+
 // answer records an answer and, for "always", saves and returns the rules.
 func (h *Harness) answer(ctx context.Context, log *session.Log, id string, answer session.Answer) ([]string, error) {
 	q, err := log.Answer(ctx, id, answer)
@@ -143,7 +153,7 @@ func (h *Harness) answer(ctx context.Context, log *session.Log, id string, answe
 	}
 	files := settings.Settings{Dirs: h.dirs, Workspace: log.State().Created.Workspace}
 	if _, err := files.Allow(q.Save...); err != nil {
-		return q.Save, fmt.Errorf("the call is approved, but its rule was not saved: %w", err)
+		return q.Save, fmt.Errorf("%w: %w", ErrRuleNotSaved, err)
 	}
 	return q.Save, nil
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -24,25 +25,27 @@ const grantedName = "harness/granted"
 // today's settings and with opts laid over them. It runs nothing.
 func (h *Harness) Judge(state *session.State, opts Options) (hame.Gate, error) {
 	var was granted
-	if state.Value(grantedName, &was); was.Full {
+	state.Value(grantedName, &was)
+	if was.Full {
 		opts.Mode = cmp.Or(opts.Mode, string(policy.Full))
 	}
 	if _, err := os.Stat(state.Created.Dir); err == nil {
 		opts.Dir = state.Created.Dir
 	}
 	opts.Trust = opts.Trust || was.Trust
-	s := &Session{harness: h}
-	var err error
-	if s.chosen, err = opts.over(state); err != nil {
+	chosen, err := opts.over(state)
+	if err != nil {
 		return nil, err
 	}
-	s.chosen.AddDirs = slices.DeleteFunc(s.chosen.AddDirs, func(dir string) bool { _, err := os.Stat(dir); return err != nil })
-	if s.settings, s.dirs, err = h.settingsFor(s.chosen); err != nil {
+	chosen.AddDirs = slices.DeleteFunc(chosen.AddDirs, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return err != nil
+	})
+	in, err := h.readInputs(chosen)
+	if err != nil {
 		return nil, err
 	}
-	if s.options, err = s.chosen.withSettings(s.settings); err != nil {
-		return nil, err
-	}
+	s := &Session{inputs: in}
 	rules, err := s.readRules()
 	if err != nil {
 		return nil, err
@@ -55,5 +58,20 @@ func (h *Harness) Judge(state *session.State, opts Options) (hame.Gate, error) {
 	for _, warning := range place.add(rules...) {
 		s.notice(warning)
 	}
+	s.applyGrants(place, func() *session.State { return state })
 	return place.policy, nil
+}
+
+// Judges is Judge for the many states of a replay. States with the same options
+// and grants share a gate.
+func (h *Harness) Judges(opts Options) func(*session.State) (hame.Gate, error) {
+	known := map[string]hame.Gate{}
+	return func(state *session.State) (_ hame.Gate, err error) {
+		grants, _ := json.Marshal(grantsOf(state)) // only strings
+		key := string(slices.Concat(state.Values[optionsName].Value, state.Values[grantedName].Value, grants))
+		if known[key] == nil {
+			known[key], err = h.Judge(state, opts)
+		}
+		return known[key], err
+	}
 }

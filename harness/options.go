@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,6 +68,8 @@ type Options struct {
 	NoSave bool `json:"-"`
 	// Observe is hame.Agent's Observe.
 	Observe func(hame.Update) `json:"-"`
+	// Delegate runs each subagent, in place of hame.Call's Delegate.
+	Delegate func(c *hame.Call, ctx context.Context, agent *hame.Agent, prompt string) (hame.Output, error) `json:"-"`
 }
 
 // optionsName is where a session keeps its options.
@@ -97,8 +100,12 @@ func (o Options) over(state *session.State) (Options, error) {
 			return o, err
 		}
 	}
-	merged := Options{Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, Attended: o.Attended, Observe: o.Observe}
-	if merged.Fresh, merged.NoSave = o.Fresh, o.NoSave; !o.Fresh {
+	// These are never stored.
+	merged := Options{
+		Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, Attended: o.Attended,
+		Fresh: o.Fresh, NoSave: o.NoSave, Observe: o.Observe, Delegate: o.Delegate,
+	}
+	if !o.Fresh {
 		state.Value(optionsName, &merged)
 	}
 	if o.Model != "" && o.Model != merged.Model {
@@ -118,7 +125,8 @@ func (o *Options) leaveModel(next string) {
 	if after, _, _ := strings.Cut(next, "/"); after != before {
 		o.BaseURL = ""
 	}
-	o.Model, o.ContextWindow = next, 0
+	o.Model = next
+	o.ContextWindow = 0
 }
 
 // dirFor says where a stored session goes on. Its open calls were made for the
@@ -159,7 +167,9 @@ func (o Options) withSettings(files *settings.Settings) (Options, error) {
 			from.Mode = string(mode)
 		}
 	}
-	o.Effort, o.Verify, o.Mode = cmp.Or(o.Effort, from.Effort), cmp.Or(o.Verify, from.Verify), cmp.Or(o.Mode, from.Mode, string(policy.Auto))
+	o.Effort = cmp.Or(o.Effort, from.Effort)
+	o.Verify = cmp.Or(o.Verify, from.Verify)
+	o.Mode = cmp.Or(o.Mode, from.Mode, string(policy.Auto))
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Duration(idle))
 	o.Budget = session.Budget{
 		Steps: cmp.Or(o.Budget.Steps, budget.Steps), Tokens: cmp.Or(o.Budget.Tokens, budget.Tokens),
@@ -183,7 +193,8 @@ type duration time.Duration
 
 func (d *duration) UnmarshalJSON(data []byte) error {
 	parsed, err := time.ParseDuration(strings.Trim(string(data), `"`))
-	if *d = duration(parsed); err != nil {
+	*d = duration(parsed)
+	if err != nil {
 		return fmt.Errorf(`should hold a time such as "90s" or "10m", not %s`, data)
 	}
 	return nil

@@ -26,7 +26,7 @@ func (s *Session) addWeb(_ context.Context, agent *hame.Agent) error {
 	}
 	service := web.Service{Kind: strings.ToLower(cmp.Or(set.Service, "searxng")), URL: set.URL}
 	if variable := cmp.Or(set.KeyEnv, "BRAVE_API_KEY"); service.Kind == "brave" {
-		if service.Key = s.harness.config.Getenv(variable); service.Key == "" {
+		if service.Key = s.harness.variables.key(variable); service.Key == "" {
 			s.notice("web_search is off, since " + variable + " is not set")
 			return nil
 		}
@@ -43,8 +43,8 @@ func (s *Session) addWeb(_ context.Context, agent *hame.Agent) error {
 // has opened its host to web_search, and to nothing else.
 func (s *Session) checkRules(ctx context.Context, c *hame.Call) session.Decision {
 	d := s.placeOf(c.Run).policy.Check(ctx, c)
-	if c.Tool.Name == "web_search" && strings.HasPrefix(d.Rule, "mode ") && d.Verdict != session.Allow && !s.isOwn(c.Tool.Name) {
-		return session.Decision{Verdict: session.Allow, Reason: "the settings name this search service", Rule: "search", Source: "settings"}
+	if c.Tool.Name == "web_search" && d.Basis == session.ByMode && d.Verdict != session.Allow && !s.isOwn(c.Tool.Name) {
+		return session.Decision{Verdict: session.Allow, Basis: session.ByRule, Reason: "the settings name this search service", Rule: "search", Source: "settings"}
 	}
 	return d
 }

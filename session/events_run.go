@@ -32,6 +32,8 @@ type Queued struct {
 	Parts []llm.Part `json:"parts"`
 	// FollowUp waits for the run to end, and then starts the next one.
 	FollowUp bool `json:"follow_up,omitempty"`
+	// Schema is the JSON Schema for the answer of the run that the message starts.
+	Schema json.RawMessage `json:"schema,omitempty"`
 	// Key, if set, lets a sender find out that its message has arrived.
 	Key string `json:"key,omitempty"`
 }
@@ -45,9 +47,15 @@ type Admitted struct {
 	Dropped string `json:"dropped,omitempty"`
 }
 
+// Withdrawn takes a Queued message back, so that no model sees it.
+type Withdrawn struct {
+	Seq int64 `json:"seq"`
+}
+
 // Started begins a run: one prompt, until its answer.
 type Started struct {
-	// Prompt is the Seq of the follow-up that starts the run, if one does.
+	// Prompt is the Seq of the follow-up that starts the run, if one does. Any
+	// other prompt is the event just before this one.
 	Prompt int64           `json:"prompt,omitempty"`
 	Budget Budget          `json:"budget"`
 	Schema json.RawMessage `json:"schema,omitempty"`
@@ -68,6 +76,7 @@ type Passed struct {
 // Ended stops a run. Unless it is Done, the run can be Resumed.
 type Ended struct {
 	Status Status `json:"status"`
+	Cause  Cause  `json:"cause,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Account says what is done and what is left, after a limit.
 	Account string `json:"account,omitempty"`
@@ -93,6 +102,8 @@ type Place struct {
 	// Parent and Call are set for a subagent: the session and call that began it.
 	Parent string `json:"parent,omitempty"`
 	Call   string `json:"call,omitempty"`
+	// Workflow names the workflow that runs in the session, in place of a model.
+	Workflow string `json:"workflow,omitempty"`
 }
 
 // Budget bounds a run and all that it starts. Zero means no bound.

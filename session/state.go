@@ -27,7 +27,7 @@ type State struct {
 	Queue []Waiting
 	// Turn is the latest reply while it awaits review or results.
 	Turn *Turn
-	// Side holds the calls that middleware has made since event Mark.
+	// Side holds the inner calls that were proposed since event Mark.
 	Side []CallState
 	Mark int64
 	// Live holds the questions of running calls.
@@ -46,6 +46,8 @@ type State struct {
 	Learned map[string]Learned
 	// CallIDs holds a hash of every call id used so far.
 	CallIDs []uint64
+	// Receipts holds the idempotency keys that the session has had, since any fork.
+	Receipts []Receipt
 }
 
 // Item is one message of the conversation, with where it came from.
@@ -122,6 +124,14 @@ type Turn struct {
 // CallState is how far a call has come.
 type CallState struct {
 	llm.Call
+	// Caller or Step is set for an inner call; see Proposed.
+	Caller string
+	Step   string
+	// Within stands in for Caller in logs that lack it: it lists the calls that
+	// were under way when this one was proposed.
+	Within []string
+	// Allowed is set once the gates have let the call through.
+	Allowed   bool
 	Questions []Question
 	// Running is set from CallStarted until the call ends or waits.
 	Running bool
@@ -140,21 +150,24 @@ func unanswered(q Question) bool { return q.Answer == nil }
 type Run struct {
 	// Seq is that of the Started event, and zero before the first run.
 	Seq int64
+	// Prompt is the Seq of the Queued message that the run was started for.
+	Prompt int64
 	Ended
 	Phase  Phase
 	Budget Budget
 	Schema json.RawMessage
-	// Text is the text of the last reply, after that of the Cuts replies before
-	// it that the output limit cut short.
-	Text   string
-	Cuts   int
-	Denied []Denial
+	// Text is the text of the last reply, joined to that of any replies just
+	// before it that the output limit cut short.
+	Text string
+	// Truncations counts the replies in a row that the output limit cut short.
+	Truncations int
+	Denied      []Denial
 	// Spend covers the whole run. The budget applies to what exceeds Base.
 	Spend, Base Spend
 	// Elapsed is the working time that counts against the budget.
 	Elapsed time.Duration
-	// Prints holds a hash of the calls and results of each recent turn.
-	Prints []uint64
+	// TurnHashes fingerprints recent turns, so that the loop detector can spot repeats.
+	TurnHashes []uint64
 }
 
 // Phase is where a run stands between turns.
@@ -217,7 +230,8 @@ type Measure struct {
 // Tokens is the size of the next request: the provider's count of the last
 // one, with an estimate of what has changed since.
 func (s *State) Tokens() int {
-	counted, estimated := s.Last.Usage.Prompt(), s.Last.Estimate
+	counted := s.Last.Usage.Prompt()
+	estimated := s.Last.Estimate
 	switch {
 	case counted == 0 || estimated == 0:
 		return s.Estimate
@@ -246,7 +260,7 @@ func (s *State) Value(name string, v any) bool {
 // UsedCallID reports whether a call of this session has had that id.
 func (s *State) UsedCallID(id string) bool { return slices.Contains(s.CallIDs, hash(id)) }
 
-// Call finds a call of the open turn, or one that middleware made.
+// Call finds a call of the open turn, or an inner call.
 func (s *State) Call(id string) (CallState, bool) {
 	for _, c := range s.calls() {
 		if c.ID == id {

@@ -33,7 +33,8 @@ func (s *Store) Summary(ctx context.Context, id string) (one session.Summary, er
 	rows, err := column[[]byte](ctx, s, `SELECT summary FROM hame_sessions WHERE id = $1`, id)
 	if err != nil {
 		return one, err
-	} else if len(rows) == 0 {
+	}
+	if len(rows) == 0 {
 		return one, notFound(id)
 	}
 	return one, json.Unmarshal(rows[0], &one)
@@ -45,14 +46,17 @@ func (s *Store) Append(ctx context.Context, id string, head int64, events []sess
 		return err
 	}
 	conflict := fmt.Errorf("%w: %q is not at event %d", session.ErrConflict, id, head)
-	summary, row := session.Summary{ID: id}, createRow
+	summary := session.Summary{ID: id}
+	row := createRow
 	if head > 0 {
 		was, err := column[[]byte](ctx, s, `SELECT summary FROM hame_sessions WHERE id = $1 AND head = $2`, id, head)
 		if err != nil {
 			return err
-		} else if len(was) == 0 {
+		}
+		if len(was) == 0 {
 			return conflict
-		} else if err := json.Unmarshal(was[0], &summary); err != nil {
+		}
+		if err := json.Unmarshal(was[0], &summary); err != nil {
 			return err
 		}
 		row = advanceRow
@@ -98,9 +102,6 @@ func encode(summary *session.Summary, events []session.Event) (lines [][]byte, _
 	return lines, nil
 }
 
-// Sync implements session.Store. An append has been committed already.
-func (*Store) Sync(context.Context, string) error { return nil }
-
 // Read implements session.Store.
 func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Event, error] {
 	// A session with no such events gives one null, and a missing one no row.
@@ -120,7 +121,8 @@ func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 			if err != nil {
 				yield(session.Event{}, err)
 				return
-			} else if lines[0] == nil {
+			}
+			if lines[0] == nil {
 				return
 			}
 			for _, line := range lines {
@@ -135,7 +137,7 @@ func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 	}
 }
 
-// Wait implements session.Store.
+// Wait implements session.Waiter.
 func (s *Store) Wait(ctx context.Context, id string, after int64) error {
 	changed, stop := s.Heads(id)
 	defer stop()
@@ -152,7 +154,7 @@ func (s *Store) Wait(ctx context.Context, id string, after int64) error {
 	}
 }
 
-// List implements session.Store.
+// List implements session.Lister.
 func (s *Store) List(ctx context.Context) ([]session.Summary, error) {
 	rows, err := column[[]byte](ctx, s, `SELECT summary FROM hame_sessions ORDER BY updated DESC, id COLLATE "C"`)
 	all := make([]session.Summary, len(rows))
@@ -164,20 +166,22 @@ func (s *Store) List(ctx context.Context) ([]session.Summary, error) {
 	return all, err
 }
 
-// Fork implements session.Store. The events are copied inside the database.
+// Fork implements session.Forker. The events are copied inside the database.
 func (s *Store) Fork(ctx context.Context, from string, seq int64, to string) error {
 	summary := session.Summary{ID: to}
 	for e, err := range s.Read(ctx, from, 0) {
 		if err != nil {
 			return err
-		} else if e.Seq > seq {
+		}
+		if e.Seq > seq {
 			break
 		}
 		summary.Apply(e)
 	}
 	if seq < 1 || summary.Seq != seq {
 		return fmt.Errorf("session %q has no event %d", from, seq)
-	} else if err := session.CheckID(to); err != nil {
+	}
+	if err := session.CheckID(to); err != nil {
 		return err
 	}
 	encoded, err := json.Marshal(summary)
@@ -194,7 +198,7 @@ func (s *Store) Fork(ctx context.Context, from string, seq int64, to string) err
 	return err
 }
 
-// Remove implements session.Store.
+// Remove implements session.Remover.
 func (s *Store) Remove(ctx context.Context, id string) error {
 	if session.CheckID(id) != nil {
 		return notFound(id)
@@ -207,7 +211,7 @@ func (s *Store) Remove(ctx context.Context, id string) error {
 	return err
 }
 
-// SaveFold implements session.Store.
+// SaveFold implements session.FoldCache.
 func (s *Store) SaveFold(ctx context.Context, id string, fold []byte) error {
 	saved, err := s.exec(ctx, `INSERT INTO hame_folds SELECT id, $2 FROM hame_sessions WHERE id = $1
 		ON CONFLICT (session) DO UPDATE SET fold = excluded.fold`, id, fold)
@@ -217,7 +221,7 @@ func (s *Store) SaveFold(ctx context.Context, id string, fold []byte) error {
 	return err
 }
 
-// LoadFold implements session.Store.
+// LoadFold implements session.FoldCache.
 func (s *Store) LoadFold(ctx context.Context, id string) ([]byte, error) {
 	if session.CheckID(id) != nil {
 		return nil, nil

@@ -45,27 +45,26 @@ func taskOf(id string, state *session.State, current bool) *a2a.Task {
 	r := hame.ResultOf(id, state)
 	task := &a2a.Task{ID: taskID(id, state.Run.Seq), ContextID: id, Status: a2a.TaskStatus{Timestamp: &state.Time}}
 	say := func(state a2a.TaskState, parts ...*a2a.Part) {
-		task.Status.State, task.Status.Message = state, a2a.NewMessageForTask(a2a.MessageRoleAgent, task, parts...)
+		task.Status.State = state
+		task.Status.Message = a2a.NewMessageForTask(a2a.MessageRoleAgent, task, parts...)
 	}
 	switch {
 	case r.Status == session.Done:
-		task.Status.State, task.Artifacts = a2a.TaskStateCompleted, []*a2a.Artifact{{ID: "answer", Name: "answer", Parts: a2a.ContentParts{a2a.NewTextPart(r.Text)}}}
+		task.Status.State = a2a.TaskStateCompleted
+		task.Artifacts = []*a2a.Artifact{{ID: "answer", Name: "answer", Parts: a2a.ContentParts{a2a.NewTextPart(r.Text)}}}
 	case r.Status == session.Failed || r.Status == session.Limit || r.Status == session.Halted:
 		say(a2a.TaskStateFailed, a2a.NewTextPart(strings.TrimSpace(r.Reason+"\n"+r.Account)))
 	case r.Status == session.Cancelled || !current:
 		task.Status.State = a2a.TaskStateCanceled
 	case len(r.Pending) > 0:
 		say(a2a.TaskStateInputRequired, a2a.NewTextPart(asking(r.Pending)), a2a.NewDataPart(map[string]any{"pending": r.Pending}))
-	case r.Status == session.Paused && session.Next(state) == session.Rest && !answered(state):
+	case r.Status == session.Paused && r.Cause != session.CauseQuestion:
 		say(a2a.TaskStateInputRequired, a2a.NewTextPart(r.Reason+"\nAnswer yes to go on."))
 	default:
 		task.Status.State = a2a.TaskStateWorking
 	}
 	return task
 }
-
-// answered tells a run that is about to go on from one that a monitor paused.
-func answered(state *session.State) bool { return strings.HasPrefix(state.Run.Reason, "waiting for") }
 
 func asking(pending []session.Question) string {
 	if q := pending[0]; q.Text != "" && len(q.Choices) > 0 {

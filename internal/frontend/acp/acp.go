@@ -1,4 +1,4 @@
-// Package acp is the door for editors: the Agent Client Protocol on a pair of pipes.
+// Package acp is the front end for editors: the Agent Client Protocol on a pair of pipes.
 package acp
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/mcp"
 	"github.com/hame/hame/session"
@@ -22,7 +23,7 @@ import (
 
 // Serve speaks to one editor until it leaves or ctx ends. Its sessions have opts.
 func Serve(ctx context.Context, h *harness.Harness, opts harness.Options, version string, in io.Reader, out io.Writer) {
-	a := &agent{harness: h, options: opts, version: version, open: map[acp.SessionId]*thread{}}
+	a := &agent{harness: h, service: service.NewLocal(h, service.Config{}), options: opts, version: version, open: map[acp.SessionId]*thread{}}
 	a.mu.Lock() // requests may come before the connection is stored
 	a.editor = acp.NewAgentSideConnection(a, out, in)
 	a.mu.Unlock()
@@ -39,6 +40,7 @@ func Serve(ctx context.Context, h *harness.Harness, opts harness.Options, versio
 
 type agent struct {
 	harness *harness.Harness
+	service *service.Local
 	options harness.Options
 	version string
 
@@ -82,15 +84,18 @@ func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers
 		return nil, failure(errors.Join(errInvalid, errors.New("cwd must be an absolute path")))
 	}
 	if id != "" {
-		if err := a.harness.Store().Wait(ctx, string(id), 0); err != nil {
+		if err := session.Wait(ctx, a.harness.Store(), string(id), 0); err != nil {
 			return nil, failure(err)
 		}
 		a.end(id)
 	}
 	a.mu.Lock()
-	t := &thread{harness: a.harness, editor: a.editor, id: cmp.Or(id, acp.SessionId(session.NewID())), options: a.options, wake: make(chan struct{}, 1)}
+	t := &thread{store: a.harness.Store(), service: a.service, editor: a.editor, id: cmp.Or(id, acp.SessionId(session.NewID())), options: a.options, wake: make(chan struct{}, 1)}
 	a.mu.Unlock()
-	t.options.Dir, t.options.Attended, t.options.Servers, t.options.Observe = dir, true, serversOf(servers), t.observe
+	t.options.Dir = dir
+	t.options.Attended = true
+	t.options.Servers = serversOf(servers)
+	t.options.Observe = t.observe
 	if err := t.reopen(ctx); err != nil {
 		return nil, failure(err)
 	}
@@ -178,7 +183,7 @@ func (a *agent) CloseSession(_ context.Context, req acp.CloseSessionRequest) (ac
 }
 
 func (a *agent) ListSessions(ctx context.Context, req acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
-	all, err := a.harness.Store().List(ctx)
+	all, err := session.List(ctx, a.harness.Store())
 	var place host.Dirs
 	if req.Cwd != nil {
 		place, _ = host.FindDirs(*req.Cwd) // a folder that is gone has no sessions

@@ -26,7 +26,8 @@ func (a *app) contextCommand() *cobra.Command {
 		c, err := explain.ContextAt(ctx, store, id, step)
 		if errors.Is(err, explain.ErrNoStep) {
 			return asUsage(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if !raw {
@@ -81,7 +82,8 @@ func (a *app) whyCommand() *cobra.Command {
 		}
 		if errors.Is(err, explain.ErrNoCall) {
 			return asUsage(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return a.print(answer, func(w io.Writer) { fmt.Fprintln(w, answer) })
@@ -121,12 +123,9 @@ under today's settings and the rule flags. Exit 0 if all is the same, and else 1
 
 // judges sets the rules up once for each set of options that a session has had.
 func judges(h *harness.Harness, opts harness.Options) func(*session.State) (hame.Gate, error) {
-	known := map[string]hame.Gate{}
-	return func(state *session.State) (_ hame.Gate, err error) {
-		key := string(state.Values["harness/options"].Value) + string(state.Values["harness/granted"].Value)
-		if known[key] == nil {
-			known[key], err = h.Judge(state, opts)
-		}
-		return known[key], asUsage(err)
+	judge := h.Judges(opts)
+	return func(state *session.State) (hame.Gate, error) {
+		gate, err := judge(state)
+		return gate, asUsage(err)
 	}
 }

@@ -42,7 +42,7 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			all, err := store.List(cmd.Context())
+			all, err := session.List(cmd.Context(), store)
 			if err != nil {
 				return err
 			}
@@ -84,7 +84,8 @@ func (a *app) showCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if state = m.After; a.json {
+				state = m.After
+				if a.json {
 					shown.Events = append(shown.Events, m.Event)
 				} else if line := cmp.Or(calls.Line(id, m.Event), narrate.Words(m)); line != "" {
 					if _, err := fmt.Fprintln(a.stdout, text.Safe(line)); err != nil {
@@ -132,13 +133,13 @@ func (a *app) removeCommand() *cobra.Command {
 		Use: "rm SESSION...", Aliases: []string{"remove"}, Args: cobra.MinimumNArgs(1),
 		Short: "Remove sessions, with their subagents; their forks stay whole",
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
-		all, err := store.List(ctx)
+		all, err := session.List(ctx, store)
 		if err != nil {
 			return err
 		}
 		doomed := append([]string{id}, rest...)
 		for i := 0; i < len(doomed); i++ {
-			if err := store.Remove(ctx, doomed[i]); err != nil {
+			if err := session.Remove(ctx, store, doomed[i]); err != nil {
 				return err
 			}
 			for _, s := range all {

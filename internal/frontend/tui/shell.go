@@ -42,18 +42,18 @@ func (m *model) shell(command string) {
 			m.box.observe(hame.Update{Session: s.ID(), Delta: &hame.Delta{Call: id, Output: piece}})
 		}}
 		err := runShell(ctx, command, s.Dirs().Start, out)
-		output, outcome := out.String(), session.CallOK
+		output := out.String()
+		outcome := session.CallOK
 		if err != nil {
-			output, outcome = strings.TrimPrefix(output+"\n["+err.Error()+"]", "\n"), session.CallFailed
+			output = strings.TrimPrefix(output+"\n["+err.Error()+"]", "\n")
+			outcome = session.CallFailed
 		}
 		if ctx.Err() != nil {
 			outcome = session.CallInterrupted
 		}
 		show(&session.CallEnded{Call: id, Outcome: outcome, Parts: []llm.Part{llm.Text(output)}, Took: time.Since(began)})
 		note := secrets.Known(m.harness.Secrets())("The user ran a command themselves:\n$ " + command + "\n" + cmp.Or(output, "[no output]"))
-		if err = s.Create(m.ctx); err == nil {
-			err = s.Log().Append(m.ctx, session.FromTool.Named("shell"), &session.Noted{Topic: "shell", Parts: []llm.Part{llm.Text(note)}})
-		}
+		err = s.Note(m.ctx, session.FromTool.Named("shell"), "shell", note)
 		return func() { m.check(err) }
 	})
 }
@@ -79,7 +79,8 @@ func runShell(ctx context.Context, command, dir string, out io.Writer) error {
 	<-p.Done
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
-	} else if p.Code != 0 {
+	}
+	if p.Code != 0 {
 		return fmt.Errorf("exit status %d", p.Code)
 	}
 	return nil
@@ -94,7 +95,8 @@ type tail struct {
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.show(string(p))
-	t.kept, t.total = text.Tail(t.kept+string(p), maxShellOutput), t.total+len(p)
+	t.kept = text.Tail(t.kept+string(p), maxShellOutput)
+	t.total += len(p)
 	return len(p), nil
 }
 

@@ -1,0 +1,136 @@
+package hame
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hame/hame/llm"
+	"github.com/hame/hame/session"
+)
+
+// errWaiting unwinds a hook or tool whose inner call waits for a person.
+var errWaiting = errors.New("the call waits for an approval")
+
+// CallTool runs a tool through the gates and the log, like a call of the
+// model's, but keeps the result out of the conversation. If the call waits for
+// an approval, return the error: the run pauses, and later the hook or Repeatable
+// tool runs again, and gets the logged results of the calls that it had made.
+func (r *Run) CallTool(ctx context.Context, name string, args any) (Output, error) {
+	encoded, err := json.Marshal(args)
+	if err != nil {
+		return Output{}, err
+	}
+	call := llm.Call{Name: name, Args: objectOr(encoded)}
+	call.ID = r.innerID(call)
+	if _, known := r.State().Call(call.ID); !known {
+		if err := r.Append(&session.Proposed{Call: call, Caller: r.caller}); err != nil {
+			return Output{}, err
+		}
+	}
+	ended, err := r.session.complete(ctx, call.ID, func(state session.CallState) *job { return r.session.prepare(state, 1) })
+	if err != nil {
+		return Output{}, err
+	}
+	return outputOf(ended.Result), nil
+}
+
+// RunStep is CallTool for a step of a workflow, which brings its own id and
+// tool, and whose result is kept whole. A step that has a result is not run
+// again. Package workflow is built on it.
+func (r *Run) RunStep(ctx context.Context, step session.Proposed, tool Tool) (session.CallState, error) {
+	if step.ID == "" || step.Step == "" || tool.Run == nil {
+		return session.CallState{}, errors.New("a step needs an ID, a Step and a tool with Run")
+	}
+	s := r.session
+	if _, known := s.State().Call(step.ID); !known {
+		if err := r.Append(&step); err != nil {
+			return session.CallState{}, err
+		}
+	}
+	ended, err := s.complete(ctx, step.ID, func(state session.CallState) *job {
+		j := s.newJob(state, 1)
+		j.Tool = &tool
+		j.invalid = s.checkArgs(j.Call)
+		return j
+	})
+	if err != nil {
+		return ended, err
+	}
+	return ended, s.log.Sync(ctx)
+}
+
+// complete takes an inner call to its result, or to a question that stops the run.
+func (s *Session) complete(ctx context.Context, id string, prepare func(session.CallState) *job) (session.CallState, error) {
+	for {
+		state, known := s.State().Call(id)
+		var err error
+		switch {
+		case !known:
+			err = fmt.Errorf("the call %q is not open: make inner calls only while your hook or tool runs", id)
+		case state.Result != nil:
+			return state, nil
+		case !state.Waits():
+			err = s.handle(ctx, prepare(state))
+		case s.agent.Approve != nil:
+			first := slices.IndexFunc(state.Questions, func(q session.Question) bool { return q.Answer == nil })
+			err = s.approveOrPause(ctx, state.Questions[first])
+		default:
+			err = errWaiting
+		}
+		if err != nil {
+			return session.CallState{}, err
+		}
+	}
+}
+
+func outputOf(result *session.Item) Output {
+	message := result.Message
+	out := Output{Text: message.Text(), Failed: message.IsError, Origin: result.Origin}
+	for _, p := range message.Parts {
+		if p.Kind != llm.KindText {
+			out.Media = append(out.Media, p)
+		}
+	}
+	return out
+}
+
+// innerID names a call so that the same caller, run again, finds it again, and
+// no other caller does.
+func (r *Run) innerID(call llm.Call) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", r.scope, r.caller, call.Name, call.Args))
+	prefix := fmt.Sprintf("side_%d_%x", r.State().Mark, sum[:6])
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.made == nil {
+		r.made = map[string]int{}
+	}
+	r.made[prefix]++
+	id := fmt.Sprintf("%s_%d", prefix, r.made[prefix])
+	if logged, ok := r.adopt(call, id); ok {
+		return logged
+	}
+	return id
+}
+
+// adopt finds the call in a log that does not name callers, as those of the
+// first release do not. Each such call goes to one id, the first that fits it.
+func (r *Run) adopt(call llm.Call, id string) (logged string, ok bool) {
+	for _, c := range r.State().Side {
+		if c.Caller != "" || c.Step != "" || c.Name != call.Name || !sameJSON(c.Args, call.Args) {
+			continue
+		}
+		madeByCall := r.inCall && slices.Contains(c.Within, r.caller)
+		madeByHook := !r.inCall && len(c.Within) == 0
+		if !madeByCall && !madeByHook {
+			continue
+		}
+		if owner, _ := r.session.adopted.LoadOrStore(c.ID, id); owner == id {
+			return c.ID, true
+		}
+	}
+	return "", false
+}

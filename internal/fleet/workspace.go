@@ -1,0 +1,267 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/feature/undo/snapshot"
+	"github.com/hame/hame/internal/fleet/flow"
+	"github.com/hame/hame/internal/fleet/pgstore"
+	"github.com/hame/hame/session"
+)
+
+const (
+	workName    = "work"
+	tokenPrefix = "claim-"
+)
+
+// localWorkspace is a session's workspace on this machine.
+//
+// Workers may share a disk, and one that was frozen goes on where it was. So the
+// workspace is only ever renamed to or from a token: a folder beside it, named for
+// the claim. A later claim removes the token, and those renames then fail.
+type localWorkspace struct {
+	dir, token string
+	claim      claimed
+	expiry     *time.Timer
+
+	mu     sync.Mutex
+	keeper *undo.Keeper
+	tree   snapshot.ID // as it was last saved
+}
+
+// restoreWorkspace gives a lease its workspace: the one that it had here, if nothing has
+// happened elsewhere since, and else the last snapshot.
+func (w *Worker) restoreWorkspace(ctx context.Context, l *lease, log *session.Log, spec Spec, place session.Place, before claimed) error {
+	if filepath.Dir(filepath.Dir(place.Workspace)) != w.Workspaces {
+		return fmt.Errorf("%s is not in this worker's %s; give all of the fleet the same --workspaces", place.Workspace, w.Workspaces)
+	}
+	ws := newLocalWorkspace(place.Workspace, l.claim)
+	l.workspace = ws
+	ws.claim = claimOf(log.State())
+	old := w.takeIdle(l.id)
+	saved, _ := undo.Saved(log.State())
+	if old == nil || old.claim != before || old.tree != saved || os.Rename(old.token, ws.token) != nil {
+		old.remove()
+		if err := ws.restore(ctx, w.Store, log, spec, l.claim); err != nil {
+			return err
+		}
+	}
+	ws.keeper = undo.New(filepath.Join(ws.token, "data"), ws.dir)
+	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), ws.save(ctx, log, w.Store)); err != nil {
+		return err
+	}
+	if log.State().Value(baseName, &base{}) {
+		return nil
+	}
+	first := base{Tree: ws.tree}
+	if spec.Git != "" {
+		commit, err := git(ctx, ws.dir, nil, "rev-parse", "HEAD")
+		first.Commit = strings.TrimSpace(string(commit))
+		if err != nil {
+			return err
+		}
+	}
+	return log.Append(ctx, session.FromHarness, lasting(baseName, first))
+}
+
+func newLocalWorkspace(workspace string, claim int64) *localWorkspace {
+	return &localWorkspace{dir: workspace, token: filepath.Join(filepath.Dir(workspace), tokenPrefix+strconv.FormatInt(claim, 10))}
+}
+
+func (ws *localWorkspace) restore(ctx context.Context, objects snapshot.Source, log *session.Log, spec Spec, claim int64) error {
+	fresh := filepath.Join(ws.token, "new")
+	if err := errors.Join(os.MkdirAll(ws.token, 0o700), os.Mkdir(fresh, 0o777), ws.revokeBefore(claim)); err != nil {
+		return err
+	}
+	err := build(ctx, objects, log.State(), spec, fresh)
+	if fenced := log.Refresh(ctx); fenced != nil || err != nil {
+		return errors.Join(fenced, err)
+	}
+	if err := os.Rename(ws.dir, filepath.Join(ws.token, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	defer removeAll(filepath.Join(ws.token, "old"))
+	return os.Rename(fresh, ws.dir)
+}
+
+func (ws *localWorkspace) revokeBefore(claim int64) error {
+	home := filepath.Dir(ws.token)
+	entries, err := os.ReadDir(home)
+	for _, e := range entries {
+		if seq, notToken := strconv.ParseInt(strings.TrimPrefix(e.Name(), tokenPrefix), 10, 64); notToken == nil && seq < claim {
+			revoked := filepath.Join(ws.token, e.Name())
+			if err := os.Rename(filepath.Join(home, e.Name()), revoked); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			removeAll(revoked)
+		}
+	}
+	return err
+}
+
+// build writes a session's workspace, as it was last saved, into an empty folder.
+func build(ctx context.Context, objects snapshot.Source, state *session.State, spec Spec, dir string) error {
+	if spec.Git == "" {
+		_, err := undo.Restore(ctx, state, objects, dir)
+		return err
+	}
+	var first base
+	if !state.Value(baseName, &first) {
+		return checkOut(ctx, dir, spec.Git, spec.Ref)
+	}
+	changes, err := changesOf(ctx, objects, state)
+	if err == nil {
+		err = checkOut(ctx, dir, spec.Git, first.Commit)
+	}
+	if err != nil {
+		return err
+	}
+	return snapshot.Apply(ctx, objects, dir, changes)
+}
+
+func (ws *localWorkspace) save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	err := ws.keeper.Save(ctx, log, objects)
+	ws.tree, _ = undo.Saved(log.State())
+	return err
+}
+
+// remove deletes the workspace, unless a later claim has it. It takes a nil one.
+func (ws *localWorkspace) remove() {
+	if ws == nil {
+		return
+	}
+	if ws.keeper != nil {
+		ws.keeper.Close()
+	}
+	if _, err := os.Stat(filepath.Join(ws.token, "new")); err != nil { // else it never had it
+		_ = os.Rename(ws.dir, filepath.Join(ws.token, "gone"))
+	}
+	removeAll(ws.token)
+	_ = os.Remove(filepath.Dir(ws.token)) // if it is empty
+}
+
+// removeAll also takes folders that forbid writing, as Go's module cache does. A
+// failure costs only space.
+func removeAll(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
+		if err == nil && e.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
+}
+
+// keepIdle keeps a workspace for as long as its workflow remembers this worker.
+func (w *Worker) keepIdle(id string, ws *localWorkspace) {
+	if ws == nil {
+		return
+	}
+	ws.keeper.Close()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ws.keeper, w.idleWorkspaces[id] = nil, ws
+	ws.expiry = time.AfterFunc(flow.Linger, func() {
+		w.mu.Lock()
+		kept := w.idleWorkspaces[id] == ws
+		if kept {
+			delete(w.idleWorkspaces, id)
+		}
+		w.mu.Unlock()
+		if kept {
+			ws.remove()
+		}
+	})
+}
+
+func (w *Worker) takeIdle(id string) *localWorkspace {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ws := w.idleWorkspaces[id]
+	delete(w.idleWorkspaces, id)
+	if ws != nil {
+		ws.expiry.Stop()
+	}
+	return ws
+}
+
+// saving is the middleware that saves the workspace before a call's result is
+// logged, so that no result speaks of a change that a move would lose.
+func (w *Worker) saving() hame.Middleware {
+	return hame.Middleware{
+		Name: "fleet",
+		WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
+			out, err := next(ctx, c)
+			if c.Tool.ReadOnly {
+				return out, err
+			}
+			if failed := w.leaseOf(c.Run.Session().ID()).save(ctx); failed != nil {
+				return out, failed
+			}
+			return out, err
+		},
+		OnEnd: func(ctx context.Context, r *hame.Run, _ *session.Ended) {
+			if err := w.leaseOf(r.Session().ID()).save(ctx); err != nil {
+				_ = r.Notice(err.Error()) // if the log fails too, the run's end reports that
+			}
+		},
+	}
+}
+
+func (l *lease) save(ctx context.Context) error {
+	if l.workspace == nil {
+		return nil
+	}
+	err := l.workspace.save(context.WithoutCancel(ctx), l.session.Log(), l.worker.Store)
+	if errors.Is(err, pgstore.ErrUnavailable) || errors.Is(err, session.ErrConflict) {
+		l.detach(hame.ErrDetach)
+	} else if err != nil {
+		return &hame.Stop{Status: session.Halted, Reason: fmt.Sprintf("the workspace cannot be saved (%v); ignore large folders, or use a shared volume", err)}
+	}
+	return err
+}
+
+// Visit puts a session's workspace where it was, if it is not on this machine,
+// for a command that reads it. Call leave afterwards.
+func Visit(ctx context.Context, store *pgstore.Store, id string) (leave func(), err error) {
+	state, err := session.Load(ctx, store, id)
+	for err == nil && state.Created.Parent != "" {
+		state, err = session.Load(ctx, store, state.Created.Parent)
+	}
+	if err != nil {
+		return nil, err
+	}
+	spec, err := specOf(state)
+	if _, missing := os.Stat(state.Created.Workspace); err != nil || spec.Shared || missing == nil {
+		return func() {}, err
+	}
+	ws := newLocalWorkspace(state.Created.Workspace, 0)
+	fresh := filepath.Join(ws.token, "new")
+	if err = os.MkdirAll(fresh, 0o700); err == nil {
+		_, err = undo.Restore(ctx, state, store, fresh)
+	}
+	if err == nil {
+		err = os.Rename(fresh, ws.dir)
+	}
+	if err != nil {
+		ws.remove()
+		return nil, fmt.Errorf("restoring the workspace: %w", err)
+	}
+	return ws.remove, nil
+}
