@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/hame/hame"
@@ -156,13 +155,6 @@ func (c *catalogue) mainModel(ctx context.Context, opts *Options) (llm.Model, er
 	return c.open(ctx, opts.Model, opts.BaseURL, opts.ContextWindow)
 }
 
-// A model with no tool calling and a window this small is lost among many tools,
-// whose descriptions would also take a fifth of its window.
-const (
-	smallWindow = 8192
-	basicTools  = "bash read write edit search skill"
-)
-
 func (s *Session) addModel(ctx context.Context, agent *hame.Agent) (err error) {
 	if s.catalogue, err = s.harness.catalogue(s.settings); err != nil {
 		return err
@@ -172,10 +164,6 @@ func (s *Session) addModel(ctx context.Context, agent *hame.Agent) (err error) {
 	}
 	if err := s.checkPrice(s.model); err != nil {
 		return err
-	}
-	if info := s.model.Info(); s.options.Tools == nil && info.NoTools && 0 < info.Window && info.Window <= smallWindow {
-		s.options.Tools = strings.Fields(basicTools)
-		s.notice(fmt.Sprintf("%s is a small model, so it gets only the basic tools; --tools names others", info.Name()))
 	}
 	s.chosen.Model, s.effort, agent.Model = s.options.Model, s.options.Effort, s.model
 	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "model", Configure: func(_ context.Context, r *hame.Run, setup *hame.Setup) error {

@@ -80,6 +80,7 @@ func features() []feature {
 		(*Session).addSnapshots,
 		(*Session).addTeamLimits,
 		(*Session).addToolChoice,
+		(*Session).addSmallModelHelp,
 		(*Session).addDeferred,
 		(*Session).addLastGuards,
 	}

@@ -23,7 +23,7 @@ test-evals: build .tools/harbor ## Check the shipped tasks and the Harbor adapte
 	cd evals/harbor && ../../.tools/harbor/bin/python -B -m pytest -q -p no:cacheprovider
 	.tools/harbor/bin/python -m ruff check --no-cache .
 	.tools/harbor/bin/python -m mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports --follow-imports skip \
-		evals/harbor/hame_harbor.py dev/scripts/check_probes.py internal/model/llamacpp/convert.py
+		evals/harbor/hame_harbor.py dev/scripts/check_probes.py
 
 .PHONY: test-probes
 test-probes: build ## Put the command through the fault probes of ../shared/rig

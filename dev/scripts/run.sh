@@ -22,8 +22,9 @@ case " $* " in
     ;;
 esac
 
-if [ "$local_model" = yes ] && ! command -v llama-server >/dev/null; then
-    PATH="$(cd "$root" && sh dev/scripts/install-llama.sh):$PATH"
+if [ "$local_model" = yes ]; then
+    llama=$(sh "$root/dev/scripts/install-llama.sh")
+    PATH=$llama:$PATH
 fi
 
 if [ -z "${TASK:-}" ] && [ -t 0 ] && [ -t 1 ]; then
@@ -35,6 +36,6 @@ if [ -z "${TASK:-}" ]; then
     cp "$root"/examples/broken/* "$dir"
     TASK="Run 'sh test.sh'. It fails because of a bug in add.sh. Read add.sh, fix the bug, and run the test again."
     set -- --max-steps 20 "$@"
-    echo "No TASK was given, so hame will mend a copy of examples/broken in $dir." >&2
+    echo "No TASK was given, so hame will fix a copy of examples/broken in $dir." >&2
 fi
 cd "$dir" && exec "$hame" run "$@" -- "$TASK" </dev/null

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/hame/hame/llm"
 )
 
 // ErrNoModel is what Default returns when it finds neither a key nor a server.
@@ -54,16 +56,29 @@ func (c Config) served(ctx context.Context, provider string) (id, host string) {
 	if err != nil {
 		return "", ""
 	}
-	at, err := c.endpoint(provider, s)
+	at, err := c.locate(ctx, provider, s)
 	if err != nil {
 		return "", ""
 	}
-	var list modelList
-	server{at}.ask(ctx, probeTime, "/v1/models", nil, &list)
-	for _, model := range list.Data {
+	for _, model := range (server{at}).models(ctx).Data {
 		if lower := strings.ToLower(model.ID); !strings.Contains(lower, "embed") && !strings.Contains(lower, "rerank") {
 			return model.ID, hostOf(at.BaseURL)
 		}
 	}
 	return "", ""
+}
+
+// locate returns a provider's endpoint. Of two usual addresses it takes the
+// second only if that alone lists models.
+func (c Config) locate(ctx context.Context, provider string, s service) (llm.Endpoint, error) {
+	at, err := c.endpoint(provider, s)
+	if err != nil || s.otherBaseURL == "" || c.BaseURL != "" || len(server{at}.models(ctx).Data) > 0 {
+		return at, err
+	}
+	s.BaseURL = s.otherBaseURL
+	other, err := c.endpoint(provider, s)
+	if err == nil && len(server{other}.models(ctx).Data) > 0 {
+		return other, nil
+	}
+	return at, nil
 }

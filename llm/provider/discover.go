@@ -23,6 +23,8 @@ const (
 	loadTime  = 3 * time.Minute
 	// ollamaWindow is the least that Ollama picks for itself.
 	ollamaWindow = 4096
+	// smallParameters takes in the models that are sold as 4B.
+	smallParameters = 5e9
 )
 
 // server is a local server's own API, beside its /v1.
@@ -61,10 +63,7 @@ func (s server) ask(ctx context.Context, wait time.Duration, path string, body, 
 // unless its list of models rules them all out.
 func discover(ctx context.Context, info llm.Info, at llm.Endpoint, cfg Config) llm.Info {
 	s := server{at}
-	list := sync.OnceValue(func() (list modelList) {
-		s.ask(ctx, probeTime, "/v1/models", nil, &list)
-		return list
-	})
+	list := sync.OnceValue(func() modelList { return s.models(ctx) })
 	if info.Dialect == "" && list().foreign() {
 		return info
 	}
@@ -97,6 +96,9 @@ func discover(ctx context.Context, info llm.Info, at llm.Endpoint, cfg Config) l
 			info.Window = window
 		}
 	}
+	if info.Dialect == "llamacpp" {
+		noteSize(&info, list().parameters(info.ID))
+	}
 	if info.Dialect != "" {
 		info.NoPDF = true
 		if isPrivate(at.BaseURL) {
@@ -113,6 +115,7 @@ func (s server) llamaCpp(ctx context.Context, info *llm.Info) bool {
 		} `json:"default_generation_settings"`
 		Template struct {
 			Tools *bool `json:"supports_tools"`
+			Calls *bool `json:"supports_tool_calls"`
 		} `json:"chat_template_caps"`
 		Modalities *struct{ Vision bool }
 		Path       string `json:"model_path"`
@@ -127,9 +130,19 @@ func (s server) llamaCpp(ctx context.Context, info *llm.Info) bool {
 		info.Window = props.Settings.Window
 	}
 	info.Dialect, info.Weights, info.Quantisation = "llamacpp", "open", quantisation(props.Path)
-	info.NoTools = props.Template.Tools != nil && !*props.Template.Tools
+	// A template that lists tools but drops past calls hides from the model what it has done.
+	info.NoTools = isFalse(props.Template.Tools) || isFalse(props.Template.Calls)
 	info.NoImages = props.Modalities != nil && !props.Modalities.Vision
 	return true
+}
+
+func isFalse(answer *bool) bool { return answer != nil && !*answer }
+
+// noteSize marks a model as small by its number of parameters, which is 0 if unknown.
+func noteSize(info *llm.Info, parameters float64) {
+	if 0 < parameters && parameters < smallParameters {
+		info.Capability = cmp.Or(info.Capability, "small")
+	}
 }
 
 // quantisation finds a word like Q4_K_M in a file's name.
@@ -149,9 +162,26 @@ type modelList struct {
 		Owner  string `json:"owned_by"`
 		Window int    `json:"max_model_len"`
 		Meta   struct {
-			Window int `json:"n_ctx"`
+			Window     int     `json:"n_ctx"`
+			Parameters float64 `json:"n_params"`
 		}
 	}
+}
+
+// models is empty if the server does not answer.
+func (s server) models(ctx context.Context) (list modelList) {
+	s.ask(ctx, probeTime, "/v1/models", nil, &list)
+	return list
+}
+
+// parameters reads a model's size from the list, where llama.cpp puts it.
+func (list modelList) parameters(id string) float64 {
+	for _, model := range list.Data {
+		if model.ID == id || len(list.Data) == 1 {
+			return model.Meta.Parameters
+		}
+	}
+	return 0
 }
 
 // foreign reports whether the list surely comes from a server that hame has no
@@ -248,10 +278,14 @@ func (s server) ollama(ctx context.Context, info *llm.Info, cfg Config) bool {
 		Details      struct {
 			Quantisation string `json:"quantization_level"`
 		}
+		Facts struct {
+			Parameters float64 `json:"general.parameter_count"`
+		} `json:"model_info"`
 	}
 	model := wire.Object{"model": info.ID}
 	exists := s.ask(ctx, probeTime, "/api/show", model, &shown)
 	info.Dialect, info.Quantisation = "ollama", shown.Details.Quantisation
+	noteSize(info, shown.Facts.Parameters)
 	if shown.Capabilities != nil {
 		info.NoTools, info.NoImages = !slices.Contains(shown.Capabilities, "tools"), !slices.Contains(shown.Capabilities, "vision")
 		if !slices.Contains(shown.Capabilities, "thinking") {

@@ -10,7 +10,7 @@ import (
 )
 
 // LocalDefault names an open model of about 4B parameters that needs no
-// account. If the hub refuses it, a smaller one is taken, with a notice.
+// account. If the hub refuses it, another is taken, with a notice.
 const LocalDefault = "local/" + llamacpp.Default
 
 type localModel struct {
@@ -35,9 +35,6 @@ func openLocal(ctx context.Context, id string, cfg Config) (llm.Model, error) {
 	}
 	at := llm.Endpoint{BaseURL: running.URL + "/v1", Key: running.Key}
 	info := llm.Info{Provider: "local", ID: id, Dialect: "llamacpp", Price: &llm.Price{}}
-	if id == llamacpp.Default {
-		info.Capability = "small"
-	}
 	info = discover(ctx, info, at, cfg)
 	info.Window = cmp.Or(info.Window, running.Window)
 	cfg.Window = min(cfg.Window, info.Window)

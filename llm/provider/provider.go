@@ -82,7 +82,7 @@ func Open(ctx context.Context, name string, cfg Config) (llm.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	at, err := cfg.endpoint(provider, s)
+	at, err := cfg.locate(ctx, provider, s)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ type service struct {
 	// favourite is the id that Default picks.
 	favourite       string
 	needsKey, local bool
+	// otherBaseURL is tried if no server is at BaseURL.
+	otherBaseURL string
 }
 
 // vendors and localServers are in the order in which Default tries them.
@@ -24,7 +26,8 @@ func localServers() []string { return []string{"ollama", "llamacpp", "lmstudio",
 
 func builtin(name string) service {
 	vendor := func(wire, dialect, base, key, otherKey, urlVariable, favourite string) service {
-		return service{Custom{Wire: wire, Dialect: dialect, BaseURL: base, KeyVariable: key}, otherKey, urlVariable, favourite, true, false}
+		custom := Custom{Wire: wire, Dialect: dialect, BaseURL: base, KeyVariable: key}
+		return service{Custom: custom, otherKeyVariable: otherKey, urlVariable: urlVariable, favourite: favourite, needsKey: true}
 	}
 	server := func(port, key, urlVariable string) service {
 		custom := Custom{Wire: "openai-chat", Dialect: name, BaseURL: "http://127.0.0.1:" + port, KeyVariable: key}
@@ -46,7 +49,9 @@ func builtin(name string) service {
 	case "ollama":
 		return server("11434", "OLLAMA_API_KEY", "OLLAMA_HOST")
 	case "llamacpp":
-		return server("8080", "LLAMA_API_KEY", "")
+		s := server("8080", "LLAMA_API_KEY", "LLAMA_BASE_URL")
+		s.otherBaseURL = "http://127.0.0.1:9931" // The default of newer builds.
+		return s
 	case "lmstudio":
 		return server("1234", "LM_API_TOKEN", "")
 	case "vllm":
@@ -73,7 +78,9 @@ func (c Config) service(name string) (service, error) {
 		base = "http://" + base
 	}
 	if base = cmp.Or(custom.BaseURL, base); base != "" {
-		s.BaseURL, s.needsKey = base, name == "azure"
+		s.BaseURL = base
+		s.otherBaseURL = ""
+		s.needsKey = name == "azure"
 	}
 	if custom.KeyVariable != "" {
 		s.KeyVariable, s.otherKeyVariable, s.needsKey = custom.KeyVariable, "", true

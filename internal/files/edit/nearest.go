@@ -5,7 +5,12 @@ import (
 	"strings"
 )
 
+// shortText is the size up to which an error shows a whole file, which costs
+// less than the step that it takes to read it.
+const shortText = 1500
+
 // Nearest shows the real lines that look most like a piece that was not found.
+// It shows all of a short text, unless only the spacing is wrong.
 func Nearest(text, piece string) string {
 	const maxLines, maxWidth = 20, 300
 	lines := strings.Split(toLF(text), "\n")
@@ -30,7 +35,10 @@ func Nearest(text, piece string) string {
 			best, bestScore = start, score
 		}
 	}
-	if bestScore*3 <= size {
+	switch {
+	case bestScore < size && len(text) <= shortText:
+		return "Copy from the file, which holds:\n" + toLF(text)
+	case bestScore*3 <= size:
 		return "Nothing in the file is close; read it again."
 	}
 	var out strings.Builder

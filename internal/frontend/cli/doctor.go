@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/sandbox"
 )
@@ -65,7 +64,6 @@ func (a *app) examine(ctx context.Context) []finding {
 	for _, program := range [][3]string{
 		{"bash", "fail", "the bash tool needs it"},
 		{"git", "warn", "subagents in worktrees need it"},
-		{"llama-server", "warn", "local/… models need llama.cpp"},
 	} {
 		path, err := exec.LookPath(program[0])
 		if err != nil {
@@ -73,7 +71,7 @@ func (a *app) examine(ctx context.Context) []finding {
 		}
 		findings = append(findings, found(program[0], path, err, program[1]))
 	}
-	return findings
+	return append(findings, examineLlamaServer(ctx))
 }
 
 func examineSettings(s *settings.Settings) []finding {
@@ -104,16 +102,6 @@ func writable(dir string) error {
 		}
 	}
 	return fmt.Errorf("%w; set HAME_HOME to a folder that can be written", err)
-}
-
-func (a *app) examineModel(ctx context.Context) finding {
-	h, err := a.harness()
-	if err != nil {
-		return finding{"model", "fail", err.Error()}
-	}
-	defer h.Close()
-	name, why, err := h.DefaultModel(ctx, harness.Options{})
-	return found("model", name+" ("+why+")", err, "warn")
 }
 
 func examineSandbox() finding {

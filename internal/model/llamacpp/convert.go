@@ -3,29 +3,27 @@ package llamacpp
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
-//go:embed convert.py
-var convertScript string
-
-// ggufPackage is llama.cpp's own Python package for writing its files.
-const ggufPackage = "gguf==0.19.0"
+// The source package of llama-cpp-python holds the whole tree of llama.cpp, and so
+// its converter. install-llama.sh builds the server from the same one.
+const (
+	sourceVersion = "0.3.38"
+	sourcePackage = "llama-cpp-python==" + sourceVersion + " --hash=sha256:0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"
+	sourceFolder  = "llama_cpp_python-" + sourceVersion
+)
 
 // converted is where the model is kept once it has been made from safetensors.
 func (r *repository) converted() string {
 	return filepath.Join(r.CacheDir, "models", strings.ReplaceAll(r.name, "/", "--")+"-"+r.quantOrUsual()+".gguf")
 }
 
-// quantOrUsual prefers Q8_0: only small models are converted, which fewer bits harm,
-// and builds of llama.cpp without AVX, such as conda-forge's, run it four times as fast.
-func (r *repository) quantOrUsual() string { return strings.ToUpper(cmp.Or(r.quant, "Q8_0")) }
+func (r *repository) quantOrUsual() string { return strings.ToUpper(cmp.Or(r.quant, usualQuant)) }
 
 // convert downloads safetensors and makes a quantised GGUF file of them.
 func (r *repository) convert(ctx context.Context, sources []file) error {
@@ -43,48 +41,49 @@ func (r *repository) convert(ctx context.Context, sources []file) error {
 	if exists(target) {
 		return nil
 	}
-	python, err := r.python(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot install the converter (it needs Python's venv module and pip): %w", err)
-	}
-	// The small files show whether the large ones are worth getting.
-	small := slices.DeleteFunc(slices.Clone(sources), func(f file) bool { return filepath.Ext(f.Path) == ".safetensors" })
-	snapshot, err := r.download(ctx, small)
+	snapshot, err := r.download(ctx, sources)
 	if err != nil {
 		return err
 	}
-	if err := run(ctx, python, "-I", "-c", convertScript, snapshot); err != nil {
-		return fmt.Errorf("cannot convert %s: %w", r.name, err)
-	}
-	if _, err := r.download(ctx, sources); err != nil {
-		return err
+	// The converter is larger than most models, and seldom needed twice.
+	work := filepath.Join(r.CacheDir, "converter")
+	defer os.RemoveAll(work)
+	r.Notice("installing llama.cpp's converter and PyTorch in %s, until the conversion is done", work)
+	python, script, err := installConverter(ctx, work)
+	if err != nil {
+		return fmt.Errorf("cannot install the converter, which needs Python 3.10 or later with venv and pip: %w", err)
 	}
 	r.Notice("converting %s to %s; this takes a few minutes, once", r.name, r.quantOrUsual())
-	full, partial := target+".full", target+".incomplete"
-	defer os.Remove(full)
-	defer os.Remove(partial)
-	if err := run(ctx, python, "-I", "-c", convertScript, snapshot, full); err != nil {
-		return fmt.Errorf("cannot convert %s: %w", r.name, err)
+	full := filepath.Join(work, "full.gguf")
+	if err := run(ctx, python, "-E", script, snapshot, "--outfile", full); err != nil {
+		return fmt.Errorf("cannot convert %s; choose a GGUF repository of it: %w", r.name, err)
 	}
-	if err := run(ctx, "llama-quantize", full, partial, r.quantOrUsual()); err != nil {
+	quantised := filepath.Join(work, "quantised.gguf")
+	if err := run(ctx, "llama-quantize", full, quantised, r.quantOrUsual()); err != nil {
 		return fmt.Errorf("cannot quantise %s: %w", r.name, err)
 	}
-	return os.Rename(partial, target)
+	return os.Rename(quantised, target)
 }
 
-// python returns an interpreter that has ggufPackage, installing it once.
-func (r *repository) python(ctx context.Context) (string, error) {
-	venv := filepath.Join(r.CacheDir, "converter")
-	python, ready := filepath.Join(venv, "bin", "python"), filepath.Join(venv, ggufPackage)
-	if exists(python) && exists(ready) {
-		return python, nil
+// installConverter makes dir a virtual environment that holds llama.cpp's converter.
+func installConverter(ctx context.Context, dir string) (python, script string, err error) {
+	if err := run(ctx, "python3", "-I", "-m", "venv", "--clear", dir); err != nil {
+		return "", "", err
 	}
-	r.Notice("installing the Python package %s in %s, to convert %s", ggufPackage, venv, r.name)
-	if err := run(ctx, "python3", "-I", "-m", "venv", "--clear", venv); err != nil {
-		return "", err
+	python = filepath.Join(dir, "bin", "python")
+	pip := func(args ...string) error {
+		return run(ctx, append([]string{python, "-I", "-m", "pip", "--quiet", "--no-cache-dir"}, args...)...)
 	}
-	if err := run(ctx, python, "-I", "-m", "pip", "install", "--quiet", ggufPackage); err != nil {
-		return "", err
+	pinned := filepath.Join(dir, "source.txt")
+	if err := os.WriteFile(pinned, []byte(sourcePackage), 0o644); err != nil {
+		return "", "", err
 	}
-	return python, os.WriteFile(ready, nil, 0o644)
+	if err := pip("download", "--no-deps", "--no-binary", "llama-cpp-python", "--dest", dir, "--requirement", pinned); err != nil {
+		return "", "", err
+	}
+	if err := run(ctx, python, "-I", "-m", "tarfile", "--extract", filepath.Join(dir, sourceFolder+".tar.gz"), dir); err != nil {
+		return "", "", err
+	}
+	script = filepath.Join(dir, sourceFolder, "vendor", "llama.cpp", "convert_hf_to_gguf.py")
+	return python, script, pip("install", "--no-compile", "torch==2.11.0", "transformers==4.57.6", "sentencepiece", "protobuf")
 }

@@ -73,7 +73,7 @@ func TestTheDefaultFallsBackResumesAndIsCached(t *testing.T) {
 	if got, _ := os.ReadFile(file); !bytes.Equal(got, h.content) || !strings.HasPrefix(file, h.env["HF_HOME"]) || h.done != 4000 {
 		t.Errorf("%s has %d bytes, and progress got to %d", file, len(got), h.done)
 	}
-	if !slices.Equal(h.ranges, []string{"", "bytes=2000-"}) || !strings.Contains(h.notices[0], "taking the smaller "+h.name) {
+	if !slices.Equal(h.ranges, []string{"", "bytes=2000-"}) || !strings.Contains(h.notices[0], "trying "+h.name) {
 		t.Errorf("asked for %q and said %q", h.ranges, h.notices)
 	}
 	h.env["HF_HUB_OFFLINE"] = "1"

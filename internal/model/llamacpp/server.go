@@ -7,13 +7,11 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"strconv"
 	"time"
 )
@@ -43,10 +41,9 @@ type Server struct {
 // Start serves a model on loopback. Its name is Default, a GGUF file, or a
 // Hugging Face repository with an optional :QUANT.
 func Start(ctx context.Context, name string, opts Options) (*Server, error) {
-	program, err := exec.LookPath("llama-server")
+	program, err := findServer()
 	if err != nil {
-		return nil, errors.New("local models need llama.cpp, and llama-server is not on PATH; install it with " +
-			"`brew install llama.cpp`, `conda install -c conda-forge llama.cpp` or hame's dev/scripts/install-llama.sh")
+		return nil, err
 	}
 	file, err := weights(ctx, name, opts)
 	if err != nil {

@@ -18,8 +18,9 @@ const Default = "default"
 
 const usualQuant = "Q4_K_M"
 
+// defaults ends with safetensors, for mirrors of the hub that hold no GGUF files.
 func defaults() []string {
-	return []string{"Qwen/Qwen3-4B-GGUF", "Qwen/Qwen3-1.7B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct"}
+	return []string{"Qwen/Qwen3-4B-GGUF", "ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B"}
 }
 
 // weights returns the path of a model's GGUF file, fetching it if need be.
@@ -55,7 +56,7 @@ func weights(ctx context.Context, name string, opts Options) (string, error) {
 		if !errors.Is(err, errRefused) || len(names) == 1 {
 			return file, err
 		}
-		opts.Notice("the hub refused %s; taking the smaller %s", names[0], names[1])
+		opts.Notice("the hub refused %s; trying %s", names[0], names[1])
 	}
 }
 
@@ -96,7 +97,7 @@ func (r *repository) fetch(ctx context.Context) (string, error) {
 		switch ext := path.Ext(f.Path); {
 		case ext == ".gguf":
 			ggufs = append(ggufs, f.Path)
-		case !strings.Contains(f.Path, "/") && (ext == ".safetensors" || ext == ".json" || ext == ".jinja"):
+		case !strings.Contains(f.Path, "/") && (ext == ".safetensors" || ext == ".json" || ext == ".jinja" || ext == ".model"):
 			sources = append(sources, f)
 		}
 	}
