@@ -9,6 +9,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/smallmodel"
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/policy"
 )
 
 // addSmallModelHelp comes after the choice of tools, which it narrows.
@@ -19,6 +20,7 @@ func (s *Session) addSmallModelHelp(_ context.Context, agent *hame.Agent) error 
 	agent.Middleware = append(agent.Middleware, smallmodel.Middleware(smallmodel.Config{
 		KeepTools: s.options.Tools != nil,
 		Readable:  s.readableSize,
+		Planning:  func(r *hame.Run) bool { return s.placeOf(r).policy.Mode() == policy.Plan },
 		Changes:   s.changedFiles,
 	}))
 	return nil

@@ -28,6 +28,8 @@ type Config struct {
 	// Readable reports whether a name is that of a file in the workspace that
 	// can be read without a question, and its size.
 	Readable func(r *hame.Run, name string) (size int64, ok bool)
+	// Planning reports whether the run may only read.
+	Planning func(r *hame.Run) bool
 	// Changes returns the diff of each file that the session has changed.
 	Changes func(ctx context.Context, r *hame.Run) (map[string]string, error)
 }
