@@ -36,8 +36,13 @@ the starting files in tree/, and check.sh, which the agent never sees and which 
 			defer h.Close()
 			opts.Budget.Time, config.Confined = cmp.Or(opts.Budget.Time, 30*time.Minute), opts.Mode != "full"
 			if config.Agent = eval.Command(other, opts.Budget.Time); other == "" {
-				if _, err := h.OpenModel(cmd.Context(), opts); err != nil {
+				model, err := h.OpenModel(cmd.Context(), opts)
+				if err != nil {
 					return asUsage(err)
+				}
+				// The server that hame starts answers one request at a time.
+				if model.Info().Provider == "local" && !cmd.Flags().Changed("parallel") {
+					config.Parallel = 1
 				}
 				config.Agent = eval.Harness(h, opts)
 			}
@@ -51,7 +56,7 @@ the starting files in tree/, and check.sh, which the agent never sees and which 
 	agentFlags(cmd, &opts)
 	f := cmd.Flags()
 	f.IntVar(&config.Repeat, "repeat", 1, "try each task `N` times")
-	f.IntVar(&config.Parallel, "parallel", 4, "run `N` trials at once")
+	f.IntVar(&config.Parallel, "parallel", 4, "run `N` trials at once; 1 with a local/… model")
 	f.StringSliceVar(&only, "only", nil, "run only the tasks with these `names`")
 	f.BoolVar(&config.Keep, "keep", false, "keep the folders of failed trials")
 	f.StringVar(&other, "command", "", "score another agent: a shell `COMMAND` that finds its task in $PROMPT, and runs without a sandbox")
