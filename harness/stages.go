@@ -118,6 +118,7 @@ func (s *Session) finalStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addToolChoice(agent); err != nil {
 		return err
 	}
+	s.addSmallModelHelp(agent)
 	if err := s.addDeferred(ctx, agent); err != nil {
 		return err
 	}
