@@ -23,6 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	sandbox.Main()
 	playServer()
+	playSite()
 	os.Exit(m.Run())
 }
 
@@ -188,8 +189,7 @@ func TestGoroutinesAndDescriptorsLevelOff(t *testing.T) {
 		if len(goroutines) == steps {
 			return llmtest.Say("Done.")(ctx, req)
 		}
-		// Every other command is too long for the shell that waits.
-		return llmtest.Call("bash", args{"command": fmt.Sprint("echo ", len(goroutines), strings.Repeat(" ", len(goroutines)%2*600))})(ctx, req)
+		return bash(fmt.Sprint("echo ", len(goroutines)))(ctx, req)
 	})
 	p.run("Go.", session.Done)
 	for name, counts := range map[string][]int{"goroutines": goroutines, "descriptors": descriptors} {

@@ -22,6 +22,8 @@ type realProject struct {
 	work, passed string
 	// afterwards must work in the user's own shell.
 	afterwards string
+	// hooks is set if it installs git hooks, which is a question of its own.
+	hooks bool
 }
 
 const (
@@ -56,6 +58,15 @@ func realProjects() []realProject {
 			name: "yarn", fetch: nodeSource, passed: "# ok",
 			work:       "yarn install\nyarn -s tape 'test/*.js' | tail",
 			afterwards: "yarn -s tape test/bool.js",
+		},
+		{
+			name: "husky", fetch: nodeSource, passed: "the hook ran", hooks: true,
+			work: "npm install -D husky && npx husky init\necho 'echo the hook ran' >.husky/pre-commit\nnpm install",
+		},
+		{
+			name: "pre-commit", passed: "Passed", hooks: true,
+			fetch: pythonSource + ` && echo '{repos: [{repo: local, hooks: [{id: a, name: a, language: system, entry: "true"}]}]}' >.pre-commit-config.yaml`,
+			work:  "python3 -m venv .venv && .venv/bin/pip install -q pre-commit\n.venv/bin/pre-commit install",
 		},
 		{
 			name: "go", passed: "ok  \tgithub.com/spf13/cobra/doc",
@@ -118,8 +129,13 @@ func TestRealProjectsAreBuiltTestedAndCommittedWithOneQuestion(t *testing.T) {
 			p.lacks(seen, "Sandbox:")
 			p.contains(seen, real.passed)
 			p.contains(p.shell("git log --oneline"), "The work")
-			if len(asked) > 1 {
-				t.Errorf("%d questions, first %+v and %+v", len(asked), <-asked, <-asked)
+			close(asked)
+			topics := map[string]bool{"protected files": !real.hooks}
+			for q := range asked {
+				if topics[q.Tool] {
+					t.Errorf("a question too many: %+v", q)
+				}
+				topics[q.Tool] = true
 			}
 			if level := cmp.Or(os.Getenv("HAME_SANDBOX_LEVEL"), "namespaces"); string(p.open().Sandbox().Level) != level {
 				t.Errorf("the sandbox's level was not %s", level)

@@ -53,9 +53,15 @@ func TestPnpmWorkspace(t *testing.T) {
 	w.open(config).works("pnpm install; pnpm -r test; test ! -e .pnpm-store", "from dep")
 }
 
-func TestPytest(t *testing.T) {
-	w := newWorld(t)
-	w.write("project/test_a.py", `import http.server, multiprocessing, os, pty, threading, urllib.request
+func TestPythonsServersAndPoolsWorkAtEachVersion(t *testing.T) {
+	atEachVersion(t, func(t *testing.T, level Level) {
+		w := newWorld(t)
+		w.write("project/test_a.py", pythonTests)
+		w.open(Config{}, level).works("pytest -q", "4 passed")
+	})
+}
+
+const pythonTests = `import http.server, multiprocessing, os, pty, pytest, threading, urllib.request
 
 def test_loopback(tmp_path):
     (tmp_path / "a").write_text("a")
@@ -63,10 +69,26 @@ def test_loopback(tmp_path):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     assert urllib.request.urlopen(f"http://localhost:{server.server_port}/README").read() == b"hello\n"
 
-def test_processes():
-    with multiprocessing.Pool(2) as pool, multiprocessing.Manager() as manager:
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_processes(method):
+    context = multiprocessing.get_context(method)
+    with context.Pool(2) as pool, context.Manager() as manager:
         assert pool.map(abs, manager.list([-1])) == [1]
+
+def test_terminal():
     assert os.isatty(pty.openpty()[1])
-`)
-	w.open(Config{}).works("pytest -q", "2 passed")
+`
+
+func TestLFSWorksUnasked(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, level Level) {
+		w := newWorld(t)
+		w.onHost("git lfs install --skip-repo")
+		u := &user{}
+		w.open(u.config(), level)
+		w.works("git lfs track '*.bin'; echo large >a.bin; git add -A; git commit -qm large; git lfs ls-files", "a.bin")
+		w.works("git checkout -q HEAD^; git checkout -q main; cat a.bin", "large")
+		if u.asked != nil {
+			t.Errorf("asked %+v", u.asked)
+		}
+	})
 }

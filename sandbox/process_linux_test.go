@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -31,6 +32,14 @@ func helper(role string) {
 	case "socket":
 		if _, err := net.Dial("unix", os.Args[3]); err != nil {
 			os.Exit(1)
+		}
+	case "loop": // Connects to a server of its own.
+		l, err := net.Listen(os.Args[3], os.Args[4])
+		if err == nil {
+			_, err = net.Dial(os.Args[3], l.Addr().String())
+		}
+		if err != nil {
+			log.Fatal(err)
 		}
 	case "exchange":
 		if unix.Renameat2(unix.AT_FDCWD, os.Args[3], unix.AT_FDCWD, os.Args[4], unix.RENAME_EXCHANGE) != nil {
