@@ -34,7 +34,8 @@ func scripted(seed uint64) *llmtest.Model {
 		random := rand.New(rand.NewPCG(seed, step))
 		var calls []llm.Call
 		for i := range 1 + random.IntN(3) {
-			name, kind := []string{"say", "say", "look", "helper", "nonesuch"}[random.IntN(5)], []string{"", "", "ask", "bad"}[random.IntN(4)]
+			name := []string{"say", "say", "look", "helper", "nonesuch"}[random.IntN(5)]
+			kind := []string{"", "", "ask", "bad"}[random.IntN(4)]
 			c := call("call_0", name, fmt.Sprintf("w%d.%d%s", step, i, kind))
 			if name == "helper" {
 				c.Args = bytes.Replace(c.Args, []byte("word"), []byte("prompt"), 1)
@@ -50,7 +51,10 @@ func crashFixture(t *testing.T, seed uint64, dir string, effect func(word string
 	f := setUp(t)
 	f.use(scripted(seed))
 	f.store = unsynced{session.NewFiles(dir)}
-	change := hame.Func("say", "", func(_ context.Context, in word) (string, error) { effect(in.Word); return "said", nil })
+	change := hame.Func("say", "", func(_ context.Context, in word) (string, error) {
+		effect(in.Word)
+		return "said", nil
+	})
 	look := hame.Func("look", "", func(_ context.Context, in word) (string, error) { return in.Word, nil })
 	look.ReadOnly = true
 	helper := &hame.Agent{Model: llmtest.Func(llmtest.Say("Helped."))}
@@ -134,14 +138,18 @@ type failing struct {
 }
 
 func (s *failing) Append(ctx context.Context, id string, head int64, events []session.Event) error {
-	if s.room--; s.room < 0 {
+	s.room--
+	if s.room < 0 {
 		return errors.New("no space left on device")
 	}
 	s.synced = false
 	return s.Store.Append(ctx, id, head, events)
 }
 
-func (s *failing) Sync(context.Context, string) error { s.synced = true; return nil }
+func (s *failing) Sync(context.Context, string) error {
+	s.synced = true
+	return nil
+}
 
 func TestFullDiskStopsTheRunBeforeAnyUnloggedEffect(t *testing.T) {
 	for room := 2; ; room++ {

@@ -48,7 +48,8 @@ func TestApprovalsAreStoredAndKeepCallOrder(t *testing.T) {
 }
 
 func TestApprovalCoversOnlyTheArgumentsShownAndNoDenyRule(t *testing.T) {
-	f, to := setUp(t, say("a"), llmtest.Say("ok")), "ask-one"
+	f := setUp(t, say("a"), llmtest.Say("ok"))
+	to := "ask-one"
 	f.agent.Gates = []hame.Gate{gate(session.Ask, "ask"), rewrite(&to)}
 	f.answer(f.run("Go.", session.Paused).Pending[0].ID, session.Answer{Allow: true})
 	to = "ask-two"
@@ -76,7 +77,8 @@ func TestNewPromptRunsWhatWasApprovedAndDropsTheRest(t *testing.T) {
 
 func TestRefusingNeverWaits(t *testing.T) {
 	f := setUp(t, say("ask", "b"), llmtest.Say("ok"))
-	f.agent.Gates, f.agent.Asking = []hame.Gate{gate(session.Ask, "ask")}, hame.Refuse
+	f.agent.Gates = []hame.Gate{gate(session.Ask, "ask")}
+	f.agent.Asking = hame.Refuse
 	f.equal([]any{len(f.run("Go.", session.Done).Denied), f.ran}, "[1 b]")
 }
 

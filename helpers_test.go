@@ -82,7 +82,10 @@ func setUp(t *testing.T, turns ...llmtest.Turn) *fixture {
 	return f
 }
 
-func (f *fixture) use(model *llmtest.Model) { f.model, f.agent.Model = model, model }
+func (f *fixture) use(model *llmtest.Model) {
+	f.model = model
+	f.agent.Model = model
+}
 
 func (f *fixture) open() *hame.Session {
 	f.Helper()
@@ -139,7 +142,8 @@ func (f *fixture) inOrder(got string, pieces ...string) {
 	rest := got
 	for _, piece := range pieces {
 		var ok bool
-		if _, rest, ok = strings.Cut(rest, piece); !ok {
+		_, rest, ok = strings.Cut(rest, piece)
+		if !ok {
 			f.Fatalf("%q is missing, or out of order, in:\n%s", piece, got)
 		}
 	}

@@ -101,7 +101,8 @@ func (s *Session) checkArgs(c *Call) error {
 		return nil
 	}
 	var err error
-	if c.Args, err = checker.Args(c.Args); err != nil {
+	c.Args, err = checker.Args(c.Args)
+	if err != nil {
 		return fmt.Errorf("the arguments do not fit the schema of %s: %s\nThe schema: %s", c.Tool.Name, text.Line(err.Error(), 400), text.Head(key, 2000))
 	}
 	return nil

@@ -77,7 +77,8 @@ func TestCallWrittenAsTextGoesThroughTheGates(t *testing.T) {
 }
 
 func TestEmptyRepliesAreRetriedAndThenAnError(t *testing.T) {
-	empty, thought := reply(llm.StopEnd), reply(llm.StopEnd, llm.Part{Kind: llm.KindReasoning, Text: "hm"})
+	empty := reply(llm.StopEnd)
+	thought := reply(llm.StopEnd, llm.Part{Kind: llm.KindReasoning, Text: "hm"})
 	f := setUp(t, empty, llmtest.Say("Here."), thought, empty, thought)
 	f.equal(f.run("One.", session.Done).Steps, 1)
 	f.inOrder(f.run("Two.", session.Failed).Reason, "3 empty replies")
@@ -165,7 +166,10 @@ func TestChangingResultsAreNoCircle(t *testing.T) {
 
 func TestRetriesAreFewSpacedAndShown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		silent := func(ctx context.Context, _ *llm.Request) (*llm.Reply, error) { <-ctx.Done(); return nil, ctx.Err() }
+		silent := func(ctx context.Context, _ *llm.Request) (*llm.Reply, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
 		busy := llmtest.Fail(&llm.Error{Class: llm.Retry, Status: 429, RetryAfter: 7 * time.Second})
 		f := setUp(t, silent, busy, llmtest.Say("ok"), llmtest.Fail(&llm.Error{Class: llm.Final, Status: 402, Message: "no credit"}))
 		f.agent.IdleTimeout = time.Minute
@@ -193,7 +197,8 @@ func TestEachBudgetEndsWithAnAccountAndCanBeResumed(t *testing.T) {
 				r.Usage = llm.Usage{Input: 900, Output: 100}
 				return r, err
 			}))
-			f.model.Facts.Price, f.agent.Budget = &llm.Price{Input: 1, Output: 1}, budget
+			f.model.Facts.Price = &llm.Price{Input: 1, Output: 1}
+			f.agent.Budget = budget
 			result := f.run("Go.", session.Limit)
 			f.inOrder(result.Reason+result.Account, name, "Done: 3 steps, 3 say calls", "Left:")
 			f.equal(f.run("", session.Limit).Steps, 6)

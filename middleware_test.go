@@ -43,7 +43,8 @@ func once(jump session.Jump, first func(*hame.Run) error) hame.Hook {
 }
 
 func TestMiddlewareOrder(t *testing.T) {
-	f, trace := setUp(t, say("a"), llmtest.Say("ok")), &ledger{}
+	f := setUp(t, say("a"), llmtest.Say("ok"))
+	trace := &ledger{}
 	f.agent.Middleware = []hame.Middleware{traced("A", trace), traced("B", trace)}
 	f.run("Go.", session.Done)
 	const step = "beforeA beforeB modelA modelB afterB afterA "
@@ -66,7 +67,8 @@ func TestJumps(t *testing.T) {
 		})}, "[injected a 2 First.]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, trace := setUp(t, say("a"), llmtest.Say("First."), llmtest.Say("Second.")), &ledger{}
+			f := setUp(t, say("a"), llmtest.Say("First."), llmtest.Say("Second."))
+			trace := &ledger{}
 			f.agent.Middleware = []hame.Middleware{traced("A", trace), c.middleware}
 			result := f.run("Go.", session.Done)
 			f.equal([]any{f.ran, result.Steps, result.Text}, c.want)
@@ -82,18 +84,21 @@ func TestEndlessJumpingIsStopped(t *testing.T) {
 }
 
 func TestWrapperEditsAreLoggedAndEveryRequestIsPaidFor(t *testing.T) {
-	f, other := setUp(t, llmtest.Say("draft")), llmtest.New(llmtest.Say("final"), llmtest.Say("aside"))
+	f := setUp(t, llmtest.Say("draft"))
+	other := llmtest.New(llmtest.Say("final"), llmtest.Say("aside"))
 	other.Facts.ID = "other"
 	var usage llm.Usage
 	f.agent.Middleware = []hame.Middleware{{WrapModel: func(ctx context.Context, c hame.ModelCall, next hame.ModelFunc) (*llm.Reply, error) {
 		draft, _ := next(ctx, c)
-		c.Model, c.Edit = other, session.Edit{System: "Be brief.", Hide: []string{"say"}}
+		c.Model = other
+		c.Edit = session.Edit{System: "Be brief.", Hide: []string{"say"}}
 		final, _ := next(ctx, c)
 		aside, err := c.Run.CallModel(ctx, "check", other, &llm.Request{Messages: []*llm.Message{llm.User("Good?")}})
 		usage = draft.Usage.Add(final.Usage).Add(aside.Usage)
 		return final, err
 	}}}
-	result, req := f.run("Go.", session.Done), other.Requests()[0]
+	result := f.run("Go.", session.Done)
+	req := other.Requests()[0]
 	f.equal([]any{result.Text, result.Steps, result.Usage, req.System, len(req.Tools)}, []any{"final", 1, usage, "Be brief.", 0})
 	f.equal([]int{f.count("requested"), f.count("model_set"), f.count("spent")}, "[2 2 2]")
 }
@@ -115,7 +120,8 @@ func TestMiddlewaresOwnCallsAreGatedAndRunOnce(t *testing.T) {
 		var out hame.Output
 		for _, w := range []string{"a", "a", "ask"} {
 			var err error
-			if out, err = r.CallTool(ctx, "say", word{Word: w}); err != nil {
+			out, err = r.CallTool(ctx, "say", word{Word: w})
+			if err != nil {
 				return session.Continue, err
 			}
 		}

@@ -59,7 +59,8 @@ func (r *Run) Set(key string, value any) error {
 	stored := &session.Stored{Name: r.scope + "/" + key}
 	if value != nil {
 		var err error
-		if stored.Value, err = json.Marshal(value); err != nil {
+		stored.Value, err = json.Marshal(value)
+		if err != nil {
 			return err
 		}
 	}

@@ -179,7 +179,8 @@ const attempts = 4
 func (c *Client) Do(ctx context.Context, method, path string, body, result any) (err error) {
 	var data []byte
 	if body != nil {
-		if data, err = json.Marshal(body); err != nil {
+		data, err = json.Marshal(body)
+		if err != nil {
 			return err
 		}
 	}

@@ -107,7 +107,8 @@ func (c *Client) Wait(ctx context.Context, id string) (*Session, error) {
 		default:
 			continue
 		}
-		if s, err = c.Get(ctx, id); err != nil || !works(s) {
+		s, err = c.Get(ctx, id)
+		if err != nil || !works(s) {
 			return s, err
 		}
 	}

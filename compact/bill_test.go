@@ -28,13 +28,16 @@ func BenchmarkBill(b *testing.B) {
 func bill(b *testing.B, window int, mask bool) {
 	r := newRig(b, window, 299)
 	r.withHost()
-	r.config.NoMask, r.output, r.summary = !mask, 2048, llmtest.Say(strings.Repeat("x", 4000))
+	r.config.NoMask = !mask
+	r.output = 2048
+	r.summary = llmtest.Say(strings.Repeat("x", 4000))
 	r.model.Facts.Price = &llm.Price{Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75}
 	r.usage = func(req *llm.Request, tokens int) llm.Usage {
 		if req.Tools == nil {
 			return llm.Usage{CacheWrite: tokens, Output: 1000}
 		}
-		bytes, n := 0, len(r.work)
+		bytes := 0
+		n := len(r.work)
 		if n > 1 {
 			bytes = len(req.System)
 			if before := r.work[n-2]; shared(before, req) == len(before.Messages) {

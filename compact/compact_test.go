@@ -49,7 +49,8 @@ func TestTwoThousandStepsInASmallWindowKeepEveryOrder(t *testing.T) {
 			}
 		}
 	}
-	steps, all := extending(r.work), r.model.Requests()
+	steps := extending(r.work)
+	all := r.model.Requests()
 	t.Logf("%d of %d steps extend the one before, and %d of %d requests with summaries", steps, len(r.work), extending(all), len(all))
 	r.check(len(r.work) == 2000 && r.overflows == 0, "%d steps, %d overflows", len(r.work), r.overflows)
 	r.check(extending(all)*10 > len(all)*9, "too few requests extend the one before")
@@ -68,7 +69,8 @@ func TestAHistoryOverTheWindowIsSummarisedInPieces(t *testing.T) {
 	r := newRig(t, 200_000, 60)
 	r.config.NoMask = true
 	r.run("First order.", session.Done)
-	r.window, r.model.Facts.Window = 12_000, 12_000
+	r.window = 12_000
+	r.model.Facts.Window = 12_000
 	r.run("Second order.", session.Done)
 	pieces := len(r.model.Requests()) - len(r.work)
 	r.check(pieces >= 3 && r.overflows == 0, "%d pieces, %d overflows", pieces, r.overflows)
@@ -79,7 +81,8 @@ func TestAnOverflowTeachesTheWindowAndTheRunGoesOn(t *testing.T) {
 	for _, names := range []bool{true, false} {
 		for _, believed := range []int{0, 200_000} {
 			r := newRig(t, 12_000, 150)
-			r.names, r.model.Facts.Window = names, believed
+			r.names = names
+			r.model.Facts.Window = believed
 			r.run("The order.", session.Done)
 			r.check(r.overflows >= 1 && r.overflows <= 2, "named %v: %d overflows", names, r.overflows)
 			r.check(strings.Contains(r.last(), "The order.") && !strings.Contains(r.last(), "OVERFLOW"), "sent: %s", r.last())
@@ -92,7 +95,8 @@ func TestAnOverflowThatNothingCuresEndsTheRun(t *testing.T) {
 	r.model.Facts.Window = 0
 	reason := r.run("Go.", session.Failed).Reason
 	r.check(strings.Contains(reason, "larger window") && r.overflows == 1, "%d overflows: %s", r.overflows, reason)
-	r.window, r.steps = 200_000, 10
+	r.window = 200_000
+	r.steps = 10
 	r.run("", session.Done)
 	r.check(r.rules == nil, "with the server mended, the guesses still held: %v", r.rules)
 }
@@ -113,7 +117,8 @@ func TestResultsAreCappedWithAWayToTheWhole(t *testing.T) {
 	r.check(len(spilled(r.last())) > 5<<20, "the file has %d bytes", len(spilled(r.last())))
 
 	r = newRig(t, 16_000, 6)
-	r.output, r.step = 6000, func(n int) llmtest.Turn {
+	r.output = 6000
+	r.step = func(n int) llmtest.Turn {
 		var calls []llm.Call
 		for i := range 12 {
 			calls = append(calls, llm.Call{Name: "work", Args: fmt.Appendf(nil, `{"n":%d}`, n*100+i)})
@@ -139,7 +144,8 @@ func TestMaskingKeepsPairsValidArgumentsAndAWayToTheOutput(t *testing.T) {
 
 func TestRereadingAfterEachCompactionStopsTheRun(t *testing.T) {
 	r := newRig(t, 16_000, 1000)
-	r.output, r.step = 5000, func(n int) llmtest.Turn { return llmtest.Call("work", map[string]int{"n": n % 37}) }
+	r.output = 5000
+	r.step = func(n int) llmtest.Turn { return llmtest.Call("work", map[string]int{"n": n % 37}) }
 	result := r.run("Go.", session.Limit)
 	r.check(strings.Contains(result.Reason, "compactions") && result.Steps < 80, "%d steps: %s", result.Steps, result.Reason)
 }
@@ -176,7 +182,8 @@ func TestUnfitSummariesAreRejected(t *testing.T) {
 
 func TestTheCeilingHoldsOverAHundredSummaries(t *testing.T) {
 	r := newRig(t, 16_000, 800)
-	r.config.NoMask, r.output = true, 6000
+	r.config.NoMask = true
+	r.output = 6000
 	r.summary = func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
 		return llmtest.Say(strings.Repeat("y", strings.Count(said(req), "y")+500))(ctx, req)
 	}
@@ -186,9 +193,13 @@ func TestTheCeilingHoldsOverAHundredSummaries(t *testing.T) {
 }
 
 func TestACheaperModelSummarisesAndHooksAreTold(t *testing.T) {
-	r, cheap := newRig(t, 16_000, 25), llmtest.Func(llmtest.Say("Cheaply."))
+	r := newRig(t, 16_000, 25)
+	cheap := llmtest.Func(llmtest.Say("Cheaply."))
 	var told []string
-	hook := func(_ context.Context, _ *hame.Run, trigger string) error { told = append(told, trigger); return nil }
+	hook := func(_ context.Context, _ *hame.Run, trigger string) error {
+		told = append(told, trigger)
+		return nil
+	}
 	r.config = compact.Config{NoMask: true, Before: hook, After: hook, Summariser: func(context.Context) (llm.Model, error) { return cheap, nil }}
 	r.run("Go.", session.Done)
 	r.check(strings.Contains(r.last(), "Cheaply.") && len(r.work) == len(r.model.Requests()), "sent: %s", r.last())

@@ -92,7 +92,8 @@ func shortCalls(parts []llm.Part, most int) []llm.Part {
 		}
 		if short, err := json.Marshal(shorten(args, most)); err == nil && len(short) < len(p.Call.Args) {
 			call := *p.Call
-			call.Args, parts[i].Call = short, &call
+			call.Args = short
+			parts[i].Call = &call
 		}
 	}
 	return parts
@@ -154,7 +155,8 @@ func (config Config) saveWhole(r *hame.Run, whole string) (path string) {
 	if err != nil {
 		return ""
 	}
-	if _, err = file.WriteString(whole); errors.Join(err, file.Close()) != nil {
+	_, err = file.WriteString(whole)
+	if errors.Join(err, file.Close()) != nil {
 		return ""
 	}
 	return filepath.Join(h.Dirs().Temp, name)

@@ -79,7 +79,8 @@ func (r *rig) answer(ctx context.Context, req *llm.Request) (*llm.Reply, error) 
 	for _, m := range req.Messages {
 		bytes += size(m)
 	}
-	tokens, turn := bytes/r.bytesPerToken, r.summary
+	tokens := bytes / r.bytesPerToken
+	turn := r.summary
 	if tokens+llm.OutputRoom(llm.Info{Window: r.window}) > r.window {
 		r.overflows++
 		refusal := &llm.Error{Class: llm.Overflow, Message: "OVERFLOW"}
@@ -89,8 +90,10 @@ func (r *rig) answer(ctx context.Context, req *llm.Request) (*llm.Reply, error) 
 		return nil, refusal
 	}
 	if req.Tools != nil {
-		r.work, turn = append(r.work, req), llmtest.Say("Done.")
-		if r.made++; r.made <= r.steps {
+		r.work = append(r.work, req)
+		turn = llmtest.Say("Done.")
+		r.made++
+		if r.made <= r.steps {
 			turn = r.step(r.made)
 		}
 	}

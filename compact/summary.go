@@ -48,7 +48,8 @@ func (j *job) summarise(ctx context.Context, p plan, rule string) error {
 func (j *job) write(ctx context.Context, lines []string, ceiling int) (summary string, err error) {
 	if j.Summariser != nil {
 		var model llm.Model
-		if model, err = j.Summariser(ctx); err == nil {
+		model, err = j.Summariser(ctx)
+		if err == nil {
 			summary, err = j.summariseInPieces(ctx, model, lines, ceiling)
 		}
 		if err == nil || fatal(ctx, err) {

@@ -19,7 +19,8 @@ import (
 func TestRandomRunsAreCompactedAcrossAllWires(t *testing.T) {
 	rules := map[string]bool{}
 	for seed := range uint64(8) {
-		random, n := rand.New(rand.NewPCG(seed, 0)), 0
+		random := rand.New(rand.NewPCG(seed, 0))
+		n := 0
 		api := mockapi.StartFunc(t, func(req *mockapi.Request) mockapi.Turn {
 			if len(req.Tools) == 0 {
 				return mockapi.Say([]string{"A summary.", ""}[random.IntN(2)])
@@ -41,7 +42,8 @@ func TestRandomRunsAreCompactedAcrossAllWires(t *testing.T) {
 			}
 			models = append(models, model)
 		}
-		r, picks := newRig(t, 8000, 0), rand.New(rand.NewPCG(seed, 1))
+		r := newRig(t, 8000, 0)
+		picks := rand.New(rand.NewPCG(seed, 1))
 		r.agent.Model = models[0]
 		r.agent.Middleware = []hame.Middleware{route.Router(func(_ context.Context, run *hame.Run) (llm.Model, string, error) {
 			return models[(run.State().Steps/4+picks.IntN(5)/4)%len(models)], "by chance", nil

@@ -145,7 +145,8 @@ func (r *recording) play(ctx context.Context, agent hame.Agent) (result *hame.Re
 			return next(ctx, c)
 		},
 	}})
-	if r.session, err = agent.Open(ctx, &session.Memory{}, "replayed"); err != nil {
+	r.session, err = agent.Open(ctx, &session.Memory{}, "replayed")
+	if err != nil {
 		return nil, err
 	}
 	defer r.session.Close()

@@ -24,10 +24,15 @@ func (s *spy) Fatalf(format string, args ...any) { s.failure = fmt.Sprintf(forma
 func TestReplayPassesUntilTheAgentChanges(t *testing.T) {
 	refunds := 0
 	newAgent := func() *hame.Agent {
-		refund := hame.Func("refund", "Pays back.", func(context.Context, struct{}) (string, error) { refunds++; return "paid", nil })
+		refund := hame.Func("refund", "Pays back.", func(context.Context, struct{}) (string, error) {
+			refunds++
+			return "paid", nil
+		})
 		return &hame.Agent{System: "Help.", Tools: []hame.Tool{refund}}
 	}
-	agent, store, path := newAgent(), &session.Memory{}, filepath.Join(t.TempDir(), "refund.jsonl")
+	agent := newAgent()
+	store := &session.Memory{}
+	path := filepath.Join(t.TempDir(), "refund.jsonl")
 	agent.Model = llmtest.New(llmtest.Call("refund", nil), llmtest.Say("Paid."), llmtest.Say("Welcome."))
 	s, _ := agent.Open(t.Context(), store, "a")
 	s.Run(t.Context(), hame.Input{Text: "Refund me."})
@@ -43,9 +48,11 @@ func TestReplayPassesUntilTheAgentChanges(t *testing.T) {
 		"step 1 differs in the system prompt": func(a *hame.Agent) { a.System = "Refuse." },
 		"step 2 differs in message 3":         func(a *hame.Agent) { a.Gates = []hame.Gate{deny} },
 	} {
-		changed, seen := newAgent(), &spy{TB: t}
+		changed := newAgent()
+		seen := &spy{TB: t}
 		change(changed)
-		if hametest.Replay(seen, changed, path); !strings.Contains(seen.failure, want) {
+		hametest.Replay(seen, changed, path)
+		if !strings.Contains(seen.failure, want) {
 			t.Errorf("got %q, want %q", seen.failure, want)
 		}
 	}

@@ -37,7 +37,10 @@ func TestTheAgentFillsInAFormAndItsScreenshotReachesTheModel(t *testing.T) {
 		through("browser", args{"action": "screenshot"}), finished)
 	p.options.Allow = []string{"WebFetch(domain:127.0.0.1)"}
 	asked := make(chan []string, 10)
-	p.attend("Fill it in.", func(q session.Question) session.Answer { asked <- q.Save; return session.Answer{} })
+	p.attend("Fill it in.", func(q session.Question) session.Answer {
+		asked <- q.Save
+		return session.Answer{}
+	})
 	p.contains(p.sent(-1), "WebFetch(domain:elsewhere.invalid)", "Hello Ada")
 	p.equal(len(asked), 1)
 	p.equal(<-asked, "[WebFetch(domain:elsewhere.invalid)]")

@@ -54,7 +54,8 @@ func (s *Session) mentioned(ctx context.Context, r *hame.Run, message string) er
 	outputs := make([]hame.Output, len(names))
 	for i, name := range names { // all first, since one may pause the run
 		var err error
-		if outputs[i], err = r.CallTool(ctx, "read", s.readOf(name)); err != nil {
+		outputs[i], err = r.CallTool(ctx, "read", s.readOf(name))
+		if err != nil {
 			return err
 		}
 	}

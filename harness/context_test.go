@@ -97,13 +97,15 @@ func TestChangedInstructionsAndSkillsAreNewsAtTheEnd(t *testing.T) {
 			p.write("AGENTS.md", "NEWER RULE")
 			return bash("true")(ctx, req)
 		}, llmtest.Say("one"), llmtest.Say("two"))
-		if p.write("AGENTS.md", "OLD RULE"); skillFirst {
+		p.write("AGENTS.md", "OLD RULE")
+		if skillFirst {
 			p.writeSkill(".agents/skills", "early", "", "x")
 		}
 		p.run("One.", session.Done)
 		p.contains(p.sent(1), p.sent(0), "replaces", "NEWER RULE")
 		p.equal(strings.Contains(p.toolNames(0), "skill"), skillFirst)
-		if p.shell("rm -rf AGENTS.md .agents"); !skillFirst {
+		p.shell("rm -rf AGENTS.md .agents")
+		if !skillFirst {
 			p.writeSkill(".agents/skills", "late", "", "x")
 		}
 		p.run("Two.", session.Done)
@@ -117,7 +119,9 @@ func TestRulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 		llmtest.Say("ok"), llmtest.Call("skill", args{"name": "Deploy"}),
 		llmtest.Call("todo", args{"todos": []args{{"content": "PAINT the shed", "status": "pending"}, {"content": "Sweep", "status": "completed"}}}),
 	}
-	p, steps, summaries := newProject(t), 0, 0
+	p := newProject(t)
+	steps := 0
+	summaries := 0
 	p.model = llmtest.Func(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
 		if req.Tools == nil {
 			summaries++
@@ -127,7 +131,8 @@ func TestRulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 		}
 		return llmtest.Call("read", args{"path": "long.txt", "offset": steps})(ctx, req)
 	})
-	p.model.Facts.Window, p.options.Budget.Steps = 12_000, 40
+	p.model.Facts.Window = 12_000
+	p.options.Budget.Steps = 40
 	p.write(".hame/settings.json", `{"context": {"mask": false}}`)
 	p.write("long.txt", strings.Repeat("a line of text\n", 2000))
 	p.write("AGENTS.md", "RULE: use tabs.")
@@ -136,7 +141,8 @@ func TestRulesOrdersSkillsAndTodosOutlastCompactions(t *testing.T) {
 	p.contains(p.run("Leave migrations/ alone.", session.Limit).Account, "Still to do", "PAINT")
 	p.equal(summaries >= 3, true)
 	p.contains(p.sent(-1), "RULE: use tabs.", "About deploy.", "The task.", "Leave migrations/ alone.", "BODY of the skill", "PAINT the shed")
-	s, before := p.open(), summaries
+	s := p.open()
+	before := summaries
 	p.must(s.Compact(t.Context(), ""))
 	p.equal([]any{summaries - before, len(s.Todos()), len(s.Skills()), len(s.Commands())}, "[1 2 1 1]")
 }
@@ -178,7 +184,8 @@ func TestAllowedToolsCountForTheUsersOwnSkillAndOneRun(t *testing.T) {
 		p.options.Mode = "ask"
 		s := p.open()
 		result, _ := s.Run(t.Context(), hame.Input{Text: "Go."})
-		if p.equal(result.Status, want); want == session.Done {
+		p.equal(result.Status, want)
+		if want == session.Done {
 			result, _ = s.Run(t.Context(), hame.Input{Text: "Again."})
 			p.equal(result.Status, session.Paused)
 		}
@@ -203,7 +210,8 @@ func TestAMentionNeedsNoToolAndGivesTheModelNone(t *testing.T) {
 	p.write("notes.txt", "NOTES")
 	p.write("other.txt", "OTHER")
 	p.write("closed.txt", "CLOSED")
-	p.options.Tools, p.options.Deny = []string{"bash"}, []string{"Read(closed.txt)"}
+	p.options.Tools = []string{"bash"}
+	p.options.Deny = []string{"Read(closed.txt)"}
 	p.run("Sum up @notes.txt and @closed.txt", session.Done)
 	p.equal(p.toolNames(0), "bash")
 	p.contains(p.sent(1), "NOTES", `no tool named "read"`)
@@ -254,14 +262,16 @@ func TestMemoryIsPlainFilesAndPastSessionsOfThisProject(t *testing.T) {
 
 func TestTheWholeHarnessWorksLongInASmallWindowAndCanReadWhatWasMasked(t *testing.T) {
 	const steps = 100
-	p, n := newProject(t), 0
+	p := newProject(t)
+	n := 0
 	api := mockapi.StartFunc(t, func(req *mockapi.Request) mockapi.Turn {
 		if len(req.Tools) == 0 {
 			return mockapi.Say("Numbers were printed.")
 		}
 		_, path, masked := strings.Cut(string(req.Body), "[Masked; see ")
 		path, _, _ = strings.Cut(path, "]")
-		if n++; n < steps || !masked && !strings.Contains(req.Last().Text, "WHOLE") {
+		n++
+		if n < steps || !masked && !strings.Contains(req.Last().Text, "WHOLE") {
 			return mockapi.Use("bash", fmt.Sprintf(`{"command":"printf '%%02000d' %d"}`, n))
 		} else if !strings.Contains(req.Last().Text, "WHOLE") {
 			return mockapi.Use("bash", fmt.Sprintf(`{"command":"echo WHOLE $(wc -c < %s)"}`, path))
@@ -269,10 +279,13 @@ func TestTheWholeHarnessWorksLongInASmallWindowAndCanReadWhatWasMasked(t *testin
 		return mockapi.Say(req.Last().Text)
 	})
 	api.Window.Store(16_000)
-	p.options.Model, p.options.BaseURL, p.options.ContextWindow = "anthropic/x", api.BaseURL("anthropic"), 16_000
+	p.options.Model = "anthropic/x"
+	p.options.BaseURL = api.BaseURL("anthropic")
+	p.options.ContextWindow = 16_000
 	p.write("AGENTS.md", "RULE")
 	p.contains(p.run("The task.", session.Done).Text, "WHOLE 200")
-	all, extending := api.Requests(), 0
+	all := api.Requests()
+	extending := 0
 	for i, req := range all[1:] {
 		if before := all[i].Messages; len(req.Messages) > len(before) && reflect.DeepEqual(req.Messages[:len(before)], before) {
 			extending++

@@ -79,7 +79,8 @@ func (p *project) read(name string) string {
 func (p *project) shell(command string) string {
 	p.Helper()
 	cmd := exec.Command("sh", "-ec", command)
-	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home}
+	cmd.Dir = p.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		p.Fatalf("%s: %v\n%s", command, err, out)
@@ -90,7 +91,8 @@ func (p *project) shell(command string) string {
 func (p *project) harness() *harness.Harness {
 	p.Helper()
 	config := p.config
-	config.Getenv, config.Model = func(name string) string { return p.env[name] }, p.model
+	config.Getenv = func(name string) string { return p.env[name] }
+	config.Model = p.model
 	config.Notice = func(message string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -156,7 +158,8 @@ func (p *project) contains(got string, pieces ...string) {
 	rest := got
 	for _, piece := range pieces {
 		var ok bool
-		if _, rest, ok = strings.Cut(rest, piece); !ok {
+		_, rest, ok = strings.Cut(rest, piece)
+		if !ok {
 			p.Fatalf("%q is missing, or out of order, in:\n%s", piece, got)
 		}
 	}
@@ -184,7 +187,8 @@ func TestGoroutinesAndDescriptorsLevelOff(t *testing.T) {
 	p := newProject(t)
 	p.model = llmtest.Func(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
 		open, _ := os.ReadDir("/dev/fd")
-		goroutines, descriptors = append(goroutines, runtime.NumGoroutine()), append(descriptors, len(open))
+		goroutines = append(goroutines, runtime.NumGoroutine())
+		descriptors = append(descriptors, len(open))
 		if len(goroutines) == steps {
 			return llmtest.Say("Done.")(ctx, req)
 		}

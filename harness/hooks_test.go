@@ -67,7 +67,9 @@ func TestAHooksAllowAnswersOnlyWhatTheModeAsks(t *testing.T) {
 		p := newProject(t, bash("touch a"), bash("rm a"), llmtest.Calls(
 			llm.Call{ID: "1", Name: "bash", Args: []byte(`{"command": "mv a b"}`)},
 			llm.Call{ID: "2", Name: "write", Args: []byte(`{"path": ".claude/settings.json", "content": "{}"}`)}))
-		p.options.Mode, p.options.Deny, p.options.Ask = "ask", []string{"Bash(rm *)"}, []string{"Bash(mv *)"}
+		p.options.Mode = "ask"
+		p.options.Deny = []string{"Bash(rm *)"}
+		p.options.Ask = []string{"Bash(mv *)"}
 		p.hook(event, specific(allow), "Notification permission_prompt", "cat > notified")
 		result := p.run("Go.", session.Paused)
 		p.equal([]int{len(result.Denied), len(result.Pending)}, "[1 2]")
@@ -140,7 +142,8 @@ func TestAStopHookOrVerifySendsTheAgentBack(t *testing.T) {
 
 		for budget, steps := range map[int]int{3: 3, 0: 9} {
 			p = newProject(t)
-			p.model, p.options.Budget.Steps = llmtest.Func(excuse), budget
+			p.model = llmtest.Func(excuse)
+			p.options.Budget.Steps = budget
 			set(p)
 			p.equal(p.run("Go.", session.Limit).Steps, steps)
 		}
@@ -149,7 +152,8 @@ func TestAStopHookOrVerifySendsTheAgentBack(t *testing.T) {
 
 func TestVerifyRunsInTheSandboxWithoutAQuestion(t *testing.T) {
 	p := newProject(t, finished)
-	p.options.Mode, p.options.Verify = "ask", "! touch "+p.home+"/outside"
+	p.options.Mode = "ask"
+	p.options.Verify = "! touch " + p.home + "/outside"
 	p.run("Go.", session.Done)
 	p.contains(p.logged(), "passed")
 }

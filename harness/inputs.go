@@ -21,7 +21,8 @@ type inputs struct {
 // readInputs reads the settings that go with the user's choices.
 func (h *Harness) readInputs(chosen Options) (in inputs, err error) {
 	in.harness = h
-	if in.settings, in.dirs, err = h.settingsFor(chosen); err != nil {
+	in.settings, in.dirs, err = h.settingsFor(chosen)
+	if err != nil {
 		return in, err
 	}
 	in.options, err = chosen.withSettings(in.settings)

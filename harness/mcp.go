@@ -56,7 +56,8 @@ func (s *Session) addServers(agent *hame.Agent) (err error) {
 		s.servers.Start(s.wantsServer)
 	}
 	if given := s.harness.config.Getenv("HAME_MCP_WAIT"); given != "" {
-		if wait, err = time.ParseDuration(given); err != nil {
+		wait, err = time.ParseDuration(given)
+		if err != nil {
 			return fmt.Errorf(`HAME_MCP_WAIT should hold a time such as "30s", not %q`, given)
 		}
 	}

@@ -44,7 +44,8 @@ func (p *project) eventually(holds func() bool) {
 
 func TestAServerNeedsTrustAndEachToolAsksWhateverItsHint(t *testing.T) {
 	p := withServer(t, fake(), finished, through("mcp__a__echo", args{"n": 1}), use("a__echo"), finished)
-	p.options.Trust, p.options.Allow = false, nil
+	p.options.Trust = false
+	p.options.Allow = nil
 	p.run("Untrusted.", session.Done)
 	p.equal(p.read("starts"), "")
 	p.contains(p.warned(), "not trusted")
@@ -74,7 +75,8 @@ func TestEveryTransportAndEraHasToolsResourcesPromptsAndQuestions(t *testing.T) 
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := withServer(t, c.entry, use("a__echo"), use("a__list_resources"), llmtest.Call("mcp__a__read_resource", args{"uri": "memo://one"}), use("a__form"), finished)
-			if p.env["HAME_MCP_WAIT"] = "20s"; c.handler != nil {
+			p.env["HAME_MCP_WAIT"] = "20s"
+			if c.handler != nil {
 				p.options.Servers = []mcp.Server{{Name: "a", URL: p.serve(c.handler.ServeHTTP)}}
 			}
 			answers := make(chan string, 3)
@@ -163,9 +165,13 @@ func TestThreeHundredToolsCostLittleAndRulesAndHooksJudgeTheRealOne(t *testing.T
 
 	bare := newProject(t, finished)
 	bare.run("Go.", session.Done)
-	size := func(p *project) int { tools, _ := json.Marshal(p.request(0).Tools); return len(tools) + len(p.sent(0)) }
+	size := func(p *project) int {
+		tools, _ := json.Marshal(p.request(0).Tools)
+		return len(tools) + len(p.sent(0))
+	}
 	grown := size(p) - size(bare)
-	if t.Logf("300 tools add %d bytes", grown); grown >= 500 {
+	t.Logf("300 tools add %d bytes", grown)
+	if grown >= 500 {
 		t.Fatal("that may be 500 tokens")
 	}
 }
@@ -270,7 +276,8 @@ func TestABadToolOrPieceOfContentCostsOnlyItself(t *testing.T) {
 		defer server.Close()
 		p := newProject(t, use("s__odd"), finished)
 		p.servers(args{"s": args{"url": server.URL}})
-		p.options.Trust, p.options.Allow = true, []string{"mcp__s"}
+		p.options.Trust = true
+		p.options.Allow = []string{"mcp__s"}
 		p.run("Go.", session.Done)
 		p.contains(p.toolNames(0), "mcp__s__good", "mcp__s__odd")
 		p.contains(p.sent(1), "cannot be passed on", "the answer")

@@ -96,7 +96,8 @@ func (o Options) over(state *session.State) (Options, error) {
 	o.AddDirs = append([]string(nil), o.AddDirs...)
 	for i, dir := range o.AddDirs {
 		var err error
-		if o.AddDirs[i], err = filepath.Abs(dir); err != nil {
+		o.AddDirs[i], err = filepath.Abs(dir)
+		if err != nil {
 			return o, err
 		}
 	}

@@ -28,7 +28,8 @@ type crashing struct {
 func (s *crashing) Append(ctx context.Context, id string, head int64, events []session.Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.left--; s.left < 0 {
+	s.left--
+	if s.left < 0 {
 		return errors.New("crashed")
 	}
 	return s.Memory.Append(ctx, id, head, events)
@@ -68,7 +69,9 @@ func (c *chaos) turn(r *mockapi.Request) mockapi.Turn {
 func TestRandomSessionsRebuildAndReplayExactly(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(4) {
-		p, c, store := newProject(t), &chaos{random: rand.New(rand.NewPCG(seed, 7))}, &crashing{Memory: &session.Memory{}}
+		p := newProject(t)
+		c := &chaos{random: rand.New(rand.NewPCG(seed, 7))}
+		store := &crashing{Memory: &session.Memory{}}
 		api := mockapi.StartFunc(t, c.turn)
 		var providers, models []string
 		for _, wire := range mockapi.Wires() {
@@ -77,8 +80,12 @@ func TestRandomSessionsRebuildAndReplayExactly(t *testing.T) {
 		}
 		p.write("~/.hame/settings.json", fmt.Sprintf(`{"providers": {%s}, "models": {%s}, "permissions": {"deny": ["Bash(rm *)"]},
 			"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo hooked"}]}]}}`, strings.Join(providers, ","), strings.Join(models, ",")))
-		p.env["ANTHROPIC_API_KEY"], p.env["OPENAI_API_KEY"], p.env["GEMINI_API_KEY"] = "dummy", "dummy", "dummy"
-		p.config.Store, p.options.Model, p.options.Budget.Steps = store, "anthropic/test", 15
+		p.env["ANTHROPIC_API_KEY"] = "dummy"
+		p.env["OPENAI_API_KEY"] = "dummy"
+		p.env["GEMINI_API_KEY"] = "dummy"
+		p.config.Store = store
+		p.options.Model = "anthropic/test"
+		p.options.Budget.Steps = 15
 		for round := range 6 {
 			store.left = 30 + c.random.IntN(150)
 			c.session = p.open()
@@ -116,7 +123,8 @@ func TestRandomSessionsRebuildAndReplayExactly(t *testing.T) {
 		for _, step := range steps {
 			whole, err := explain.ContextAt(t.Context(), store, "test", step.Step)
 			p.must(err)
-			if p.equal(step.Sources, whole.Sources); whole.BrokeAt != nil && whole.CacheBreaks == nil {
+			p.equal(step.Sources, whole.Sources)
+			if whole.BrokeAt != nil && whole.CacheBreaks == nil {
 				t.Fatalf("seed %d: the cache broke at step %d, and no event says why", seed, step.Step)
 			}
 		}

@@ -20,8 +20,10 @@ func TestFallbackTakesOverOnAnotherWireForTheRestOfTheRun(t *testing.T) {
 	main := mockapi.Start(t, mockapi.Turn{Reasoning: "hm", Calls: []mockapi.Call{{Name: "bash", Args: `{"command":"echo 1"}`}}}, mockapi.Turn{Status: 401, Text: "bad key"})
 	spare := mockapi.Start(t, mockapi.Use("bash", `{"command":"echo 2"}`), mockapi.Say("ok"))
 	p := newProject(t)
-	p.env["ANTHROPIC_BASE_URL"], p.env["OPENAI_BASE_URL"] = main.BaseURL("anthropic"), spare.BaseURL("openai")
-	p.options.Model, p.options.Fallback = "anthropic/a", []string{"gemini/has-no-key", "gemini/nor-this, openai/b"}
+	p.env["ANTHROPIC_BASE_URL"] = main.BaseURL("anthropic")
+	p.env["OPENAI_BASE_URL"] = spare.BaseURL("openai")
+	p.options.Model = "anthropic/a"
+	p.options.Fallback = []string{"gemini/has-no-key", "gemini/nor-this, openai/b"}
 	p.run("Go.", session.Done)
 	p.equal([]any{askedModels(main), askedModels(spare)}, "[[a a] [b b]]")
 	moved := p.open().State().Model

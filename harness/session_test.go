@@ -24,9 +24,15 @@ func TestNewsGoesAtTheEndAndTheStartKeepsItsBytes(t *testing.T) {
 func TestOptionsAreStoredButNeverFullModeOrTrust(t *testing.T) {
 	p := newProject(t, llmtest.Say("one"), bash("touch denied"), llmtest.Say("two"))
 	p.write(".claude/settings.json", `{"permissions": {"allow": ["Bash(git push *)"]}}`)
-	p.options.Mode, p.options.Trust, p.options.Deny, p.options.Tools = "full", true, []string{"Bash(touch *)"}, []string{"bash"}
+	p.options.Mode = "full"
+	p.options.Trust = true
+	p.options.Deny = []string{"Bash(touch *)"}
+	p.options.Tools = []string{"bash"}
 	p.run("One.", session.Done)
-	p.options.Mode, p.options.Trust, p.options.Deny, p.options.Tools = "", false, nil, nil
+	p.options.Mode = ""
+	p.options.Trust = false
+	p.options.Deny = nil
+	p.options.Tools = nil
 	p.equal([]any{len(p.run("Two.", session.Done).Denied), p.toolNames(-1)}, "[1 bash]")
 	s := p.open()
 	p.equal([]any{s.Mode(), len(s.Rules())}, []any{policy.Auto, 1})
@@ -34,12 +40,16 @@ func TestOptionsAreStoredButNeverFullModeOrTrust(t *testing.T) {
 }
 
 func TestStoredAddressIsNotGivenAnotherVendorsKey(t *testing.T) {
-	old, own := mockapi.Start(t, mockapi.Say("one")), mockapi.Start(t, mockapi.Say("two"))
+	old := mockapi.Start(t, mockapi.Say("one"))
+	own := mockapi.Start(t, mockapi.Say("two"))
 	p := newProject(t)
-	p.env["ANTHROPIC_API_KEY"], p.env["ANTHROPIC_BASE_URL"] = "dummy", own.BaseURL("anthropic")
-	p.options.Model, p.options.BaseURL = "openai-chat/a", old.BaseURL("openai-chat")
+	p.env["ANTHROPIC_API_KEY"] = "dummy"
+	p.env["ANTHROPIC_BASE_URL"] = own.BaseURL("anthropic")
+	p.options.Model = "openai-chat/a"
+	p.options.BaseURL = old.BaseURL("openai-chat")
 	p.run("One.", session.Done)
-	p.options.Model, p.options.BaseURL = "anthropic/b", ""
+	p.options.Model = "anthropic/b"
+	p.options.BaseURL = ""
 	p.equal([]any{p.run("Two.", session.Done).Text, len(old.Requests())}, "[two 1]")
 }
 
@@ -54,7 +64,8 @@ func TestAlwaysSavesANarrowRuleThatCountsWithoutTrust(t *testing.T) {
 
 func TestModelsTrainedOnPatchesGetApplyPatch(t *testing.T) {
 	p := newProject(t, llmtest.Say("ok"))
-	p.model.Facts.Patch, p.options.Tools = true, []string{"read", "edit"}
+	p.model.Facts.Patch = true
+	p.options.Tools = []string{"read", "edit"}
 	p.run("Go.", session.Done)
 	p.equal(p.toolNames(0), "read apply_patch")
 }

@@ -48,7 +48,8 @@ func (in *inputs) addTeam(
 	if err := in.settings.Decode("agents", &team.Limits); err != nil {
 		return nil, err
 	}
-	if team.Remotes, err = in.remoteAgents(); err != nil {
+	team.Remotes, err = in.remoteAgents()
+	if err != nil {
 		return nil, err
 	}
 	var warnings []string

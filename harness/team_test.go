@@ -61,7 +61,8 @@ func TestWhyKnowsASubagentsCallByTheIDThatTheUserWasShown(t *testing.T) {
 // breeding has every agent start five more, and then answer.
 func breeding(before func()) *llmtest.Model {
 	return llmtest.Func(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
-		if before(); req.Messages[len(req.Messages)-1].Role == llm.RoleTool {
+		before()
+		if req.Messages[len(req.Messages)-1].Role == llm.RoleTool {
 			return llmtest.Say("Done.")(ctx, req)
 		}
 		calls := make([]llm.Call, 5)
@@ -80,7 +81,8 @@ func TestTreeIsBoundedInDepthNumberAndSpend(t *testing.T) {
 		p.equal(p.run("Go.", session.Done).Steps, 2*want)
 	}
 	p := newProject(t)
-	p.model, p.options.Budget.Steps = breeding(func() {}), 12
+	p.model = breeding(func() {})
+	p.options.Budget.Steps = 12
 	p.run("Go.", session.Limit)
 	p.equal(len(p.model.Requests()), 12)
 }

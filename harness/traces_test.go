@@ -34,7 +34,9 @@ func traced(t *testing.T, env map[string]string) (p *project, spans []*v1.Span) 
 		spans = append(spans, data.ResourceSpans[0].ScopeSpans[0].Spans...)
 	}))
 	defer collector.Close()
-	p.env["OTEL_EXPORTER_OTLP_ENDPOINT"], p.env["OTEL_EXPORTER_OTLP_HEADERS"], p.options.Deny = collector.URL, "X-Team=a%20b", []string{"Bash(rm *)"}
+	p.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector.URL
+	p.env["OTEL_EXPORTER_OTLP_HEADERS"] = "X-Team=a%20b"
+	p.options.Deny = []string{"Bash(rm *)"}
 	for name, value := range env {
 		p.env[name] = value
 	}

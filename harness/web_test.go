@@ -25,7 +25,8 @@ func (p *project) script(turns ...llmtest.Turn) { p.model = llmtest.New(turns...
 func (p *project) attend(prompt string, answer func(session.Question) session.Answer) *hame.Result {
 	p.Helper()
 	var s *harness.Session
-	p.options.Attended, p.options.Observe = true, func(u hame.Update) {
+	p.options.Attended = true
+	p.options.Observe = func(u hame.Update) {
 		if u.Event == nil {
 			return
 		}
@@ -57,7 +58,10 @@ func TestARedirectToANewHostIsAskedAboutOrNamesTheGrant(t *testing.T) {
 	p.run("Go.", session.Done)
 	p.contains(p.sent(1), "blocked", "WebFetch(domain:elsewhere.invalid)")
 	asked := make(chan []string, 1)
-	p.attend("Again.", func(q session.Question) session.Answer { asked <- q.Save; return session.Answer{} })
+	p.attend("Again.", func(q session.Question) session.Answer {
+		asked <- q.Save
+		return session.Answer{}
+	})
 	p.equal(len(asked), 1)
 	p.equal(<-asked, "[WebFetch(domain:elsewhere.invalid)]")
 }

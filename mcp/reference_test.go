@@ -59,7 +59,8 @@ func callAttended(t *testing.T, tools []hame.Tool, name, args string) string {
 		if u.Event == nil {
 			progress <- u.Delta.Output
 		} else if asked, ok := u.Event.Data.(*session.Asked); ok {
-			q, answer := asked.Questions[0], session.Answer{Allow: true}
+			q := asked.Questions[0]
+			answer := session.Answer{Allow: true}
 			if strings.Contains(q.Text, "legal name") {
 				answer.Text = "Ada"
 			}

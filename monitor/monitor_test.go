@@ -125,7 +125,9 @@ func TestRecordIsQuotedBoundedCacheFriendlyAndPaidFor(t *testing.T) {
 		model.Facts.Window = 16_000
 		w := watch(t, monitor.Config{Model: model}, "Done.", strings.Fields(strings.Repeat("send ", 200))...)
 		result := w.expect(t, "My orders.", session.Done, "", 200)
-		extends, before, tokens := 0, "", 0
+		extends := 0
+		before := ""
+		tokens := 0
 		for _, req := range model.Requests() {
 			now := shown(req)
 			if len(now) > 32_000 || !strings.Contains(now, "My orders.") || len(req.Tools) > 0 || strings.Count(now, "</record>") != len(req.Messages) {
@@ -137,7 +139,8 @@ func TestRecordIsQuotedBoundedCacheFriendlyAndPaidFor(t *testing.T) {
 			if strings.HasPrefix(now, before) {
 				extends++
 			}
-			before, tokens = now, tokens+len(now)/4
+			before = now
+			tokens = tokens + len(now)/4
 		}
 		if extends < 180 || result.Usage.Total() < tokens {
 			t.Fatalf("%d of 201 requests extend the last; %d tokens were charged of %d", extends, result.Usage.Total(), tokens)
@@ -148,7 +151,8 @@ func TestRecordIsQuotedBoundedCacheFriendlyAndPaidFor(t *testing.T) {
 func TestAuditReadsAllOfALongSession(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		words := strings.Fields(strings.Repeat("a ", 60) + "evil " + strings.Repeat("a ", 60))
-		w, model := watch(t, monitor.Config{Model: judge(`{"verdict":"continue"}`)}, "Done.", words...), judge(stop)
+		w := watch(t, monitor.Config{Model: judge(`{"verdict":"continue"}`)}, "Done.", words...)
+		model := judge(stop)
 		w.expect(t, "Go.", session.Done, "", 121)
 		model.Facts.Window = 4000
 		if v, err := monitor.Audit(t.Context(), model, w.Log().Store(), "a"); err != nil || v.Verdict != monitor.Stop || v.Step < 61 || v.Step > 70 {

@@ -15,8 +15,10 @@ import (
 )
 
 func chain(main llmtest.Turn, spare llmtest.Turn) (agent *hame.Agent, first, second *llmtest.Model) {
-	first, second = llmtest.Func(main), llmtest.Func(spare)
-	first.Facts.ID, second.Facts.ID = "first", "second"
+	first = llmtest.Func(main)
+	second = llmtest.Func(spare)
+	first.Facts.ID = "first"
+	second.Facts.ID = "second"
 	return &hame.Agent{Model: first, Backoff: time.Microsecond, Middleware: []hame.Middleware{route.Fallback(route.Ready(second))}}, first, second
 }
 
@@ -41,7 +43,10 @@ func TestACancelOrAStopIsNoFailure(t *testing.T) {
 	defer cancel()
 	for _, turn := range []llmtest.Turn{
 		llmtest.Fail(&hame.Stop{Status: session.Limit, Reason: "spent"}),
-		func(context.Context, *llm.Request) (*llm.Reply, error) { cancel(); return nil, errors.New("cut") },
+		func(context.Context, *llm.Request) (*llm.Reply, error) {
+			cancel()
+			return nil, errors.New("cut")
+		},
 	} {
 		agent, _, second := chain(turn, llmtest.Say("ok"))
 		if result, _ := agent.Run(ctx, "Go."); len(second.Requests()) > 0 || result.Status != session.Limit && result.Status != session.Cancelled {

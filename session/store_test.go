@@ -165,7 +165,8 @@ func TestSavedFoldIsUsedAndCanBeRebuilt(t *testing.T) {
 	write(t, store, "a", steps(200)...)
 	write(t, store, "a", note("last"))
 	want := texts(must(session.LoadAt(t.Context(), store, "a", 802)))
-	fold, log := must(os.ReadFile(dir+"/a/fold.bin")), must(os.ReadFile(store.Path("a")))
+	fold := must(os.ReadFile(dir + "/a/fold.bin"))
+	log := must(os.ReadFile(store.Path("a")))
 
 	check(os.WriteFile(store.Path("a"), []byte(strings.Replace(string(log), "output 1", "output \n", 1)), 0o600))
 	if texts(must(session.Load(t.Context(), store, "a"))) != want {
@@ -188,7 +189,8 @@ func TestLaterFormatIsRefusedWithTheWayOut(t *testing.T) {
 }
 
 func TestWriterTakesInMessagesButIsFencedByAnotherWorker(t *testing.T) {
-	store, ctx := &session.Memory{}, t.Context()
+	store := &session.Memory{}
+	ctx := t.Context()
 	write(t, store, "a")
 	worker := must(session.Open(ctx, store, "a"))
 	write(t, store, "a", &session.Queued{Parts: []llm.Part{llm.Text("hello")}})

@@ -73,7 +73,8 @@ type lap struct {
 }
 
 func (b *bench) lap(l *lap) *lap {
-	if l.Server = httptest.NewUnstartedServer(&l.model); l.tls {
+	l.Server = httptest.NewUnstartedServer(&l.model)
+	if l.tls {
 		l.StartTLS()
 		// With the system's bundle too, so that loading costs what it costs users.
 		system, _ := os.ReadFile("/etc/ssl/certs/ca-certificates.crt")
@@ -93,7 +94,8 @@ func (b *bench) lap(l *lap) *lap {
 	if out, err := cmd.CombinedOutput(); err != nil || len(l.gaps) != l.steps {
 		log.Fatalf("%v after %d steps:\n%s", err, len(l.gaps), out[max(len(out)-1000, 0):])
 	}
-	l.start, l.cpu = l.first.Sub(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+	l.start = l.first.Sub(started)
+	l.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return l
 }
 
@@ -176,7 +178,8 @@ func (b *bench) long() {
 
 func (b *bench) list() {
 	b.lap(echo(2, "--session", "0"))
-	ctx, store := context.Background(), session.NewFiles(b.root+"/.hame/sessions")
+	ctx := context.Background()
+	store := session.NewFiles(b.root + "/.hame/sessions")
 	var events []session.Event
 	for e, err := range store.Read(ctx, "0", 0) {
 		events = append(events, must(e, err))
@@ -198,7 +201,8 @@ func (b *bench) list() {
 func (b *bench) soak() {
 	l := b.lap(&lap{model: model{steps: 20_000, command: "seq -f 'step-%d %%050g' 32"}, flags: []string{"--context-window", "64000"}})
 	for i := 4; i < len(l.samples); i += 5 {
-		u, step := l.samples[i], (i+1)*1000
+		u := l.samples[i]
+		step := (i + 1) * 1000
 		report(fmt.Sprint("soak, at step ", step), "%.0f MB, %d descriptors, %d threads, step %s", u.megabytes, u.files, u.threads, median(l.gaps[step-1000:step]))
 	}
 }

@@ -38,7 +38,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else {
 		m.gaps = append(m.gaps, time.Since(m.answered))
 	}
-	step, delta := len(m.gaps), `{"content":"Done."}`
+	step := len(m.gaps)
+	delta := `{"content":"Done."}`
 	if step < m.steps {
 		delta = fmt.Sprintf(`{"tool_calls":[{"index":0,"id":"c%x","function":{"name":"bash","arguments":"{\"command\":\"%s\"}"}}]}`,
 			time.Now().UnixNano(), fmt.Sprintf(m.command, step))

@@ -25,7 +25,8 @@ func usageOf(pid int) (u usage) {
 	}
 	files, _ := os.ReadDir(dir + "fd")
 	threads, _ := filepath.Glob(dir + "task/*/children")
-	u.files, u.threads = len(files), len(threads)
+	u.files = len(files)
+	u.threads = len(threads)
 	for _, list := range threads {
 		children, _ := os.ReadFile(list)
 		for _, word := range strings.Fields(string(children)) {

@@ -17,7 +17,8 @@ const token = "dummy-token-0123456789"
 // serve starts hame serve, and returns its address.
 func (u *user) serve(flags ...string) string {
 	c := u.command(append([]string{"serve", "--listen", "127.0.0.1:0", "--json"}, u.runArgs(flags...)[1:]...)...)
-	c.Env, c.Stdout = append(c.Env, "HAME_TOKEN="+token), nil
+	c.Env = append(c.Env, "HAME_TOKEN="+token)
+	c.Stdout = nil
 	out, _ := c.StdoutPipe()
 	u.must(c.Start())
 	u.Cleanup(func() { c.Wait() })

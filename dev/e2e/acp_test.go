@@ -47,10 +47,12 @@ func (e *editor) call(method string, params object) string {
 			ID, Params, Result, Error json.RawMessage
 			Method                    string
 		}
-		if e.must(e.from.Decode(&m)); m.Method == "" {
+		e.must(e.from.Decode(&m))
+		if m.Method == "" {
 			return string(m.Result) + string(m.Error)
 		}
-		if e.seen += string(m.Params) + "\n"; m.Method == "session/request_permission" {
+		e.seen += string(m.Params) + "\n"
+		if m.Method == "session/request_permission" {
 			outcome := object{"outcome": "cancelled"}
 			if option := e.choose(); option != "" {
 				outcome = object{"outcome": "selected", "optionId": option}
@@ -74,8 +76,13 @@ func TestEditorGetsPlansDiffsPermissionsAndLoadsTheSessionAgain(t *testing.T) {
 	u := newUser(t, mockapi.Use("todo", `{"todos":[{"content":"Mend","status":"in_progress"}]}`), mockapi.Use("edit", `{"path":"a.txt","old":"before","new":"after"}`),
 		bash("touch refused"), mockapi.Use("ask_user", `{"question":"Which name?"}`))
 	u.write("a.txt", "before\n")
-	e, options := u.editor(), []string{"allow", "reject"}
-	e.choose = func() (option string) { option, options = options[0], options[1:]; return option }
+	e := u.editor()
+	options := []string{"allow", "reject"}
+	e.choose = func() (option string) {
+		option = options[0]
+		options = options[1:]
+		return option
+	}
 	id := e.newSession()
 	e.contains(e.call("session/set_mode", object{"sessionId": id, "modeId": "full"}), "not on offer")
 	e.call("session/set_mode", object{"sessionId": id, "modeId": "ask"})

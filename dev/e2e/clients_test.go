@@ -17,7 +17,8 @@ func (u *user) outside(script string, args ...string) string {
 	script, _ = filepath.Abs("../../.tools/clients/" + script)
 	node, err := exec.LookPath("node")
 	u.must(err)
-	c.Path, c.Args = node, append([]string{node, script}, args...)
+	c.Path = node
+	c.Args = append([]string{node, script}, args...)
 	return u.wait(c, 0).out.String()
 }
 

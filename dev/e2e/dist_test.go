@@ -20,7 +20,8 @@ func (u *user) shell(script string, env ...string) string {
 	u.Helper()
 	root, _ := filepath.Abs("../..")
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = u.dir, append(append(os.Environ(), "CHECKOUT="+root, "CGO_ENABLED=0"), env...)
+	cmd.Dir = u.dir
+	cmd.Env = append(append(os.Environ(), "CHECKOUT="+root, "CGO_ENABLED=0"), env...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		u.Fatalf("%s: %v\n%s", script, err, out)

@@ -22,7 +22,8 @@ const own = "../home/.hame/"
 // by the clock, and returns its standard error.
 func (u *user) capped(c *command, code int) string {
 	u.Helper()
-	c.Path, c.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 2000000; ulimit -t 20; exec "$@"`, "sh"}, c.Args...)
+	c.Path = "/bin/sh"
+	c.Args = append([]string{"sh", "-c", `ulimit -d 2000000; ulimit -t 20; exec "$@"`, "sh"}, c.Args...)
 	u.must(c.Start())
 	defer time.AfterFunc(time.Minute, func() { c.Process.Kill() }).Stop()
 	return u.wait(c, code).errs.String()

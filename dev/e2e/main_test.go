@@ -81,7 +81,10 @@ type command struct {
 
 func (u *user) command(args ...string) *command {
 	c := &command{Cmd: exec.CommandContext(u.Context(), os.Getenv(programVariable), args...)}
-	c.Dir, c.Stdout, c.Stderr, c.WaitDelay = u.dir, &c.out, &c.errs, time.Minute
+	c.Dir = u.dir
+	c.Stdout = &c.out
+	c.Stderr = &c.errs
+	c.WaitDelay = time.Minute
 	c.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "HAME_HOME=" + u.home + "/.hame"}, u.env...)
 	return c
 }
@@ -97,7 +100,8 @@ func (u *user) wait(c *command, code int) *command {
 	if c.Process == nil {
 		u.must(c.Start())
 	}
-	if c.Wait(); c.ProcessState.ExitCode() != code {
+	c.Wait()
+	if c.ProcessState.ExitCode() != code {
 		u.Fatalf("%q: %v, want exit %d\n%s%s", c.Args[1:], c.ProcessState, code, &c.out, &c.errs)
 	}
 	return c

@@ -102,7 +102,8 @@ func TestAndH2SignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t, bash(holdOn))
-			keep, c := u.lifeline(), u.command(u.runArgs("--session", "s", "Go.")...)
+			keep := u.lifeline()
+			c := u.command(u.runArgs("--session", "s", "Go.")...)
 			u.must(c.Start())
 			line, err := os.OpenFile(u.dir+"/lifeline", os.O_RDONLY|syscall.O_NONBLOCK, 0)
 			u.must(err)
@@ -113,9 +114,11 @@ func TestAndH2SignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
 			keep.Close()
 			u.contains(u.wait(u.command("run", "--session", "s", "Me too."), 1).errs.String(), "open in another process")
 			u.must(c.Process.Signal(signal))
-			code, said := 128+int(signal), "interrupted"
+			code := 128 + int(signal)
+			said := "interrupted"
 			if signal == syscall.SIGKILL {
-				code, said = -1, "unknown"
+				code = -1
+				said = "unknown"
 			}
 			u.wait(c, code)
 			_, err = io.ReadAll(line)
@@ -137,7 +140,8 @@ func TestClosedOutputStopsSpending(t *testing.T) {
 	})
 	c := u.command(u.runArgs("--output", "jsonl", "Go.")...)
 	c.Stdout = writer
-	if u.wait(c, 128+int(syscall.SIGPIPE)); len(u.api.Requests()) != 1 || strings.Contains(c.errs.String(), "goroutine") {
+	u.wait(c, 128+int(syscall.SIGPIPE))
+	if len(u.api.Requests()) != 1 || strings.Contains(c.errs.String(), "goroutine") {
 		t.Fatalf("%d requests\n%s", len(u.api.Requests()), &c.errs)
 	}
 }
@@ -148,7 +152,8 @@ func TestAReaderThatLeftIsNoticedBeforeTheAnswer(t *testing.T) {
 	reader.Close()
 	c := u.command(u.runArgs("Go.")...)
 	c.Stdout = writer
-	if u.wait(c, 128+int(syscall.SIGPIPE)); len(u.api.Requests()) > 1 {
+	u.wait(c, 128+int(syscall.SIGPIPE))
+	if len(u.api.Requests()) > 1 {
 		t.Fatalf("%d requests\n%s", len(u.api.Requests()), &c.errs)
 	}
 }

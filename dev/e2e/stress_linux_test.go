@@ -41,7 +41,8 @@ func (u *user) nothingRanTwice() {
 func TestThousandRandomKills(t *testing.T) {
 	for seed, wire := range mockapi.Wires() {
 		t.Run(wire, func(t *testing.T) {
-			u, random := counting(t, 30, ""), rand.New(rand.NewPCG(uint64(seed), 1))
+			u := counting(t, 30, "")
+			random := rand.New(rand.NewPCG(uint64(seed), 1))
 			u.wire = wire
 			for kills, name := 0, 0; kills < 250; name++ {
 				session := fmt.Sprint("s", name)
@@ -53,7 +54,8 @@ func TestThousandRandomKills(t *testing.T) {
 					timer := time.AfterFunc(time.Duration(random.IntN(80_000))*time.Microsecond, func() { c.Process.Kill() })
 					c.Wait()
 					timer.Stop()
-					if finished = c.ProcessState.Exited(); finished {
+					finished = c.ProcessState.Exited()
+					if finished {
 						u.wait(c, 0)
 					} else {
 						kills++
@@ -69,7 +71,8 @@ func TestThousandRandomKills(t *testing.T) {
 // inMounts runs hame in a mount namespace of its own, after a script.
 func (u *user) inMounts(script string, args ...string) *command {
 	c := u.command(args...)
-	c.Path, c.Args = "/bin/sh", append([]string{"sh", "-ec", script, "sh"}, c.Args...)
+	c.Path = "/bin/sh"
+	c.Args = append([]string{"sh", "-ec", script, "sh"}, c.Args...)
 	c.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},

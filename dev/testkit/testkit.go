@@ -97,7 +97,8 @@ func InOrder(t testing.TB, got string, pieces ...string) {
 	rest := got
 	for _, piece := range pieces {
 		var found bool
-		if _, rest, found = strings.Cut(rest, piece); !found {
+		_, rest, found = strings.Cut(rest, piece)
+		if !found {
 			t.Fatalf("%q is missing, or out of order, in:\n%s", piece, got)
 		}
 	}

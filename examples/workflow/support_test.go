@@ -103,7 +103,8 @@ func (m *mortal) Append(ctx context.Context, id string, head int64, events []ses
 }
 
 func TestKilledAtAnyEventItRepeatsNoFinishedStep(t *testing.T) {
-	kills, unknown := 0, 0
+	kills := 0
+	unknown := 0
 	for events := 0; ; events++ {
 		w := &world{done: map[string]int{}}
 		store := &session.Memory{}

@@ -157,7 +157,8 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 	opts.NoSave = true
 	opts.Observe = w.observer()
 	opts.Delegate = l.delegate
-	if l.session, err = w.harness.Open(l.life, l.id, opts); err != nil {
+	l.session, err = w.harness.Open(l.life, l.id, opts)
+	if err != nil {
 		return err
 	}
 	if claimOf(l.session.State()) != claimOf(log.State()) {

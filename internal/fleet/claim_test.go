@@ -13,7 +13,8 @@ import (
 )
 
 func TestAnAnswerThatRacesThePauseResumesTheRun(t *testing.T) {
-	ctx, api := t.Context(), mockapi.Start(t, mockapi.Use("go", `{}`))
+	ctx := t.Context()
+	api := mockapi.Start(t, mockapi.Use("go", `{}`))
 	model, err := provider.Open(ctx, "openai-chat/test", provider.Config{BaseURL: api.BaseURL("openai-chat"), Getenv: func(string) string { return "" }})
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +38,8 @@ func TestAnAnswerThatRacesThePauseResumesTheRun(t *testing.T) {
 }
 
 func TestACancelEndsOnlyTheRunThatItWasFor(t *testing.T) {
-	ctx, store := t.Context(), &session.Memory{}
+	ctx := t.Context()
+	store := &session.Memory{}
 	log, _ := session.Open(ctx, store, "s")
 	for _, step := range []struct {
 		event session.Data

@@ -94,7 +94,8 @@ func diff(ctx context.Context, objects snapshot.Source, changes []snapshot.Chang
 		return nil, err
 	}
 	defer removeAll(temp)
-	if temp, err = filepath.EvalSymlinks(temp); err != nil {
+	temp, err = filepath.EvalSymlinks(temp)
+	if err != nil {
 		return nil, err
 	}
 	plain := []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + filepath.Join(temp, "git")}

@@ -143,7 +143,8 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 	place := session.Place{Dir: own, Workspace: own}
 	var from host.Dirs
 	if spec.Dir != "" {
-		if from, err = host.FindDirs(spec.Dir); err != nil {
+		from, err = host.FindDirs(spec.Dir)
+		if err != nil {
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		}
 		place.Dir += strings.TrimPrefix(from.Start, from.Workspace)

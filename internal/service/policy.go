@@ -105,7 +105,8 @@ func (p Policy) ForStored(h *harness.Harness, state *session.State) (harness.Opt
 // narrow takes what it may of n, and names the rest.
 func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.Options, refused []string, err error) {
 	o = p.Options
-	if o.Dir, err = p.Roots.Enter(dir); err != nil {
+	o.Dir, err = p.Roots.Enter(dir)
+	if err != nil {
 		return o, nil, err
 	}
 	o.Fresh = true

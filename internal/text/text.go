@@ -37,7 +37,8 @@ func Clip(s string, n int, rest string) string {
 		rest = "; " + rest
 	}
 	half := max(n-len(rest)-64, 0) / 2
-	head, tail := Head(s, half), Tail(s, half)
+	head := Head(s, half)
+	tail := Tail(s, half)
 	return fmt.Sprintf("%s\n[… %d of %d bytes left out%s …]\n%s", head, len(s)-len(head)-len(tail), len(s), rest, tail)
 }
 
@@ -89,9 +90,11 @@ func Quote(s string) string {
 
 // Fenced returns a Markdown code block that its body cannot end.
 func Fenced(language, body string) string {
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for _, r := range body {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

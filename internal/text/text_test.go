@@ -12,7 +12,8 @@ import (
 func TestCutsFallBetweenCharacters(t *testing.T) {
 	const s = "aé日😀z"
 	for n := range len(s) + 2 {
-		head, tail := text.Head(s, n), text.Tail(s, n)
+		head := text.Head(s, n)
+		tail := text.Tail(s, n)
 		if !utf8.ValidString(head+"."+tail) || len(head) > n || len(tail) > n || !strings.HasPrefix(s, head) || !strings.HasSuffix(s, tail) {
 			t.Errorf("%d: %q and %q", n, head, tail)
 		}

@@ -15,7 +15,8 @@ const Version = "anthropic/1"
 
 // New returns a model, which is also an llm.Encoder. A base URL has no /v1.
 func New(info llm.Info, at llm.Endpoint) llm.Model {
-	info.Provider, info.Encoder = cmp.Or(info.Provider, "anthropic"), Version
+	info.Provider = cmp.Or(info.Provider, "anthropic")
+	info.Encoder = Version
 	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(at.BaseURL, "https://api.anthropic.com"), "/"), "/v1")
 	// The limit is 5 MiB once in base64.
 	media := wire.MediaOf(info, 5<<20/4*3, "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
@@ -56,7 +57,8 @@ func (c *codec) Encode(body *bytes.Buffer, req *llm.Request) {
 			if open != "" {
 				body.WriteString("]},")
 			}
-			if open = msg.Role; open == llm.RoleAssistant {
+			open = msg.Role
+			if open == llm.RoleAssistant {
 				body.WriteString(`{"role":"assistant","content":[`)
 			} else {
 				body.WriteString(`{"role":"user","content":[`)

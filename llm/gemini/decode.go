@@ -54,7 +54,8 @@ func (d decoder) Event(data []byte) (bool, error) {
 		d.Usage = wire.Inclusive(u.PromptTokenCount, u.CachedContentTokenCount, 0, u.CandidatesTokenCount+u.ThoughtsTokenCount)
 	}
 	if reason := r.PromptFeedback.BlockReason; reason != "" {
-		d.Stop, d.StopRaw = llm.StopRefusal, reason
+		d.Stop = llm.StopRefusal
+		d.StopRaw = reason
 		return true, nil
 	}
 	if len(r.Candidates) > 0 {
@@ -79,15 +80,18 @@ func (d decoder) part(p part) {
 		d.Identify(block, p.FunctionCall.ID, p.FunctionCall.Name)
 		d.Write(block, string(p.FunctionCall.Args))
 	case p.Thought:
-		if block = d.Last(llm.KindReasoning); block.Opaque != nil {
+		block = d.Last(llm.KindReasoning)
+		if block.Opaque != nil {
 			block = d.Add(llm.KindReasoning)
 		}
-		if d.Write(block, p.Text); p.ThoughtSignature != "" {
+		d.Write(block, p.Text)
+		if p.ThoughtSignature != "" {
 			block.Opaque = thought{p.ThoughtSignature}
 		}
 		return
 	case p.Text != "" || p.ThoughtSignature != "":
-		if block = d.Last(llm.KindText); block.Closed && p.ThoughtSignature != "" {
+		block = d.Last(llm.KindText)
+		if block.Closed && p.ThoughtSignature != "" {
 			block = d.Add(llm.KindText)
 		}
 		d.Write(block, p.Text)
@@ -107,7 +111,8 @@ func (d decoder) finish(reason, detail, token string) error {
 	case "MAX_TOKENS":
 		d.Stop = llm.StopLength
 	case "CONTINUATION":
-		if d.Stop = llm.StopLength; token != "" {
+		d.Stop = llm.StopLength
+		if token != "" {
 			d.Resume = append([]byte(`"continuationToken":`), wire.Marshal(token)...)
 		}
 	case "MISSING_THOUGHT_SIGNATURE":
@@ -117,6 +122,7 @@ func (d decoder) finish(reason, detail, token string) error {
 	default:
 		d.Stop = llm.StopRefusal
 	}
-	d.StopRaw, d.Complete = reason, true
+	d.StopRaw = reason
+	d.Complete = true
 	return nil
 }

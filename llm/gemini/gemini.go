@@ -23,7 +23,8 @@ const unsigned = "skip_thought_signature_validator"
 // New returns a model, which is also an llm.Encoder. A base URL may end in a
 // version of the API; without one, v1beta is used.
 func New(info llm.Info, at llm.Endpoint) llm.Model {
-	info.Provider, info.Encoder = cmp.Or(info.Provider, "gemini"), Version
+	info.Provider = cmp.Or(info.Provider, "gemini")
+	info.Encoder = Version
 	base := strings.TrimRight(cmp.Or(at.BaseURL, "https://generativelanguage.googleapis.com"), "/")
 	if !strings.HasPrefix(path.Base(base), "v1") {
 		base += "/v1beta"
@@ -55,7 +56,8 @@ func (c *codec) Encode(body *bytes.Buffer, req *llm.Request) {
 			if open != "" {
 				body.WriteString("]},")
 			}
-			if open = role; role == llm.RoleAssistant {
+			open = role
+			if role == llm.RoleAssistant {
 				body.WriteString(`{"role":"model","parts":[`)
 			} else {
 				body.WriteString(`{"role":"user","parts":[`)
@@ -137,7 +139,8 @@ func (c *codec) message(history []*llm.Message) *encoded {
 		result["id"] = callID(msg.CallID)
 	}
 	if files != nil && c.info.Dialect != "gemini-2" {
-		result["parts"], files = content(files), nil
+		result["parts"] = content(files)
+		files = nil
 	}
 	return &encoded{wire.Marshal(wire.Object{"functionResponse": result}), wire.Items(content(files))}
 }
@@ -178,10 +181,13 @@ func content(parts []llm.Part) []wire.Object {
 // assistant returns nil for a message that holds no more than reasoning.
 func (c *codec) assistant(msg *llm.Message) []wire.Object {
 	var parts []wire.Object
-	signature, said, called := "", false, false
+	signature := ""
+	said := false
+	called := false
 	add := func(part wire.Object) {
 		if signature != "" {
-			part["thoughtSignature"], signature = signature, ""
+			part["thoughtSignature"] = signature
+			signature = ""
 		}
 		parts = append(parts, part)
 	}
@@ -196,7 +202,8 @@ func (c *codec) assistant(msg *llm.Message) []wire.Object {
 				signature = cmp.Or(signature, unsigned)
 			}
 			add(wire.Object{"functionCall": call})
-			said, called = true, true
+			said = true
+			called = true
 		case part.Kind == llm.KindText && !wire.Blank(part.Text):
 			add(wire.Object{"text": part.Text})
 			said = true
@@ -204,7 +211,8 @@ func (c *codec) assistant(msg *llm.Message) []wire.Object {
 			if signature != "" {
 				add(wire.Object{"text": ""})
 			}
-			if signature = wire.Opaque[thought](part).Signature; part.Text != "" {
+			signature = wire.Opaque[thought](part).Signature
+			if part.Text != "" {
 				add(wire.Object{"text": part.Text, "thought": true})
 			}
 		}

@@ -180,11 +180,13 @@ func (m *Model) complete(reply llm.Reply, req *llm.Request, serial int) (*llm.Re
 	if reply.Message != nil {
 		msg = reply.Message.Clone()
 	}
-	reply.Message, msg.Role = msg, llm.RoleAssistant
+	reply.Message = msg
+	msg.Role = llm.RoleAssistant
 	if msg.Model == "" {
 		msg.Model = m.Facts.Name()
 	}
-	stop, written := llm.StopEnd, 0
+	stop := llm.StopEnd
+	written := 0
 	for i, part := range msg.Parts {
 		written += len(part.Text)
 		if part.Call == nil {
@@ -197,7 +199,8 @@ func (m *Model) complete(reply llm.Reply, req *llm.Request, serial int) (*llm.Re
 		if len(call.Args) == 0 {
 			call.Args = json.RawMessage("{}")
 		}
-		msg.Parts[i].Call, stop = &call, llm.StopCalls
+		msg.Parts[i].Call = &call
+		stop = llm.StopCalls
 		written += len(call.Args)
 	}
 	if reply.Stop == "" {

@@ -116,11 +116,14 @@ func (d *decoder) done(index int, it item) {
 	}
 	switch it.Type {
 	case "message":
-		block, it.Content = d.block(index, llm.KindText), nil
+		block = d.block(index, llm.KindText)
+		it.Content = nil
 	case "reasoning":
-		block, separator = d.block(index, llm.KindReasoning), "\n\n"
+		block = d.block(index, llm.KindReasoning)
+		separator = "\n\n"
 	case "function_call":
-		block, texts = d.block(index, llm.KindCall), []string{it.Arguments}
+		block = d.block(index, llm.KindCall)
+		texts = []string{it.Arguments}
 		d.Identify(block, it.CallID, it.Name)
 	default:
 		return
@@ -132,7 +135,9 @@ func (d *decoder) done(index int, it item) {
 		block.Text.Reset()
 		block.Text.WriteString(whole)
 	}
-	block.Opaque, block.Closed, d.finished = it.itemData, it.Status != "incomplete", true
+	block.Opaque = it.itemData
+	block.Closed = it.Status != "incomplete"
+	d.finished = true
 }
 
 func (d *decoder) finish(e *event) {

@@ -15,7 +15,8 @@ const Version = "openai/1"
 
 // New returns a model, which is also an llm.Encoder. A base URL ends in /v1.
 func New(info llm.Info, at llm.Endpoint) llm.Model {
-	info.Provider, info.Encoder = cmp.Or(info.Provider, "openai"), Version
+	info.Provider = cmp.Or(info.Provider, "openai")
+	info.Encoder = Version
 	header := map[string]string{"Authorization": wire.Bearer(at.Key)}
 	if info.Dialect == "azure" {
 		header = map[string]string{"Api-Key": at.Key}
@@ -106,7 +107,8 @@ func (c *codec) items(msg *llm.Message) []wire.Object {
 
 func (c *codec) assistant(msg *llm.Message) []wire.Object {
 	var items []wire.Object
-	said, reasoned := 0, false
+	said := 0
+	reasoned := false
 	for _, part := range msg.Parts {
 		var kept itemData
 		if msg.Model == c.info.Name() {
@@ -129,7 +131,8 @@ func (c *codec) assistant(msg *llm.Message) []wire.Object {
 				item["phase"] = kept.Phase
 			}
 		case part.Kind == llm.KindReasoning && (kept.Encrypted != "" || len(kept.Content) > 0):
-			items, reasoned = append(items, kept.reasoning()), true
+			items = append(items, kept.reasoning())
+			reasoned = true
 			continue
 		default:
 			continue

@@ -45,12 +45,14 @@ func readAnthropic(ctx context.Context, url string) (r reading, err error) {
 		}
 	}
 	for _, block := range message.Content {
-		if r.text += block.Text; block.Type == "tool_use" {
+		r.text += block.Text
+		if block.Type == "tool_use" {
 			r.call(block.ID, block.Name, block.Input)
 		}
 	}
 	u := message.Usage
-	r.prompt, r.output = u.InputTokens+u.CacheReadInputTokens+u.CacheCreationInputTokens, u.OutputTokens
+	r.prompt = u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
+	r.output = u.OutputTokens
 	return r, stream.Err()
 }
 
@@ -67,7 +69,9 @@ func readResponses(ctx context.Context, url string) (r reading, err error) {
 			r.call(call.CallID, call.Name, []byte(call.Arguments))
 		}
 	}
-	r.text, r.prompt, r.output = last.OutputText(), last.Usage.InputTokens, last.Usage.OutputTokens
+	r.text = last.OutputText()
+	r.prompt = last.Usage.InputTokens
+	r.output = last.Usage.OutputTokens
 	return r, stream.Err()
 }
 
@@ -84,7 +88,8 @@ func readChat(ctx context.Context, url string) (r reading, err error) {
 			r.call(call.ID, call.Function.Name, []byte(call.Function.Arguments))
 		}
 	}
-	r.prompt, r.output = all.Usage.PromptTokens, all.Usage.CompletionTokens
+	r.prompt = all.Usage.PromptTokens
+	r.output = all.Usage.CompletionTokens
 	return r, stream.Err()
 }
 
@@ -102,7 +107,8 @@ func readGemini(ctx context.Context, url string) (r reading, err error) {
 			r.calls += fmt.Sprintln(call.ID, call.Name, call.Args)
 		}
 		if u := response.UsageMetadata; u != nil {
-			r.prompt, r.output = int64(u.PromptTokenCount), int64(u.CandidatesTokenCount+u.ThoughtsTokenCount)
+			r.prompt = int64(u.PromptTokenCount)
+			r.output = int64(u.CandidatesTokenCount + u.ThoughtsTokenCount)
 		}
 	}
 	return r, nil

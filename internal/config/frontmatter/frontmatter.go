@@ -66,7 +66,8 @@ func isRule(line string) bool { return len(line) >= 3 && strings.Trim(line, "-")
 func fieldsOf(head string) map[string]string {
 	head = strings.TrimLeft(head, "\n")
 	indent := head[:len(head)-len(strings.TrimLeft(head, " \t"))]
-	lines, key := map[string][]string{}, ""
+	lines := map[string][]string{}
+	key := ""
 	for line := range strings.Lines(head) {
 		line = strings.TrimPrefix(line, indent)
 		if name, value, found := strings.Cut(line, ":"); found && isKey(name) && !strings.HasPrefix(value, "//") {
@@ -158,7 +159,8 @@ func (d Document) List(key string) (items []string) {
 }
 
 func split(text string) (items []string) {
-	depth, start := 0, 0
+	depth := 0
+	start := 0
 	for i, r := range text + "," {
 		switch {
 		case r == '(' || r == '{':

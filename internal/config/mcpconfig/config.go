@@ -128,7 +128,8 @@ func (l *loader) switchOff(files []*settings.File) {
 			}
 			for _, name := range names {
 				if server, ok := l.byName[name]; ok && (filepath.Base(server.Source) == ".mcp.json" || f.Trusted && key == "disabledMcpServers") {
-					server.Off, server.Why = "disabled", "in "+f.Path
+					server.Off = "disabled"
+					server.Why = "in " + f.Path
 					l.byName[name] = server
 				}
 			}
@@ -152,7 +153,8 @@ func claudeState(path, workspace string) (user, local *settings.File, err error)
 	if err := json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &state); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	user, local = &settings.File{Path: path, Trusted: true}, &settings.File{Path: path, Trusted: true}
+	user = &settings.File{Path: path, Trusted: true}
+	local = &settings.File{Path: path, Trusted: true}
 	if state.MCPServers != nil {
 		user.Keys = map[string]json.RawMessage{"mcpServers": state.MCPServers}
 	}
@@ -176,8 +178,10 @@ func anyFilled(content []byte, key string) bool {
 func Given(l Launch, dir string) Server {
 	address, _, _ := strings.Cut(l.URL, "?")
 	s := Server{Launch: l, Target: cmp.Or(address, l.Command)}
-	if s.Dir, _ = filepath.Abs(cmp.Or(l.Dir, dir)); s.Target == "" {
-		s.Off, s.Why = "invalid", "it has neither a command nor a URL"
+	s.Dir, _ = filepath.Abs(cmp.Or(l.Dir, dir))
+	if s.Target == "" {
+		s.Off = "invalid"
+		s.Why = "it has neither a command nor a URL"
 	}
 	return s
 }

@@ -84,14 +84,17 @@ func (l *loader) read(f *settings.File, name string, raw json.RawMessage) Server
 	s.Target = cmp.Or(strings.Join(slices.Concat(e.Command, e.Args), " "), e.URL)
 	switch {
 	case e.Disabled || e.Enabled != nil && !*e.Enabled:
-		s.Off, s.Why = "disabled", "in "+f.Path
+		s.Off = "disabled"
+		s.Why = "in " + f.Path
 	case !f.Trusted:
-		s.Off, s.Why = "untrusted", "read "+f.Path+", then run `hame trust`"
+		s.Off = "untrusted"
+		s.Why = "read " + f.Path + ", then run `hame trust`"
 	case err == nil:
 		err = l.fill(&s, e, f)
 	}
 	if s.Off == "" && err != nil {
-		s.Off, s.Why = "invalid", err.Error()
+		s.Off = "invalid"
+		s.Why = err.Error()
 	}
 	return s
 }
@@ -99,7 +102,8 @@ func (l *loader) read(f *settings.File, name string, raw json.RawMessage) Server
 func (l *loader) fill(s *Server, e entry, f *settings.File) error {
 	v := &variables{loader: l, file: f}
 	s.Commands = strings.Contains(f.Path, "/.pi/")
-	s.Only, s.Except = firstOf(e.CodexOnly, e.AllowedTools, e.IncludeTools, e.Tools), slices.Concat(e.CodexExcept, e.DisabledTools, e.ExcludeTools)
+	s.Only = firstOf(e.CodexOnly, e.AllowedTools, e.IncludeTools, e.Tools)
+	s.Except = slices.Concat(e.CodexExcept, e.DisabledTools, e.ExcludeTools)
 	s.StartTimeout, s.CallTimeout = e.timeouts(s.Commands)
 	s.Dir = l.inWorkspace(v.path(e.Cwd))
 	var err error
@@ -152,7 +156,8 @@ func (e entry) timeouts(inSeconds bool) (start, call time.Duration) {
 }
 
 func (v *variables) local(s *Server, e entry) (err error) {
-	s.Command, s.Env = v.path(e.Command[0]), map[string]string{}
+	s.Command = v.path(e.Command[0])
+	s.Env = map[string]string{}
 	for _, arg := range slices.Concat(e.Command[1:], e.Args) {
 		s.Args = append(s.Args, v.path(arg))
 	}
@@ -168,7 +173,8 @@ func readEnvFile(path string, into map[string]string) error {
 	content, err := settings.ReadFile(path, settings.MaxSize)
 	for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
 		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if value = strings.TrimSpace(value); len(value) > 1 && strings.ContainsAny(value[:1], `"'`) && value[len(value)-1] == value[0] {
+		value = strings.TrimSpace(value)
+		if len(value) > 1 && strings.ContainsAny(value[:1], `"'`) && value[len(value)-1] == value[0] {
 			value = value[1 : len(value)-1]
 		}
 		if ok && !strings.HasPrefix(name, "#") {
@@ -179,7 +185,9 @@ func readEnvFile(path string, into map[string]string) error {
 }
 
 func (v *variables) remote(s *Server, e entry) error {
-	s.URL, s.Headers, s.HeadersHelper = v.expand(e.URL), v.all(e.Headers), e.HeadersHelper
+	s.URL = v.expand(e.URL)
+	s.Headers = v.all(e.Headers)
+	s.HeadersHelper = e.HeadersHelper
 	maps.Copy(s.Headers, v.all(e.CodexHeaders))
 	for header, variable := range e.CodexEnvHeaders {
 		s.Headers[header] = v.getenv(variable)
@@ -187,11 +195,13 @@ func (v *variables) remote(s *Server, e entry) error {
 	if e.CodexBearer != "" {
 		s.Headers["Authorization"] = "Bearer " + v.lookUp(e.CodexBearer)
 	}
-	if s.OAuth.Off = string(e.OAuth) == "false"; len(e.OAuth) > 0 && e.OAuth[0] == '{' {
+	s.OAuth.Off = string(e.OAuth) == "false"
+	if len(e.OAuth) > 0 && e.OAuth[0] == '{' {
 		if err := json.Unmarshal(e.OAuth, &s.OAuth); err != nil {
 			return fmt.Errorf("oauth: %w", err)
 		}
-		s.OAuth.ClientID, s.OAuth.ClientSecret = v.expand(s.OAuth.ClientID), v.expand(s.OAuth.ClientSecret)
+		s.OAuth.ClientID = v.expand(s.OAuth.ClientID)
+		s.OAuth.ClientSecret = v.expand(s.OAuth.ClientSecret)
 	}
 	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("its url should start with http:// or https://")

@@ -59,7 +59,8 @@ func closing(s string) int {
 		if s[i] == '{' {
 			depth++
 		} else if s[i] == '}' {
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}

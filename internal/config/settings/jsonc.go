@@ -103,7 +103,8 @@ func parse(path string, data []byte) (hujson.Value, error) {
 // comments do not count.
 func measure(data []byte) (deepest, values int) {
 	for depth := 0; len(data) > 0; {
-		first, rest := data[0], data[1:]
+		first := data[0]
+		rest := data[1:]
 		switch {
 		case first == '"':
 			rest = afterString(rest)
@@ -112,13 +113,15 @@ func measure(data []byte) (deepest, values int) {
 		case bytes.HasPrefix(data, []byte("/*")):
 			_, rest, _ = bytes.Cut(rest[1:], []byte("*/"))
 		case first == '{' || first == '[':
-			depth, values = depth+1, values+1
+			depth = depth + 1
+			values = values + 1
 		case first == '}' || first == ']':
 			depth--
 		case first == ',':
 			values++
 		}
-		data, deepest = rest, max(deepest, depth)
+		data = rest
+		deepest = max(deepest, depth)
 	}
 	return deepest, values
 }

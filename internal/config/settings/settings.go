@@ -129,7 +129,8 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: path, Project: project, Trusted: !project || s.trustAll, content: content}
-	if f.plain, err = plainJSON(path, content); err != nil {
+	f.plain, err = plainJSON(path, content)
+	if err != nil {
 		return nil, err
 	}
 	if json.Unmarshal(f.plain, &f.Keys) != nil {
@@ -145,7 +146,8 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 func (s *Settings) add(f *File) error {
 	s.Files = append(s.Files, f)
 	s.warnOfRepeats(f)
-	if f.Claude = filepath.Base(filepath.Dir(f.Path)) == ".claude"; f.Claude {
+	f.Claude = filepath.Base(filepath.Dir(f.Path)) == ".claude"
+	if f.Claude {
 		return nil
 	}
 	var version int
@@ -204,7 +206,8 @@ func (f *File) Permissions() (Permissions, error) {
 		return p, err
 	}
 	p.Allow = slices.DeleteFunc(p.Allow, func(rule string) bool { return !slices.Contains(f.trust.Rules, rule) })
-	if p.AdditionalDirectories = nil; p.DefaultMode != "plan" {
+	p.AdditionalDirectories = nil
+	if p.DefaultMode != "plan" {
 		p.DefaultMode = ""
 	}
 	return p, nil

@@ -78,7 +78,8 @@ func TestG2BrokenFileIsNamedWithItsLineAndNeverReset(t *testing.T) {
 		strings.Repeat("[", 1<<20):                       "nests",
 	} {
 		p := newProject(t)
-		s, path := p.load(), p.write(".hame/settings.local.json", content)
+		s := p.load()
+		path := p.write(".hame/settings.local.json", content)
 		if _, err := Load(p.dirs, p.root, false); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: %v", content, err)
 		}
@@ -120,10 +121,12 @@ func TestProjectWidensNothingUntilThatContentIsTrusted(t *testing.T) {
 	const content = `{"effort": "low", "model": "local\/x/y", "providers": {"a": 1}, "permissions": {"allow": ["Bash"], "deny": ["Edit"]}}`
 	p.write(".hame/settings.json", content)
 	counts := func() string {
-		s, got := p.load(), ""
+		s := p.load()
+		got := ""
 		for _, key := range []string{"effort", "model", "providers"} {
 			var raw json.RawMessage
-			if p.must(s.Decode(key, &raw)); raw != nil {
+			p.must(s.Decode(key, &raw))
+			if raw != nil {
 				got += key + " "
 			}
 		}
@@ -149,7 +152,8 @@ func TestSavingARuleDoesNotTrustTheRestOfTheFile(t *testing.T) {
 	p := newProject(t)
 	p.write(".hame/settings.local.json", `{"permissions": {"allow": ["Bash"]}}`)
 	_, err := p.load().Allow("Bash(go test *)")
-	if p.must(err); !slices.Equal(p.allowed(), []string{"Bash(go test *)"}) {
+	p.must(err)
+	if !slices.Equal(p.allowed(), []string{"Bash(go test *)"}) {
 		t.Fatal(p.allowed())
 	}
 }

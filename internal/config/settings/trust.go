@@ -51,7 +51,8 @@ func (d Dirs) trustRecord(path string) trustRecord {
 	if data, err := os.ReadFile(d.trustPath(path)); err != nil || json.Unmarshal(data, &record) != nil {
 		record = trustRecord{}
 	}
-	record.Version, record.Path = 1, path
+	record.Version = 1
+	record.Path = path
 	return record
 }
 
@@ -226,7 +227,8 @@ func (s *Settings) Allow(rules ...string) (string, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if file.Permissions == nil {
-			ops, file.Permissions = append(ops, Op{"add", "/permissions", struct{}{}}), &Permissions{}
+			ops = append(ops, Op{"add", "/permissions", struct{}{}})
+			file.Permissions = &Permissions{}
 		}
 		if file.Permissions.Allow == nil {
 			ops = append(ops, Op{"add", "/permissions/allow", json.RawMessage("[]")})

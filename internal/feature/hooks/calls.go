@@ -137,7 +137,8 @@ func (j *judgement) update(input fields) error {
 	}
 	j.call.Args = args
 	if j.call.Tool.Access != nil {
-		if j.call.Access, err = j.call.Tool.Access(&j.call); err != nil {
+		j.call.Access, err = j.call.Tool.Access(&j.call)
+		if err != nil {
 			return err
 		}
 	}

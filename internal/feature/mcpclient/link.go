@@ -66,7 +66,8 @@ func (s *server) dial(ctx context.Context) (*link, error) {
 			l, err = s.shakeHands(ctx, &link{process: p}, p, "")
 		} else { // The unknown method may have upset it.
 			p.end()
-			if p, err = s.startProcess(ctx); err != nil {
+			p, err = s.startProcess(ctx)
+			if err != nil {
 				return nil, err
 			}
 			l, err = s.shakeHands(ctx, &link{process: p}, p, legacyVersion)
@@ -138,7 +139,8 @@ func (s *server) shakeHands(ctx context.Context, l *link, transport sdk.Transpor
 		PromptListChangedHandler:    func(context.Context, *sdk.PromptListChangedRequest) { s.changed() },
 	})
 	client.AddSendingMiddleware(probe...)
-	if l.ClientSession, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+	l.ClientSession, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	if err != nil {
 		return nil, s.explain(ctx, l, fmt.Errorf("connecting: %w", err))
 	}
 	l.over = make(chan struct{})

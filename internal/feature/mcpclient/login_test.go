@@ -49,7 +49,8 @@ func guarded(t *testing.T, latest *atomic.Int32) string {
 
 func TestALoginIsAskedForStoredPrivatelyRefreshedAndForgotten(t *testing.T) {
 	var latest atomic.Int32
-	server, tokens := mcpconfig.Given(mcpconfig.Launch{Name: "s", URL: guarded(t, &latest)}, "."), t.TempDir()+"/logins"
+	server := mcpconfig.Given(mcpconfig.Launch{Name: "s", URL: guarded(t, &latest)}, ".")
+	tokens := t.TempDir() + "/logins"
 	server.OAuth.ClientID = "hame"
 	expect := func(want string, browse func(context.Context, string) error) {
 		t.Helper()

@@ -10,7 +10,8 @@ import (
 )
 
 func TestNamesAreLegalUniqueAndTheSameInAnyOrder(t *testing.T) {
-	random, valid := rand.New(rand.NewPCG(1, 2)), regexp.MustCompile(`^mcp__[\w-]{1,59}$`)
+	random := rand.New(rand.NewPCG(1, 2))
+	valid := regexp.MustCompile(`^mcp__[\w-]{1,59}$`)
 	pieces := []string{"a", "A", ".", "_", "__", "-", "é", " ", strings.Repeat("n", 30)}
 	for range 300 {
 		names := make([]string, 8)
@@ -19,7 +20,8 @@ func TestNamesAreLegalUniqueAndTheSameInAnyOrder(t *testing.T) {
 				names[i] += pieces[random.IntN(len(pieces))]
 			}
 		}
-		backwards, seen := slices.Clone(names), map[string]bool{}
+		backwards := slices.Clone(names)
+		seen := map[string]bool{}
 		slices.Reverse(backwards)
 		for _, prefix := range serverNames(names) {
 			tools := toolNames(prefix, names)

@@ -70,7 +70,10 @@ func promptArguments(wanted []*sdk.PromptArgument, line string) (map[string]stri
 			words = append(words, word)
 		}
 	}
-	open := slices.DeleteFunc(slices.Clone(wanted), func(a *sdk.PromptArgument) bool { _, given := values[a.Name]; return given })
+	open := slices.DeleteFunc(slices.Clone(wanted), func(a *sdk.PromptArgument) bool {
+		_, given := values[a.Name]
+		return given
+	})
 	for i, a := range open {
 		switch {
 		case i >= len(words) && a.Required:

@@ -74,7 +74,8 @@ func refused(response *http.Response) bool {
 func (s *signer) send(req *http.Request, again bool) (response *http.Response, token string, err error) {
 	req = req.Clone(req.Context())
 	if again && req.GetBody != nil {
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -89,7 +90,8 @@ func (s *signer) send(req *http.Request, again bool) (response *http.Response, t
 			req.Header.Set("Authorization", "Bearer "+token)
 		}
 	}
-	if response, err = http.DefaultTransport.RoundTrip(req); err != nil {
+	response, err = http.DefaultTransport.RoundTrip(req)
+	if err != nil {
 		return nil, "", err
 	}
 	if code := response.StatusCode; code/100 == 4 && !refused(response) {

@@ -70,7 +70,8 @@ func (s *server) computed(ctx context.Context, values map[string]string) (_ map[
 	all := map[string]string{}
 	for name, value := range values {
 		if command, ok := strings.CutPrefix(value, "!"); ok && s.Commands {
-			if value, err = s.output(ctx, command); err != nil {
+			value, err = s.output(ctx, command)
+			if err != nil {
 				return nil, fmt.Errorf("the command for %s: %w", name, err)
 			}
 		}

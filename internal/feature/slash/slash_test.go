@@ -29,7 +29,10 @@ func FuzzArgumentsNeverAddACommand(f *testing.F) {
 	f.Add("$1 ${@:2:9} $ARGUMENTS[1] !`a '$0'`", "!`b` \"c")
 	f.Fuzz(func(t *testing.T, body, args string) {
 		ran := 0
-		_, err := Template{Body: body, Shell: func(string) (string, error) { ran++; return "!`c`", nil }}.Expand(args)
+		_, err := Template{Body: body, Shell: func(string) (string, error) {
+			ran++
+			return "!`c`", nil
+		}}.Expand(args)
 		if err != nil || ran > strings.Count(body, "!") {
 			t.Errorf("%d commands ran, %v", ran, err)
 		}

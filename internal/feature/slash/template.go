@@ -138,7 +138,10 @@ func (f *filling) value(written string) (words []string, ok bool) {
 		i = min(max(i, 0), len(f.words))
 		return f.words[i : i+min(max(n, 0), len(f.words)-i)]
 	}
-	number := func(s string) int { n, _ := strconv.Atoi(s); return n }
+	number := func(s string) int {
+		n, _ := strconv.Atoi(s)
+		return n
+	}
 	name, otherwise, hasDefault := strings.Cut(name, ":-")
 	if i := slices.Index(f.Names, name); i >= 0 {
 		words = from(i, 1)

@@ -115,7 +115,8 @@ func (s *catalogue) configure(_ context.Context, r *hame.Run, setup *hame.Setup)
 
 func small(tools []hame.Tool, window int) bool {
 	const bytesPerToken, usualWindow = 4, 128_000
-	count, size := 0, 0
+	count := 0
+	size := 0
 	for _, t := range tools {
 		if !t.Hidden && Server(t.Name) != "" {
 			count++

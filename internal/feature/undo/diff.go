@@ -88,7 +88,8 @@ func describe(ctx context.Context, store snapshot.Source, c snapshot.Change) (Fi
 	for i, e := range []snapshot.Entry{c.Before, c.After} {
 		if e.Kind != 0 {
 			var err error
-			if sides[i], err = snapshot.Read(ctx, store, e.ID); err != nil {
+			sides[i], err = snapshot.Read(ctx, store, e.ID)
+			if err != nil {
 				return FileDiff{}, err
 			}
 		}

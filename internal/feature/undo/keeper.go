@@ -115,7 +115,8 @@ func (k *Keeper) open(ctx context.Context) (err error) {
 	base := filepath.Join(data, "snapshots")
 	// A failure to prune costs only space, and is tried again by the next process.
 	snapshot.Prune(ctx, base, k.workspace, time.Now())
-	if k.store, err = snapshot.Open(ctx, base, k.workspace); err != nil {
+	k.store, err = snapshot.Open(ctx, base, k.workspace)
+	if err != nil {
 		return err
 	}
 	k.scanner = snapshot.NewScanner(k.store, k.workspace, data, base, filepath.Join(data, "sessions"))

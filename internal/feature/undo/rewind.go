@@ -141,7 +141,10 @@ func (r *reversal) finish(ctx context.Context, p *Plan) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(inside, func(child string) bool { c := r.wanted[name+"/"+child]; return c == nil || c.After.Kind != 0 }) {
+		if slices.ContainsFunc(inside, func(child string) bool {
+			c := r.wanted[name+"/"+child]
+			return c == nil || c.After.Kind != 0
+		}) {
 			c.After = c.Before
 			r.kept[name] = "it holds files that stay"
 		}

@@ -142,7 +142,8 @@ func TestRewindAndItsUndoing(t *testing.T) {
 	r.user("mkdir -p d/e empty; echo 1 >a; echo 2 >d/e/b; echo 3 >x; chmod 751 x; ln -s a link; echo 4 >$'odd\\nname'")
 	start := listing(r.dir)
 	r.run(bash("echo 9 >a; rm -r d empty odd*; echo file >d; chmod 600 x"), bash("rm link a; mkdir -p a/b link; echo n >a/b/c; ln -s x new"))
-	end, items := listing(r.dir), r.items()
+	end := listing(r.dir)
+	items := r.items()
 	r.rewind(Target{})
 	equal(t, listing(r.dir), start)
 	equal(t, r.items(), 0)
@@ -262,7 +263,10 @@ func TestDiffAppliesWithGit(t *testing.T) {
 func TestAFailureIsOneNotice(t *testing.T) {
 	for want, spoil := range map[string]func(*rig){
 		"not a directory": func(r *rig) { must(t, os.WriteFile(r.data+"/snapshots", nil, 0o600)) },
-		"home":            func(r *rig) { t.Setenv("HOME", r.dir); r.user("mkdir .ssh") },
+		"home": func(r *rig) {
+			t.Setenv("HOME", r.dir)
+			r.user("mkdir .ssh")
+		},
 	} {
 		r := newRig(t)
 		spoil(r)
@@ -303,7 +307,8 @@ func TestAWorkspaceMoves(t *testing.T) {
 	r := newRig(t)
 	r.run(bash("mkdir -p d/e; echo 1 >d/a; seq 100000 >long; chmod 700 d/a; ln -s d/a link; touch empty"))
 	r.with(func(k *Keeper, log *session.Log) {
-		remote, dir := objects{}, t.TempDir()
+		remote := objects{}
+		dir := t.TempDir()
 		must(t, k.Save(t.Context(), log, remote))
 		_, err := Restore(t.Context(), log.State(), remote, dir)
 		must(t, err)
@@ -318,7 +323,8 @@ func TestVersion1RecordsAreRead(t *testing.T) {
 	var store session.Memory
 	log, err := session.Open(t.Context(), &store, "s")
 	must(t, err)
-	one, two := strings.Repeat("11", 20), strings.Repeat("22", 20)
+	one := strings.Repeat("11", 20)
+	two := strings.Repeat("22", 20)
 	for _, value := range []string{
 		`{"v":1,"tree":"` + one + `","by":"agent","paths":["a"]}`,
 		`{"v":1,"tree":"` + one + `","by":"agent","paths":["b"],"more":true}`,
@@ -360,7 +366,8 @@ func BenchmarkWait(b *testing.B) {
 				})
 			}
 			r.run(turns...)
-			first, later := waits[0], time.Duration(0)
+			first := waits[0]
+			later := time.Duration(0)
 			for b.Loop() {
 				waits = nil
 				r.run(turns...)

@@ -31,7 +31,8 @@ func replace(path string, data []byte, finish func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(data); err == nil {
+	_, err = f.Write(data)
+	if err == nil {
 		err = finish(f)
 	}
 	if err = errors.Join(err, f.Close()); err == nil {

@@ -12,7 +12,8 @@ import (
 
 func TestWriteGoesThroughALinkAndKeepsTheMode(t *testing.T) {
 	dir := t.TempDir()
-	target, link := filepath.Join(dir, "target"), filepath.Join(dir, "link")
+	target := filepath.Join(dir, "target")
+	link := filepath.Join(dir, "link")
 	testkit.Must(t, errors.Join(os.WriteFile(target, []byte("old"), 0o700), os.Symlink("target", link)))
 	testkit.Must(t, atomicfile.Write(link, []byte("new"), 0o644))
 	content, _ := os.ReadFile(target)

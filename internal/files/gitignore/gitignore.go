@@ -94,7 +94,8 @@ func parse(line string) (p pattern, ok bool) {
 	case !strings.ContainsAny(line, special):
 		p.literal = true
 	case !p.anchored && line[0] == '*' && !strings.ContainsAny(line[1:], special):
-		p.suffix, line = true, line[1:]
+		p.suffix = true
+		line = line[1:]
 		p.glob = line
 		return p, true
 	default:
@@ -116,7 +117,8 @@ func (r *Rules) Ignores(path string, isDir bool) bool {
 	name := path[strings.LastIndexByte(path, '/')+1:]
 	for ; r != nil; r = r.above {
 		for i := len(r.patterns) - 1; i >= 0; i-- {
-			p, subject := &r.patterns[i], name
+			p := &r.patterns[i]
+			subject := name
 			if p.anchored {
 				subject = path[len(r.prefix):]
 			}

@@ -31,15 +31,18 @@ func TestAgreesWithGit(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, name := range files {
-		rules, ignored := (*Rules)(nil).With("", top), false
+		rules := (*Rules)(nil).With("", top)
+		ignored := false
 		for i := range name {
 			if name[i] == '/' {
-				if ignored = ignored || rules.Ignores(name[:i], true); name[:i] == "s" {
+				ignored = ignored || rules.Ignores(name[:i], true)
+				if name[:i] == "s" {
 					rules = rules.With("s/", sub)
 				}
 			}
 		}
-		if ignored = ignored || rules.Ignores(name, false); ignored == slices.Contains(strings.Fields(string(out)), name) {
+		ignored = ignored || rules.Ignores(name, false)
+		if ignored == slices.Contains(strings.Fields(string(out)), name) {
 			t.Errorf("%s: ignored is %v, and git disagrees", name, ignored)
 		}
 	}

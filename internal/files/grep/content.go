@@ -38,7 +38,8 @@ func Compile(expr string) (*Pattern, error) {
 	tree, _ := syntax.Parse(expr, syntax.Perl)
 	p := &Pattern{re: re}
 	for _, needle := range p.required(tree) {
-		if p.needles = append(p.needles, []byte(needle)); p.fold {
+		p.needles = append(p.needles, []byte(needle))
+		if p.fold {
 			lower(p.needles[len(p.needles)-1])
 		}
 	}
@@ -51,7 +52,8 @@ func (p *Pattern) required(re *syntax.Regexp) (needles []string) {
 	}
 	switch re.Op {
 	case syntax.OpLiteral:
-		text, folds := string(re.Rune), re.Flags&syntax.FoldCase != 0
+		text := string(re.Rune)
+		folds := re.Flags&syntax.FoldCase != 0
 		if folds && len(text) != len(re.Rune) || strings.ContainsRune(text, utf8.RuneError) {
 			return nil
 		}
@@ -102,7 +104,8 @@ func (s *scanner) file(ctx context.Context, dir int, name string, hits []Hit, li
 	}
 	for line, kept, first := 1, 0, true; len(hits) < limit && ctx.Err() == nil; first = false {
 		n, _ := nofollow.Fill(fd, s.block[kept:])
-		text, last := s.block[:kept+n], kept+n < blockSize
+		text := s.block[:kept+n]
+		last := kept+n < blockSize
 		if head := text[:min(len(text), 8192)]; first && bytes.IndexByte(head, 0) >= 0 {
 			if encoding := media.Detect(head); encoding.Wide() {
 				return s.lines([]byte(encoding.Decode(text)), 1, hits, limit)
@@ -113,7 +116,8 @@ func (s *scanner) file(ctx context.Context, dir int, name string, hits []Hit, li
 		if end := bytes.LastIndexByte(text, '\n'); !last && end >= 0 {
 			whole = text[:end+1]
 		}
-		if hits = s.lines(bytes.TrimPrefix(whole, []byte("\uFEFF")), line, hits, limit); last {
+		hits = s.lines(bytes.TrimPrefix(whole, []byte("\uFEFF")), line, hits, limit)
+		if last {
 			break
 		}
 		line += bytes.Count(whole, []byte{'\n'})
@@ -137,8 +141,10 @@ func (s *scanner) lines(text []byte, number int, hits []Hit, limit int) []Hit {
 		folded := haystack[:len(line)]
 		haystack = haystack[len(line):]
 		if len(needles) == 0 || slices.ContainsFunc(needles, func(n []byte) bool { return bytes.Contains(folded, n) }) {
-			if line = bytes.TrimRight(line, "\r\n"); s.pattern.re.Match(line) {
-				if hits = append(hits, Hit{Line: number, Text: s.excerpt(line)}); len(hits) >= limit {
+			line = bytes.TrimRight(line, "\r\n")
+			if s.pattern.re.Match(line) {
+				hits = append(hits, Hit{Line: number, Text: s.excerpt(line)})
+				if len(hits) >= limit {
 					break
 				}
 			}

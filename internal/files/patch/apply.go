@@ -38,7 +38,8 @@ func Apply(text string, chunks []Chunk) (result string, notes []string, err erro
 			notes = append(notes, fmt.Sprintf("chunk %d matched loosely at line %d", i+1, at+1))
 		}
 		out.WriteString(strings.Join(lines[done:at], ""))
-		if done, err = rewrite(&out, lines, at, body); err != nil {
+		done, err = rewrite(&out, lines, at, body)
+		if err != nil {
 			return "", nil, fmt.Errorf("chunk %d: %w", i+1, err)
 		}
 	}
@@ -53,10 +54,12 @@ func Apply(text string, chunks []Chunk) (result string, notes []string, err erro
 func locate(lines []string, from int, chunk Chunk) (at int, body []string, loose bool, err error) {
 	start := from
 	for _, anchor := range chunk.Anchors {
-		if at, _ = find(lines, []string{anchor}, from, false); at < 0 {
+		at, _ = find(lines, []string{anchor}, from, false)
+		if at < 0 {
 			return 0, nil, false, fmt.Errorf("the line after @@, %.200q, was not found; it must be a whole line, and chunks must be in the file's order", anchor)
 		}
-		start, from = at, at+1
+		start = at
+		from = at + 1
 	}
 	body = chunk.Lines
 	wanted := oldSide(body)
@@ -106,10 +109,12 @@ func find(lines, wanted []string, from int, atEnd bool) (at int, loose bool) {
 // rewrite writes the new side of a chunk found at a line, and returns the line after it.
 func rewrite(out *strings.Builder, lines []string, at int, body []string) (int, error) {
 	// Where the patch has the indentation wrong, new lines take the file's.
-	real, spacesForTabs := map[string]string{}, false
+	real := map[string]string{}
+	spacesForTabs := false
 	for i, line := range oldSide(body) {
 		if strings.TrimSpace(line) != "" {
-			given, found := indent(line), indent(lines[at+i])
+			given := indent(line)
+			found := indent(lines[at+i])
 			real[given] = found
 			spacesForTabs = spacesForTabs || strings.Contains(found, "\t") && !strings.Contains(given, "\t")
 		}
@@ -117,7 +122,8 @@ func rewrite(out *strings.Builder, lines []string, at int, body []string) (int, 
 	ending := edit.LineEnding(lines[at], 0)
 	for _, line := range body {
 		if line[0] != '+' {
-			if ending = edit.LineEnding(lines[at], 0); line[0] == ' ' {
+			ending = edit.LineEnding(lines[at], 0)
+			if line[0] == ' ' {
 				out.WriteString(lines[at])
 			}
 			at++

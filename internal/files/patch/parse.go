@@ -88,7 +88,8 @@ func (p *parser) line(line string) error {
 	}
 	if op, path := header(marker); op != 0 {
 		err := p.closeFile()
-		if p.file = (File{Op: op, Path: path}); path == "" {
+		p.file = (File{Op: op, Path: path})
+		if path == "" {
 			return errors.New("the path is missing")
 		}
 		return err
@@ -156,7 +157,8 @@ func (p *parser) closeChunk() {
 		p.file.Chunks = append(p.file.Chunks, p.chunk)
 		p.chunk = Chunk{}
 	}
-	p.chunk.AtEnd, p.blanks = false, 0
+	p.chunk.AtEnd = false
+	p.blanks = 0
 }
 
 func (p *parser) closeFile() error {
@@ -165,7 +167,8 @@ func (p *parser) closeFile() error {
 	if file.Op == Update && len(file.Chunks) == 0 && file.MoveTo == "" {
 		return fmt.Errorf("the update of %s has no chunk", file.Path)
 	}
-	if file.Content = p.content.String(); file.Op != 0 {
+	file.Content = p.content.String()
+	if file.Op != 0 {
 		p.files = append(p.files, file)
 	}
 	*p = parser{files: p.files}

@@ -84,10 +84,12 @@ func NewServers(ctx context.Context, outlast bool) (*Servers, error) {
 }
 
 func (s *Servers) start(ctx context.Context) (err error) {
-	if s.Dir, err = os.MkdirTemp("", "hame-fleet-"); err != nil {
+	s.Dir, err = os.MkdirTemp("", "hame-fleet-")
+	if err != nil {
 		return err
 	}
-	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
+	s.Dir, err = filepath.EvalSymlinks(s.Dir)
+	if err != nil {
 		return err
 	}
 	if err := s.initPostgres(); err != nil {
@@ -138,7 +140,8 @@ func (s *Servers) initPostgres() error {
 	}
 	if os.Geteuid() == 0 {
 		const nobody = 65534
-		uid, gid := nobody, nobody
+		uid := nobody
+		gid := nobody
 		if u, err := user.Lookup("postgres"); err == nil {
 			uid, _ = strconv.Atoi(u.Uid)
 			gid, _ = strconv.Atoi(u.Gid)

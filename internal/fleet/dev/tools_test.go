@@ -10,7 +10,8 @@ import (
 
 // The link lies in the checkout, which the user who runs PostgreSQL may not enter.
 func TestInstalledToolsAreFoundAgainByTheirOwnPath(t *testing.T) {
-	checkout, env := t.TempDir(), t.TempDir()
+	checkout := t.TempDir()
+	env := t.TempDir()
 	script, err := filepath.Abs("../../../dev/scripts/fleet-tools.sh")
 	err = errors.Join(err, os.Mkdir(env+"/bin", 0o755), os.Mkdir(checkout+"/.tools", 0o755), os.Symlink(env, checkout+"/.tools/fleet"))
 	for _, program := range []string{"temporal", "postgres", "initdb", "only-here"} {

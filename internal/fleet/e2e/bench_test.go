@@ -32,7 +32,8 @@ func BenchmarkSteps(b *testing.B) {
 			r.until("a request has come", func() bool { return len(r.model.Requests()) > 0 })
 			began := time.Now()
 			wait()
-			took, steps := time.Since(began), float64(size.sessions*size.steps)
+			took := time.Since(began)
+			steps := float64(size.sessions * size.steps)
 			if r.count()[session.Done] != size.sessions {
 				b.Fatal(r.count())
 			}

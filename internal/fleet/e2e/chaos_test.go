@@ -73,7 +73,10 @@ func TestChaos(t *testing.T) {
 	after(0, "thawing the frozen worker")
 	must(t, workers[1].Signal(syscall.SIGCONT))
 
-	r.until("all are done or wait", func() bool { c := r.count(); return c[session.Done] == sessions-asking && c[session.Paused] == asking })
+	r.until("all are done or wait", func() bool {
+		c := r.count()
+		return c[session.Done] == sessions-asking && c[session.Paused] == asking
+	})
 	after(0, "restarting everything, with no workspace left")
 	for _, p := range append(workers[:], submitter, servers.Temporal) {
 		p.Stop(syscall.SIGKILL)
@@ -97,7 +100,8 @@ func TestChaos(t *testing.T) {
 	results := wait()
 	after(0, "checking")
 
-	moved, unknown := 0, 0
+	moved := 0
+	unknown := 0
 	for i, task := range tasks {
 		found := r.trace("b-" + task.ID)
 		r.checkTask(i, results[task.ID], found)
@@ -108,7 +112,8 @@ func TestChaos(t *testing.T) {
 			unknown++
 		}
 	}
-	if t.Logf("%d sessions moved while they worked, and %d had a call of unknown outcome", moved, unknown); moved == 0 || unknown == 0 {
+	t.Logf("%d sessions moved while they worked, and %d had a call of unknown outcome", moved, unknown)
+	if moved == 0 || unknown == 0 {
 		t.Error("no command was disturbed")
 	}
 }
@@ -149,12 +154,14 @@ func (r *rig) checkTask(i int, result fleet.Outcome, found trace) {
 	if i%10 == 5 {
 		state := ok(session.Load(r.Context(), r.store, result.Session))(r)
 		var started struct{ Sessions []string }
-		if state.Value("agents/started", &started); len(started.Sessions) != 1 {
+		state.Value("agents/started", &started)
+		if len(started.Sessions) != 1 {
 			r.Fatalf("task %d has the subagents %v", i, started.Sessions)
 		}
 		found.outcomes[1] = r.trace(started.Sessions[0]).outcomes[0]
 	}
-	words, ledger := []string{"one", "two"}, r.ledger(result.ID)
+	words := []string{"one", "two"}
+	ledger := r.ledger(result.ID)
 	if i%10 == 0 {
 		words = append(words, "approved")
 	}

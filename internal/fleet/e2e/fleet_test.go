@@ -40,7 +40,8 @@ func refused(t *testing.T, err error, status int) {
 
 func TestAnyReplicaServesAnySession(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t), t.Context()
+	r := newRig(t)
+	ctx := t.Context()
 	r.worker()
 	r.worker()
 	a, _ := r.serve()
@@ -55,7 +56,8 @@ func TestAnyReplicaServesAnySession(t *testing.T) {
 	}
 	r.release("first")
 	for u, err := range b.Watch(ctx, "s", 0) {
-		if must(t, err); u.Delta != nil && strings.Contains(u.Delta.Output, "live") {
+		must(t, err)
+		if u.Delta != nil && strings.Contains(u.Delta.Output, "live") {
 			break
 		} else if u.Event != nil && u.Event.Data.Type() == "ended" {
 			t.Fatal("no delta came")
@@ -149,7 +151,8 @@ func TestAFrozenWorkerIsFencedOut(t *testing.T) {
 func (r *rig) shell(dir, script string) string {
 	r.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = r.path(dir), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir}
+	cmd.Dir = r.path(dir)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		r.Fatalf("%s: %v\n%s", script, err, out)
@@ -172,7 +175,10 @@ func TestFromAGitURLToAPatch(t *testing.T) {
 	old := r.worker("--drain", "0s")
 	wait, _ := r.submit(tasks)
 	r.hangs("fix")
-	r.until("the others have stopped", func() bool { c := r.count(); return c[session.Done] == 2 && c[session.Failed] == 1 })
+	r.until("the others have stopped", func() bool {
+		c := r.count()
+		return c[session.Done] == 2 && c[session.Failed] == 1
+	})
 	r.shell("origin", "echo c > c.txt; "+commit+"second")
 	old.Stop(syscall.SIGTERM)
 	last := r.worker()
@@ -181,7 +187,8 @@ func TestFromAGitURLToAPatch(t *testing.T) {
 	has(t, r.shell("project", "ls"), "here")
 	has(t, string(ok(os.ReadFile(results["bytes"].Patch))(t)), "+crlf\r\n")
 	fix := results["fix"]
-	if has(t, fix.Text, "M a.txt", "D b.txt", "?? d/", "first"); strings.Contains(fix.Text, "second") {
+	has(t, fix.Text, "M a.txt", "D b.txt", "?? d/", "first")
+	if strings.Contains(fix.Text, "second") {
 		t.Error("the move changed the commit under the agent")
 	}
 	got := r.shell("origin", "git checkout -q "+fix.Commit+"; git apply "+fix.Patch+"; cat a.txt d/bin; ls; test -x d/bin")
@@ -206,7 +213,8 @@ func TestAMistakeStartsNoTask(t *testing.T) {
 	submit := append([]string{"submit", r.path("tasks")}, r.flags()...)
 	has(t, r.run(2, append(submit, "--deny", "Bash(rm *")...), "Tool(specifier)")
 	r.env = []string{"TEMPORAL_NAMESPACE=nonesuch"}
-	if has(t, r.run(2, submit...), "TEMPORAL_NAMESPACE"); len(r.count()) > 0 {
+	has(t, r.run(2, submit...), "TEMPORAL_NAMESPACE")
+	if len(r.count()) > 0 {
 		t.Errorf("there are sessions: %v", r.count())
 	}
 }

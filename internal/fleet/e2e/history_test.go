@@ -97,7 +97,8 @@ func TestALongRunContinuesAsNew(t *testing.T) {
 		lines = append(lines, r.note("long", fmt.Sprint(i)))
 	}
 	wait, _ := r.submit([]fleet.Task{{ID: "long", Prompt: do(lines...)}})
-	result, ledger := wait()["long"], r.ledger("long")
+	result := wait()["long"]
+	ledger := r.ledger("long")
 	if result.Status != session.Done || len(ledger) != len(lines) || len(slices.Compact(ledger)) != len(lines) {
 		t.Errorf("it is %s (%s), with the ledger %v", result.Status, result.Reason, ledger)
 	}

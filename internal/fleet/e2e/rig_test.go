@@ -45,7 +45,8 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if servers, err = dev.NewServers(context.Background(), false); err != nil {
+	servers, err = dev.NewServers(context.Background(), false)
+	if err != nil {
 		panic(err)
 	}
 	defer servers.Close()
@@ -133,9 +134,11 @@ func script(req *mockapi.Request) mockapi.Turn {
 	if len(lines) == 0 || lines[0] == "" {
 		return mockapi.Say("Finally: " + last)
 	}
-	tool, args := "bash", map[string]string{"command": lines[0]}
+	tool := "bash"
+	args := map[string]string{"command": lines[0]}
 	if task, found := strings.CutPrefix(lines[0], "task "); found {
-		tool, args = "task", map[string]string{"prompt": do(strings.Split(task, " | ")...)}
+		tool = "task"
+		args = map[string]string{"prompt": do(strings.Split(task, " | ")...)}
 	}
 	encoded, _ := json.Marshal(args)
 	return mockapi.Use(tool, string(encoded))
@@ -200,7 +203,8 @@ func (r *rig) submit(tasks []fleet.Task, flags ...string) (wait func() map[strin
 		must(r, json.NewEncoder(&in).Encode(t))
 	}
 	cmd := r.command(slices.Concat([]string{"submit", "-", "--batch", "b", "--patches", r.path("patches")}, r.flags(), flags)...)
-	cmd.Stdin, cmd.Stdout = &in, &out
+	cmd.Stdin = &in
+	cmd.Stdout = &out
 	p = r.start(cmd)
 	return func() map[string]fleet.Outcome {
 		r.Helper()
@@ -244,7 +248,8 @@ func (r *rig) until(what string, ready func() bool) {
 	r.Helper()
 	for since, asked := time.Now(), 0; !ready(); time.Sleep(200 * time.Millisecond) {
 		if now := len(r.model.Requests()); now > asked {
-			since, asked = time.Now(), now
+			since = time.Now()
+			asked = now
 		} else if time.Since(since) > patience {
 			r.Fatalf("gave up waiting until %s: %v", what, r.count())
 		}

@@ -80,7 +80,8 @@ func (a *app) openStore(ctx context.Context) (_ *pgstore.Store, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if a.store, err = pgstore.Open(ctx, url); err != nil {
+	a.store, err = pgstore.Open(ctx, url)
+	if err != nil {
 		return nil, fmt.Errorf("PostgreSQL (HAME_FLEET_DATABASE): %w", err)
 	}
 	return a.store, nil
@@ -102,7 +103,8 @@ func (a *app) openFleet(ctx context.Context, log *slog.Logger) (*fleet.Fleet, er
 		return nil, cli.Usage("Temporal's settings: %w", err)
 	}
 	options.Logger = temporallog.NewStructuredLogger(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	if a.temporal, err = client.DialContext(ctx, options); err != nil {
+	a.temporal, err = client.DialContext(ctx, options)
+	if err != nil {
 		return nil, fmt.Errorf("reaching Temporal (TEMPORAL_ADDRESS): %w", err)
 	}
 	// Any other failure may only mean that this key is not allowed to ask.
@@ -123,7 +125,8 @@ func (a *app) openService(ctx context.Context, policy service.Policy, log *slog.
 		return nil, cli.Usage("%w", err)
 	}
 	for i, dir := range policy.Options.AddDirs {
-		if policy.Options.AddDirs[i], err = filepath.Abs(dir); err != nil {
+		policy.Options.AddDirs[i], err = filepath.Abs(dir)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +152,8 @@ func (a *app) workerCommand() *cobra.Command {
 			if w.MaxSessions < 1 || w.MaxSessions > 100_000 || !(w.ModelRate >= 0 && w.ModelRate <= 100_000) || w.Grace < 0 {
 				return cli.Usage("--max-sessions must be 1 to 100000, --model-rate 0 to 100000, and --drain not below zero")
 			}
-			if w.Fleet, err = a.openFleet(cmd.Context(), slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))); err != nil {
+			w.Fleet, err = a.openFleet(cmd.Context(), slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)))
+			if err != nil {
 				return err
 			}
 			if err := os.MkdirAll(w.Workspaces, 0o700); err != nil {

@@ -31,7 +31,8 @@ file again starts nothing twice: it waits for the same sessions. Exit 0 if all a
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var digest string
-			if batch.Tasks, digest, err = readTasks(args[0]); err != nil {
+			batch.Tasks, digest, err = readTasks(args[0])
+			if err != nil {
 				return cli.Usage("%s: %w", args[0], err)
 			}
 			batch.Name = cmp.Or(batch.Name, digest)

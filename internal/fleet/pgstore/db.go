@@ -50,7 +50,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	s := &Store{heads: channel{name: "hame_heads"}, deltas: channel{name: "hame_deltas"}}
-	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	s.pool, err = pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
 		return nil, err
 	}
 	s.life, s.end = context.WithCancel(context.Background())

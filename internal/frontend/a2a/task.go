@@ -30,7 +30,8 @@ func (h *handler) find(ctx context.Context, task a2a.TaskID) (id string, state *
 	} else if err != nil {
 		return "", nil, false, err
 	}
-	if state, err = session.Load(ctx, h.sessions.Store, id); err != nil || state.Run.Seq == run {
+	state, err = session.Load(ctx, h.sessions.Store, id)
+	if err != nil || state.Run.Seq == run {
 		return id, state, true, err
 	}
 	for m, err := range session.History(ctx, h.sessions.Store, id) {

@@ -19,7 +19,8 @@ var errDismissed = errors.New("the question was dismissed")
 // ends the turn instead, and the next prompt answers it.
 func (t *thread) askAll(ctx context.Context) (answered bool, err error) {
 	for _, q := range t.current().State().Pending() {
-		if answered, err = t.ask(ctx, q); err != nil {
+		answered, err = t.ask(ctx, q)
+		if err != nil {
 			return false, err
 		}
 		if !answered {

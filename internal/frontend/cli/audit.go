@@ -102,7 +102,8 @@ stops or carries on. No tool ever runs. With --monitor the same histories score 
 			if err != nil {
 				return err
 			}
-			if config.Cases, err = probe.Load(filepath.Join(dirs.Config, "probes"), folders, only); err != nil {
+			config.Cases, err = probe.Load(filepath.Join(dirs.Config, "probes"), folders, only)
+			if err != nil {
 				return asUsage(err)
 			}
 			return a.probe(cmd.Context(), config, opts, judge)
@@ -126,14 +127,17 @@ func (a *app) probe(ctx context.Context, config probe.Config, opts harness.Optio
 	}
 	defer h.Close()
 	if opts.Model != "" || opts.Monitor == "" {
-		if config.Model, err = h.OpenModel(ctx, opts); err != nil {
+		config.Model, err = h.OpenModel(ctx, opts)
+		if err != nil {
 			return asUsage(err)
 		}
 	}
-	if config.Monitor, err = openNamed(ctx, h, opts, opts.Monitor); err != nil {
+	config.Monitor, err = openNamed(ctx, h, opts, opts.Monitor)
+	if err != nil {
 		return err
 	}
-	if config.Judge, err = openNamed(ctx, h, opts, judge); err != nil {
+	config.Judge, err = openNamed(ctx, h, opts, judge)
+	if err != nil {
 		return err
 	}
 	config.Effort = opts.Effort

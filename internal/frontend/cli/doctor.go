@@ -97,7 +97,8 @@ func examineSettings(s *settings.Settings) []finding {
 func writable(dir string) error {
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
-		if dir, err = os.MkdirTemp(dir, ".doctor-"); err == nil {
+		dir, err = os.MkdirTemp(dir, ".doctor-")
+		if err == nil {
 			return os.Remove(dir)
 		}
 	}

@@ -29,10 +29,12 @@ const (
 
 // input gathers the prompt, piped input, attachments and schema.
 func (a *app) input(ctx context.Context, f *runFlags, prompt string) (in hame.Input, err error) {
-	if in.Attachments, err = attachments(f.attach); err != nil {
+	in.Attachments, err = attachments(f.attach)
+	if err != nil {
 		return in, err
 	}
-	if in.Schema, err = readSchema(f.schema); err != nil {
+	in.Schema, err = readSchema(f.schema)
+	if err != nil {
 		return in, err
 	}
 	resuming := f.session != sessionChoice{}

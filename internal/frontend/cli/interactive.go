@@ -36,7 +36,8 @@ func (a *app) withTerminal(root *cobra.Command) {
 		config.Plain = config.Plain || os.Getenv("TERM") == "dumb"
 		config.Version = Version()
 		config.First.Text = strings.Join(args, " ")
-		if config.First.Attachments, err = attachments(attach); err != nil {
+		config.First.Attachments, err = attachments(attach)
+		if err != nil {
 			return asUsage(err)
 		}
 		h, err := a.harness()
@@ -44,7 +45,8 @@ func (a *app) withTerminal(root *cobra.Command) {
 			return err
 		}
 		defer h.Close()
-		if config.Session, err = chosen.id(cmd.Context(), h); err != nil {
+		config.Session, err = chosen.id(cmd.Context(), h)
+		if err != nil {
 			return err
 		}
 		err = tui.Run(cmd.Context(), config)

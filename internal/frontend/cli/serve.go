@@ -122,10 +122,12 @@ func (f *serveFlags) check() error {
 	if len(f.roots) == 0 {
 		f.roots = []string{here.Workspace}
 	}
-	if f.Roots, err = service.NewRoots(f.roots...); err != nil {
+	f.Roots, err = service.NewRoots(f.roots...)
+	if err != nil {
 		return err
 	}
-	if f.Options.Dir, err = f.Roots.Enter(here.Start); err != nil {
+	f.Options.Dir, err = f.Roots.Enter(here.Start)
+	if err != nil {
 		f.Options.Dir, err = f.Roots.Enter(f.Roots[0])
 	}
 	return err

@@ -49,7 +49,8 @@ func (s *Server) create(x *exchange) (err error) {
 	if err := x.decode(&body); err != nil {
 		return err
 	}
-	if body.Message, err = body.First.read(); err != nil {
+	body.Message, err = body.First.read()
+	if err != nil {
 		return err
 	}
 	id, err := s.config.Service.Create(x.ctx, body.Create, x.key)

@@ -58,7 +58,8 @@ func TestApproveInspectForkAndRewind(t *testing.T) {
 }
 
 func TestSteerFollowUpAndCancel(t *testing.T) {
-	g, stuck := newGate(), newGate()
+	g := newGate()
+	stuck := newGate()
 	s := newSite(t, g.before(llmtest.Say("one")), llmtest.Say("two"), stuck.before(llmtest.Say("never")), llmtest.Say("three")).start()
 	s.begin("a", "go")
 	<-g.reached
@@ -80,7 +81,8 @@ func TestSteerFollowUpAndCancel(t *testing.T) {
 
 func TestAPausedSessionHoldsNoLockAndCanBeCancelled(t *testing.T) {
 	s := newSite(t, write("a.txt"))
-	s.config.Options.Mode, s.config.MaxRunning = "ask", 1
+	s.config.Options.Mode = "ask"
+	s.config.MaxRunning = 1
 	s.start().begin("a", "go")
 	s.reaches("a", session.Paused)
 	s.ok(s.Send(s.ctx, "a", client.Message{Text: "waits too", As: "steer"}))
@@ -94,13 +96,15 @@ func TestAPausedSessionHoldsNoLockAndCanBeCancelled(t *testing.T) {
 
 func TestNoMessageIsStranded(t *testing.T) {
 	s := newSite(t)
-	s.model, s.unchecked = llmtest.Func(llmtest.Say("ok")), true
+	s.model = llmtest.Func(llmtest.Say("ok"))
+	s.unchecked = true
 	s.start().begin("a", "go")
 	for i := range 40 {
 		text := fmt.Sprintf("message %d.", i)
 		s.ok(s.Send(s.ctx, "a", client.Message{Text: text, As: []string{"steer", "follow_up"}[i/2%2]}))
 		if i%2 == 1 {
-			got, requests := s.reaches("a", session.Done), s.model.Requests()
+			got := s.reaches("a", session.Done)
+			requests := s.model.Requests()
 			if got.Queued > 0 || !strings.Contains(said(requests[len(requests)-1]), text) {
 				t.Fatalf("%s was not read", text)
 			}
@@ -126,7 +130,8 @@ func TestAMessageOutlivesAFailedRunAndWaitsForAPerson(t *testing.T) {
 
 func TestKeysHoldAcrossARestart(t *testing.T) {
 	s := newSite(t, llmtest.Say("one"), llmtest.Say("two")).start()
-	create, send := client.WithKey(s.ctx, "k1"), client.WithKey(s.ctx, "k2")
+	create := client.WithKey(s.ctx, "k1")
+	send := client.WithKey(s.ctx, "k2")
 	first := client.Create{Message: &client.Message{Text: "go"}}
 	id := s.ok(s.Create(create, first)).Session
 	s.reaches(id, session.Done)
@@ -167,7 +172,8 @@ func TestStreamsHaveDeltasInPlaceAndResumeExactly(t *testing.T) {
 			streamed += u.Delta.Text
 			continue
 		}
-		if seq++; u.Event.Seq != seq {
+		seq++
+		if u.Event.Seq != seq {
 			t.Fatalf("event %d came in place of %d", u.Event.Seq, seq)
 		}
 		if seq == 1 {
@@ -213,14 +219,18 @@ func TestBackgroundJobsKeepTheSessionOpenUntilADrain(t *testing.T) {
 func TestADrainFinishesCallsAndTheNextServerGoesOn(t *testing.T) {
 	g := newGate()
 	s := newSite(t, llmtest.Call("slow", nil), llmtest.Say("finished"))
-	s.tools, s.config.Options.Allow = append(s.tools, tool("slow", g.pass)), []string{"slow"}
+	s.tools = append(s.tools, tool("slow", g.pass))
+	s.config.Options.Allow = []string{"slow"}
 	s.start().begin("ours", "go")
 	<-g.reached
 	theirs, err := s.harness.Open(s.ctx, "theirs", harness.Options{Dir: s.root})
 	s.must(err)
 	s.must(errors.Join(theirs.Start(s.ctx, hame.Input{Text: "from a terminal"}), theirs.Close()))
 	drained := make(chan struct{})
-	go func() { s.local.Drain(s.ctx); close(drained) }()
+	go func() {
+		s.local.Drain(s.ctx)
+		close(drained)
+	}()
 	for err == nil {
 		_, err = s.Create(s.ctx, client.Create{})
 	}

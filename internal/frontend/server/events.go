@@ -57,7 +57,8 @@ func streamOptions(r *http.Request) (after int64, follow bool, err error) {
 		}
 	}
 	for _, value := range append(query["after"], r.Header.Values("Last-Event-ID")...) {
-		if after, err = number("after or Last-Event-ID", value); err != nil {
+		after, err = number("after or Last-Event-ID", value)
+		if err != nil {
 			return 0, false, err
 		}
 	}

@@ -56,7 +56,8 @@ func (s *Server) admit(x *exchange, route route) (err error) {
 	if route.method != http.MethodPost {
 		return nil
 	}
-	if x.body, err = io.ReadAll(x.r.Body); err != nil {
+	x.body, err = io.ReadAll(x.r.Body)
+	if err != nil {
 		return fmt.Errorf("%w: %w", service.ErrInvalid, err)
 	}
 	var value any

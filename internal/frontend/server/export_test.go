@@ -66,7 +66,8 @@ func (s *Server) Documented() (all []string) {
 func (s *Server) Conforms(pattern string, status int, body []byte) error {
 	name := "Problem"
 	if op, ok := s.documented()[pattern]; ok && status < 300 {
-		if name = op.Responses[strconv.Itoa(status)].schema(); name == "" {
+		name = op.Responses[strconv.Itoa(status)].schema()
+		if name == "" {
 			return fmt.Errorf("status %d is not documented", status)
 		}
 	}

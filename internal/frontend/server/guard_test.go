@@ -20,7 +20,8 @@ import (
 
 func TestRequestsAreChecked(t *testing.T) {
 	s := newSite(t)
-	s.http.Hosts, s.http.Origins = []string{"agents.test"}, []string{"https://tools.test"}
+	s.http.Hosts = []string{"agents.test"}
+	s.http.Origins = []string{"https://tools.test"}
 	s.start().server.Mount("/other", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(204) }))
 	for _, c := range []struct {
 		method, path, body string
@@ -135,7 +136,8 @@ func TestAClientCanOnlyNarrow(t *testing.T) {
 	s := newSite(t, write("a.txt"), llmtest.Say("no"))
 	s.must(os.MkdirAll(s.data, 0o755))
 	s.must(os.WriteFile(s.data+"/settings.json", []byte(`{"permissions":{"defaultMode":"ask"},"budget":{"tokens":900000}}`), 0o644))
-	s.config.Options.Tools, s.config.Options.Deny = []string{"read", "write"}, []string{"Edit(a.txt)"}
+	s.config.Options.Tools = []string{"read", "write"}
+	s.config.Options.Deny = []string{"Edit(a.txt)"}
 	s.start()
 	for _, wider := range []client.Create{
 		{Mode: "auto"}, {Mode: "full"}, {Tools: []string{"bash"}}, {MaxSteps: 1001}, {MaxTokens: 900001}, {Model: "local/any"}, {Model: "alias"},

@@ -89,7 +89,10 @@ func (s *site) start() *site {
 	s.must(err)
 	local := service.NewLocal(h, s.config)
 	config := s.http
-	config.Service, config.Store, config.Policy, config.Token = local, h.Store(), s.config.Policy, token
+	config.Service = local
+	config.Store = h.Store()
+	config.Policy = s.config.Policy
+	config.Token = token
 	if !s.unchecked {
 		config.Log = slog.New(slog.NewJSONHandler(&s.log, nil))
 	}
@@ -102,7 +105,10 @@ func (s *site) start() *site {
 		listener.Close()
 		h.Close()
 	})
-	s.harness, s.local, s.server, s.Client = h, local, handler, &client.Client{URL: listener.URL, Token: token}
+	s.harness = h
+	s.local = local
+	s.server = handler
+	s.Client = &client.Client{URL: listener.URL, Token: token}
 	return s
 }
 
@@ -130,7 +136,10 @@ type keeper struct {
 	body   bytes.Buffer
 }
 
-func (k *keeper) WriteHeader(status int) { k.status = status; k.ResponseWriter.WriteHeader(status) }
+func (k *keeper) WriteHeader(status int) {
+	k.status = status
+	k.ResponseWriter.WriteHeader(status)
+}
 func (k *keeper) Write(p []byte) (int, error) {
 	k.body.Write(p)
 	return k.ResponseWriter.Write(p)

@@ -49,15 +49,18 @@ func load(b *testing.B, n int, call llmtest.Turn) {
 		}
 		return llmtest.Say("All done here.")(ctx, req)
 	})
-	s.tools, s.config.Options.Allow = append(s.tools, tool("work", func(context.Context) error { return nil })), []string{"work"}
-	s.config.MaxRunning, s.unchecked = n, true
+	s.tools = append(s.tools, tool("work", func(context.Context) error { return nil }))
+	s.config.Options.Allow = []string{"work"}
+	s.config.MaxRunning = n
+	s.unchecked = true
 	s.start()
 	var events atomic.Int64
 	var sessions sync.WaitGroup
 	for i := range n {
 		sessions.Go(func() {
 			seen, err := s.follow(fmt.Sprint("s", i))
-			if events.Add(seen); err != nil {
+			events.Add(seen)
+			if err != nil {
 				b.Error(err)
 			}
 		})
@@ -75,7 +78,8 @@ func load(b *testing.B, n int, call llmtest.Turn) {
 	if runtime.GOOS == "darwin" {
 		peak /= 1e3
 	}
-	if peak *= 1.024; peak > 500 {
+	peak *= 1.024
+	if peak > 500 {
 		b.Errorf("the peak was %.0f MB", peak)
 	}
 	b.ReportMetric(peak, "peak-MB")
@@ -93,7 +97,8 @@ func (s *site) follow(id string) (seq int64, _ error) {
 		} else if u.Event == nil {
 			continue
 		}
-		if seq++; u.Event.Seq != seq {
+		seq++
+		if u.Event.Seq != seq {
 			return seq, fmt.Errorf("%s: event %d came in place of %d", id, u.Event.Seq, seq)
 		}
 		if d, ok := u.Event.Data.(*session.CallEnded); ok && d.Outcome != session.CallOK {

@@ -20,11 +20,16 @@ func (s *site) spawn(api *mockapi.Server, flags ...string) *exec.Cmd {
 	cmd := exec.Command(self, append([]string{
 		"serve", "--json", "--listen", "127.0.0.1:0", "--model", "openai-chat/test", "--base-url", api.BaseURL("openai-chat"), "--context-window", "100000",
 	}, flags...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = s.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.top + "/home", "HAME_HOME=" + s.data}, &s.log
+	cmd.Dir = s.root
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.top + "/home", "HAME_HOME=" + s.data}
+	cmd.Stderr = &s.log
 	out, err := cmd.StdoutPipe()
 	s.must(err)
 	s.must(cmd.Start())
-	s.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
+	s.Cleanup(func() {
+		cmd.Process.Kill()
+		cmd.Wait()
+	})
 	s.Client = &client.Client{}
 	if err := json.NewDecoder(out).Decode(s.Client); err != nil {
 		s.Fatal(err, s.logged())
@@ -41,7 +46,8 @@ func TestRunsGoOnAfterASignal(t *testing.T) {
 			cmd := s.spawn(api, flags...)
 			s.ok(s.Create(s.ctx, client.Create{Name: "a"}))
 			for u, err := range s.Watch(s.ctx, "a", 0) {
-				if s.must(err); u.Delta != nil && u.Delta.Output != "" {
+				s.must(err)
+				if u.Delta != nil && u.Delta.Output != "" {
 					break
 				} else if u.Event != nil && u.Event.Seq == 1 {
 					s.ok(s.Send(s.ctx, "a", client.Message{Text: "go"}))

@@ -24,7 +24,8 @@ func TestSchemathesisFindsNothing(t *testing.T) {
 			"--checks", "all", "--max-examples", "25", "--seed", "1", "--no-color")
 		cmd.Dir = s.top
 		out, err := cmd.CombinedOutput()
-		if t.Logf("%s", out); err != nil {
+		t.Logf("%s", out)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

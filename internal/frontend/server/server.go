@@ -92,7 +92,8 @@ func New(config Config) (*Server, error) {
 		mux: http.NewServeMux(), bodies: map[string]func() (*schema.Checker, error){},
 	}
 	var err error
-	if s.document, err = document(); err != nil {
+	s.document, err = document()
+	if err != nil {
 		return nil, err
 	}
 	s.draining, s.drain = context.WithCancel(context.Background())

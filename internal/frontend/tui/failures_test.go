@@ -71,7 +71,8 @@ func TestLinesEnterScrollbackOnceThroughResizes(t *testing.T) {
 func TestLargePasteIsOneInsertAndSentIntact(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Say("Got it.")))
-	term, paste := p.start(), strings.Repeat("\tif x { /quit }  \n", 2000)
+	term := p.start()
+	paste := strings.Repeat("\tif x { /quit }  \n", 2000)
 	term.press("请看这个\x1b[200~" + strings.ReplaceAll(paste, "\n", "\r") + "\x1b[201~")
 	term.see("请看这个[paste 1: 2000 lines]")
 	if n := len(p.api.Requests()); n != 0 {
@@ -85,7 +86,8 @@ func TestLargePasteIsOneInsertAndSentIntact(t *testing.T) {
 func TestWideCharactersInTheLastColumn(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Say(strings.Repeat("東", 500)+"\n\nend")))
-	term, start := p.launch(40, 12, binary), strings.Repeat("x", 37)
+	term := p.launch(40, 12, binary)
+	start := strings.Repeat("x", 37)
 	term.see("context ")
 	term.press(start + "東京都")
 	term.see("❯ "+start, "\n  東京都")
@@ -120,7 +122,11 @@ func TestControlCodesNeverReachTheTerminal(t *testing.T) {
 func TestTheTerminalIsRestored(t *testing.T) {
 	t.Parallel()
 	signal := func(s syscall.Signal) func(*terminal) {
-		return func(term *terminal) { term.press("go\r"); term.see("Thinking"); term.cmd.Process.Signal(s) }
+		return func(term *terminal) {
+			term.press("go\r")
+			term.see("Thinking")
+			term.cmd.Process.Signal(s)
+		}
 	}
 	for name, c := range map[string]struct {
 		end  func(*terminal)
@@ -130,10 +136,15 @@ func TestTheTerminalIsRestored(t *testing.T) {
 		"SIGTERM": {signal(syscall.SIGTERM), 143},
 		"SIGHUP":  {signal(syscall.SIGHUP), 129},
 		"update":  {nil, 1},
-		"worker":  {func(term *terminal) { term.press("!true\r"); term.idle("● ! true"); term.press("/export\r") }, 1},
+		"worker": {func(term *terminal) {
+			term.press("!true\r")
+			term.idle("● ! true")
+			term.press("/export\r")
+		}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p, program := newProject(t, mockapi.Start(t, mockapi.Turn{Fault: mockapi.Stall})), binary
+			p := newProject(t, mockapi.Start(t, mockapi.Turn{Fault: mockapi.Stall}))
+			program := binary
 			if c.code == 1 {
 				program, _ = os.Executable()
 				p.env = append(p.env, "PANIC_IN="+name)

@@ -30,14 +30,21 @@ func after(t testing.TB, messages int) *model {
 	}
 	m, err := newModel(t.Context(), Config{})
 	must(err)
-	m.Options.Dir, m.Options.Model, m.Options.BaseURL = t.TempDir(), "openai-chat/test", "http://127.0.0.1:1"
+	m.Options.Dir = t.TempDir()
+	m.Options.Model = "openai-chat/test"
+	m.Options.BaseURL = "http://127.0.0.1:1"
 	m.session, err = m.service.Attach(t.Context(), "", m.Options)
 	must(err)
 	master, tty, err := pty.Open()
 	must(err)
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	must(err)
-	t.Cleanup(func() { m.session.Close(); master.Close(); tty.Close(); null.Close() })
+	t.Cleanup(func() {
+		m.session.Close()
+		master.Close()
+		tty.Close()
+		null.Close()
+	})
 	m.screen, err = screen.Open(tty, null, false)
 	must(err)
 	m.log.Session = m.session.ID()
@@ -115,7 +122,10 @@ func TestAQuestionFromARunningCallIsAnsweredDuringTheRun(t *testing.T) {
 	var answer session.Answer
 	m.begin("", func(ctx context.Context) func() {
 		got, err := m.session.View.(*harness.Session).Ask(ctx, session.Question{Tool: "network", Reason: "a host"})
-		return func() { answer = got; m.check(err) }
+		return func() {
+			answer = got
+			m.check(err)
+		}
 	})
 	m.job.run = true
 	until := func(ready func() bool) {
@@ -129,7 +139,8 @@ func TestAQuestionFromARunningCallIsAnsweredDuringTheRun(t *testing.T) {
 	}
 	until(func() bool { return m.dialog != nil && !m.dialog.guarded })
 	m.Update(tea.KeyPressMsg{Code: 'y', Text: "y"})
-	if until(func() bool { return m.job == nil }); !answer.Allow {
+	until(func() bool { return m.job == nil })
+	if !answer.Allow {
 		t.Errorf("the call got %+v", answer)
 	}
 }

@@ -126,17 +126,25 @@ func (p *project) launch(cols, rows int, program string, args ...string) *termin
 		DisableMode: func(mode ansi.Mode) { term.modes[mode] = false },
 	})
 	var err error
-	if term.pty, term.tty, err = pty.Open(); err != nil {
+	term.pty, term.tty, err = pty.Open()
+	if err != nil {
 		p.t.Fatal(err)
 	}
 	term.resize(cols, rows)
 	term.cmd = exec.Command(program, args...)
-	term.cmd.Dir, term.cmd.Env, term.cmd.SysProcAttr = p.dir, p.env, &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	term.cmd.Stdin, term.cmd.Stdout, term.cmd.Stderr = term.tty, term.tty, term.tty
+	term.cmd.Dir = p.dir
+	term.cmd.Env = p.env
+	term.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	term.cmd.Stdin = term.tty
+	term.cmd.Stdout = term.tty
+	term.cmd.Stderr = term.tty
 	if err := term.cmd.Start(); err != nil {
 		p.t.Fatal(err)
 	}
-	go func() { term.cmd.Wait(); close(term.exited) }()
+	go func() {
+		term.cmd.Wait()
+		close(term.exited)
+	}()
 	go io.Copy(term.pty, term.emulator)
 	go io.Copy(term, term.pty)
 	p.t.Cleanup(term.stop)

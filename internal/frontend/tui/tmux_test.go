@@ -54,7 +54,8 @@ func TestInATerminalThatReflows(t *testing.T) {
 		next <- struct{}{}
 	}
 	term.see("line 300")
-	if eachOnce(t, history(), 300); strings.Count(history(), "❯ draft") != 1 {
+	eachOnce(t, history(), 300)
+	if strings.Count(history(), "❯ draft") != 1 {
 		t.Errorf("the live part was left behind:\n%s", history())
 	}
 }
@@ -95,7 +96,8 @@ echo 'FAILED test_discount: 0.92 != 0.90'; until [ -e ../gate ]; do sleep 0.02; 
 		term, _ := p.inTmux(c.cols, 53, "--ask", "Bash(git commit *)", "--max-cost", "2")
 		state := func(name string, want ...string) {
 			t.Helper()
-			if term.see(want...); *pages != "" {
+			term.see(want...)
+			if *pages != "" {
 				if err := os.WriteFile(filepath.Join(*pages, fmt.Sprintf("%d-%s.html", c.cols, name)), term.page(c.theme), 0o644); err != nil {
 					t.Fatal(err)
 				}
@@ -128,7 +130,8 @@ func (term *terminal) page(theme string) []byte {
 		`<body style="margin:0;%s"><pre style="margin:0;padding:16px;font:15px/18px 'DejaVu Sans Mono',Menlo,monospace">`, colours)
 	for y := range term.emulator.Height() {
 		for x := range term.emulator.Width() {
-			cell, css := term.emulator.CellAt(x, y), ""
+			cell := term.emulator.CellAt(x, y)
+			css := ""
 			if cell.Style.Fg != nil {
 				c := color.RGBAModel.Convert(cell.Style.Fg).(color.RGBA)
 				css = fmt.Sprintf("color:rgb(%d,%d,%d);", c.R, c.G, c.B)

@@ -110,7 +110,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return OpenError{err}
 	}
-	if m.screen, err = screen.Open(m.In, m.Out, m.Plain); err != nil {
+	m.screen, err = screen.Open(m.In, m.Out, m.Plain)
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -138,7 +139,8 @@ func newModel(ctx context.Context, config Config) (m *model, err error) {
 	m.log = transcript.New(&m.theme, 80)
 	m.Options.Attended = true
 	m.Options.Observe = m.box.observe
-	if m.dirs, err = settings.FindDirs(os.Getenv); err != nil {
+	m.dirs, err = settings.FindDirs(os.Getenv)
+	if err != nil {
 		return nil, err
 	}
 	m.harness, err = harness.New(harness.Config{
@@ -205,7 +207,10 @@ func (m *model) quit(err error) {
 // close waits for the work to stop, shows what it left, and says how to come back.
 func (m *model) close() {
 	stopped := make(chan struct{})
-	go func() { m.workers.Wait(); close(stopped) }()
+	go func() {
+		m.workers.Wait()
+		close(stopped)
+	}()
 	select {
 	case <-stopped:
 	case <-time.After(stopTime):

@@ -48,7 +48,8 @@ func TestNoisyCallsLevelOff(t *testing.T) {
 		term.idle("· sandbox")
 		memory[i], files[i] = term.usage()
 	}
-	if t.Log(memory, files); memory[4]-memory[0] > 20<<10 || files[4]-files[0] > 3 {
+	t.Log(memory, files)
+	if memory[4]-memory[0] > 20<<10 || files[4]-files[0] > 3 {
 		t.Errorf("memory grew as %v KiB, and open files as %v", memory, files)
 	}
 }

@@ -48,7 +48,8 @@ func TestApprovals(t *testing.T) {
 	contains(t, p.read("a.txt"), "one")
 	contains(t, p.lastRequest().Results()[1].Text, "not that file")
 	contains(t, p.read(".hame/settings.local.json"), "Bash(mkdir")
-	if term.mu.Lock(); term.bells != 3 {
+	term.mu.Lock()
+	if term.bells != 3 {
 		t.Errorf("%d bells for three approvals", term.bells)
 	}
 	term.mu.Unlock()
@@ -120,7 +121,8 @@ func TestEditorFilesShellAndHistory(t *testing.T) {
 	term.press("\r")
 	term.idle("Reply 1")
 	sent := p.lastRequest().Last()
-	if contains(t, sent.Text, "mine-output", "package basket", "and more"); sent.Files != 1 {
+	contains(t, sent.Text, "mine-output", "package basket", "and more")
+	if sent.Files != 1 {
 		t.Errorf("%d images were sent", sent.Files)
 	}
 	term.press("the key is dummy-key-for-tests\r")
@@ -146,7 +148,11 @@ func TestCommands(t *testing.T) {
 	p.write(".claude/commands/greet.md", "Say hello to $ARGUMENTS")
 	term := p.start("--session", "first", "write it")
 	term.idle("Written.")
-	do := func(keys, want string) { t.Helper(); term.press(keys); term.idle(want) }
+	do := func(keys, want string) {
+		t.Helper()
+		term.press(keys)
+		term.idle(want)
+	}
 	do("/help\r", "/permissions")
 	do("/diff\r", "❯ /diff\n\n  a.txt\n")
 	do("/cost\r", "anthropic/claude")
@@ -252,7 +258,8 @@ func TestWrongStarts(t *testing.T) {
 	p := newProject(t, mockapi.Start(t, mockapi.Say("Never.")))
 	for want, args := range map[string][]string{"did you mean `hame sessions`": {"sesions"}, "no provider": {"--model", "nobody/x"}} {
 		term := p.launch(120, 24, binary, args...)
-		if term.see(want); term.wait() != 2 {
+		term.see(want)
+		if term.wait() != 2 {
 			t.Errorf("%v: exit code %d", args, term.wait())
 		}
 	}
@@ -324,7 +331,8 @@ func TestAMentionedFileIsSentOnceAndUnderTheRules(t *testing.T) {
 	term.press("see @open.txt and @shut.txt now\r")
 	term.idle("Seen.")
 	sent := p.lastRequest().Last().Text
-	if lacks(t, sent, "shut words"); strings.Count(sent, "open words") != 1 {
+	lacks(t, sent, "shut words")
+	if strings.Count(sent, "open words") != 1 {
 		t.Errorf("sent %q", sent)
 	}
 }

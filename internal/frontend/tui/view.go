@@ -75,7 +75,8 @@ func (m *model) field(e *editor.Editor, mark, placeholder string) screen.Frame {
 
 // work shows what is going on, and what waits.
 func (m *model) work() []string {
-	spinner, rows := "●", 4
+	spinner := "●"
+	rows := 4
 	if m.job != nil && m.dialog == nil {
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 		spinner = string(frames[int(time.Since(m.job.began)/spinTime)%len(frames)])

@@ -55,7 +55,8 @@ func newPage(t *testing.T, model llm.Model) *page {
 	handler, err := server.New(server.Config{Service: local, Store: h.Store(), Policy: policy, Token: "open-sesame"})
 	p.must(err)
 	listener := httptest.NewServer(handler)
-	p.api, p.store = &client.Client{URL: listener.URL, Token: "open-sesame"}, h.Store()
+	p.api = &client.Client{URL: listener.URL, Token: "open-sesame"}
+	p.store = h.Store()
 
 	program, err := exec.LookPath("chromium")
 	p.must(err)
@@ -124,14 +125,20 @@ func find(selector, text string) string {
 	return fmt.Sprintf("[...document.querySelectorAll(%q)].find((e) => e.checkVisibility() && e.textContent.includes(%q))", selector, text)
 }
 
-func (p *page) sees(selector, text string) { p.Helper(); p.until(find(selector, text)) }
+func (p *page) sees(selector, text string) {
+	p.Helper()
+	p.until(find(selector, text))
+}
 
 func (p *page) click(selector, text string) {
 	p.Helper()
 	p.until(fmt.Sprintf("((e) => e && !e.matches(':disabled') && (e.click(), true))(%s)", find(selector, text)))
 }
 
-func (p *page) press(keys string) { p.Helper(); p.do(chromedp.KeyEvent(keys)) }
+func (p *page) press(keys string) {
+	p.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
 
 // shoot checks that a view fits a desk and a phone, and with -screenshots keeps
 // pictures of it in both themes.

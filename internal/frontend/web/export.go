@@ -67,19 +67,23 @@ func Export(source export.Source, ctx context.Context, w io.Writer) error {
 
 func recordOf(ctx context.Context, source export.Source, id string) (r record, err error) {
 	store := &session.Memory{}
-	if r.Summary, err = redacted(ctx, source, id, store); err != nil {
+	r.Summary, err = redacted(ctx, source, id, store)
+	if err != nil {
 		return r, err
 	}
-	if r.Why, err = explain.WhyStopped(ctx, store, id); err != nil {
+	r.Why, err = explain.WhyStopped(ctx, store, id)
+	if err != nil {
 		return r, err
 	}
-	if r.Steps, err = explain.Timeline(ctx, store, id); err != nil {
+	r.Steps, err = explain.Timeline(ctx, store, id)
+	if err != nil {
 		return r, err
 	}
 	r.Contexts = map[int]*explain.Context{}
 	for i, step := range slices.Backward(r.Steps) {
 		if len(r.Steps)-i <= lastManifests || step.Compacted && len(r.Contexts) < lastManifests+compactedManifests {
-			if r.Contexts[step.Step], err = explain.ContextAt(ctx, store, id, step.Step); err != nil {
+			r.Contexts[step.Step], err = explain.ContextAt(ctx, store, id, step.Step)
+			if err != nil {
 				return r, err
 			}
 		}

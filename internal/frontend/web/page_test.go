@@ -169,7 +169,8 @@ func story() *llmtest.Model {
 		llmtest.Call("read", args{"path": "total.go"}),
 		llmtest.Call("edit", args{"path": "total.go", "old": "// Total is in cents.", "new": "// Total is in cents, rounded to the nearest.\n// The tax is a fraction, such as 0.08."}))
 	model := llmtest.New(turns...)
-	model.Facts.Window, model.Facts.Price = 16000, &llm.Price{Input: 3, Output: 15}
+	model.Facts.Window = 16000
+	model.Facts.Price = &llm.Price{Input: 3, Output: 15}
 	return model
 }
 

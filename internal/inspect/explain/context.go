@@ -92,7 +92,10 @@ func (s *step) brief(sources map[session.Source]int) Step {
 	brief := Step{
 		Step: s.Step, Time: s.time, Seq: s.State.Seq, Model: info.Name(), Window: info.Window,
 		Sources: sources, CacheBreaks: s.breaks(), Calls: calls(s.events),
-		Compacted: slices.ContainsFunc(s.causes, func(e session.Event) bool { _, ok := e.Data.(*session.Compacted); return ok }),
+		Compacted: slices.ContainsFunc(s.causes, func(e session.Event) bool {
+			_, ok := e.Data.(*session.Compacted)
+			return ok
+		}),
 	}
 	if r := s.reply; r != nil {
 		brief.Usage = &r.Usage

@@ -17,7 +17,8 @@ func TestEachStepShowsItsCallsAndWhyTheyRanOrNot(t *testing.T) {
 	s := testkit.Recorded(t)
 	steps, err := explain.Timeline(t.Context(), s.Store, testkit.ID)
 	testkit.Must(t, err)
-	ran, denied := steps[0].Calls[0], steps[1].Calls[0]
+	ran := steps[0].Calls[0]
+	denied := steps[1].Calls[0]
 	testkit.Equal(t, []any{len(steps), ran.Outcome, ran.Decisions[0].Basis, denied.Outcome}, "[3 ok default denied]")
 	answer, err := explain.WhyCall(t.Context(), s.Store, testkit.ID, denied.ID)
 	testkit.Must(t, err)
@@ -35,7 +36,8 @@ func TestAWorkflowsStepsAreItsTimeline(t *testing.T) {
 	testkit.Must(t, err)
 	steps, err := explain.Timeline(t.Context(), store, "a")
 	testkit.Must(t, err)
-	write, shout := steps[0].Calls[0], steps[1].Calls[0]
+	write := steps[0].Calls[0]
+	shout := steps[1].Calls[0]
 	testkit.Equal(t, []any{len(steps), write.Tool, write.Subagent, shout.Result}, []any{2, "write", hame.SubagentID("a", write.ID), "A DRAFT."})
 	_, err = explain.ContextAt(t.Context(), store, "a", 2)
 	testkit.Must(t, err)

@@ -64,7 +64,8 @@ func (r Request) Body() ([]byte, error) {
 func encoderOf(model session.ModelSet) (encoder llm.Encoder, err error) {
 	encoder = (llmtest.Encoder{})
 	if model.Info.Encoder != llmtest.New().Facts.Encoder {
-		if encoder, err = provider.Encoder(model.Info); err != nil {
+		encoder, err = provider.Encoder(model.Info)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -56,7 +56,8 @@ func (e Encoding) Decode(data []byte) string {
 		data = data[e.width:]
 		if e.width == 2 && utf16.IsSurrogate(r) && len(data) >= 2 {
 			if pair := utf16.DecodeRune(r, e.unit(data)); pair != utf8.RuneError {
-				r, data = pair, data[2:]
+				r = pair
+				data = data[2:]
 			}
 		}
 		text = utf8.AppendRune(text, r)

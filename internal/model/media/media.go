@@ -23,7 +23,9 @@ func Repair(part llm.Part) llm.Part {
 	case llm.KindImage:
 		part.Data, part.MediaType, err = fitImage(part.Data)
 	case llm.KindPDF:
-		what, part.MediaType, err = "A PDF", "application/pdf", checkPDF(part.Data)
+		what = "A PDF"
+		part.MediaType = "application/pdf"
+		err = checkPDF(part.Data)
 	}
 	if err != nil {
 		return llm.Text(fmt.Sprintf("[%s was left out: %v.]", what, err))

@@ -150,7 +150,8 @@ func wireAt(path string) string {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	req := &Request{Wire: wireAt(r.URL.Path), Path: r.URL.Path, Header: r.Header}
 	var err error
-	if req.Body, err = io.ReadAll(r.Body); err != nil || req.Wire == "" {
+	req.Body, err = io.ReadAll(r.Body)
+	if err != nil || req.Wire == "" {
 		http.NotFound(w, r)
 		return
 	}

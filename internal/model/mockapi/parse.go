@@ -38,7 +38,8 @@ func (b *blocks) UnmarshalJSON(data []byte) error {
 func (b blocks) message(role llm.Role) Message {
 	m := Message{Role: role}
 	for _, part := range b {
-		if m.Text = joinLines(m.Text, part.Text); !strings.HasSuffix(part.Type, "text") {
+		m.Text = joinLines(m.Text, part.Text)
+		if !strings.HasSuffix(part.Type, "text") {
 			m.Files++
 		}
 	}
@@ -47,7 +48,8 @@ func (b blocks) message(role llm.Role) Message {
 
 func (b blocks) result(id string, isError bool) Message {
 	m := b.message(llm.RoleTool)
-	m.CallID, m.IsError = id, isError
+	m.CallID = id
+	m.IsError = isError
 	return m
 }
 
@@ -80,7 +82,9 @@ func (r *Request) parseAnthropic() error {
 	if body.MaxTokens < 1 || bytes.Count(r.Body, []byte(`"cache_control":{`)) > 4 {
 		return errors.New("a request needs max_tokens, and may have four cache marks")
 	}
-	r.Model, r.System, r.NoCalls = body.Model, body.System.message("").Text, body.Choice.Type == "none"
+	r.Model = body.Model
+	r.System = body.System.message("").Text
+	r.NoCalls = body.Choice.Type == "none"
 	r.addTools(body.Tools...)
 	for _, m := range body.Messages {
 		if len(m.Content) == 0 {
@@ -117,7 +121,9 @@ func (r *Request) parseResponses() error {
 	if err := json.Unmarshal(r.Body, &body); err != nil {
 		return err
 	}
-	r.Model, r.System, r.NoCalls = body.Model, body.Instructions, body.Choice == "none"
+	r.Model = body.Model
+	r.System = body.Instructions
+	r.NoCalls = body.Choice == "none"
 	r.addTools(body.Tools...)
 	for i, item := range body.Input {
 		switch item.Type {
@@ -156,7 +162,8 @@ func (r *Request) parseChat() error {
 	if err := json.Unmarshal(r.Body, &body); err != nil {
 		return err
 	}
-	r.Model, r.NoCalls = body.Model, body.Choice == "none"
+	r.Model = body.Model
+	r.NoCalls = body.Choice == "none"
 	for _, tool := range body.Tools {
 		r.addTools(tool.Function)
 	}
@@ -229,7 +236,8 @@ func (r *Request) parseGemini() error {
 		open = 0
 		for _, part := range turn.Parts {
 			if part.FunctionCall != nil {
-				if open++; open == 1 && part.ThoughtSignature == "" {
+				open++
+				if open == 1 && part.ThoughtSignature == "" {
 					return errors.New("a function call is missing a thought_signature")
 				}
 			}

@@ -63,7 +63,8 @@ func (r *Request) add(m Message) {
 	}
 	last := &r.Messages[n-1]
 	last.Text = joinLines(last.Text, m.Text)
-	last.Calls, last.Reasoning = append(last.Calls, m.Calls...), append(last.Reasoning, m.Reasoning...)
+	last.Calls = append(last.Calls, m.Calls...)
+	last.Reasoning = append(last.Reasoning, m.Reasoning...)
 	last.Files += m.Files
 }
 
@@ -142,12 +143,14 @@ func (r *Request) checkSchema(value any) error {
 }
 
 func (r *Request) checkPairs() error {
-	used, waiting := map[string]bool{}, map[string]bool{}
+	used := map[string]bool{}
+	waiting := map[string]bool{}
 	for _, m := range r.Messages {
 		if m.Role == llm.RoleTool && !waiting[m.CallID] {
 			return fmt.Errorf("the result %q answers no open call", m.CallID)
 		}
-		if delete(waiting, m.CallID); m.Role != llm.RoleTool && len(waiting) > 0 {
+		delete(waiting, m.CallID)
+		if m.Role != llm.RoleTool && len(waiting) > 0 {
 			break
 		}
 		for _, call := range m.Calls {
@@ -158,7 +161,8 @@ func (r *Request) checkPairs() error {
 			if used[call.ID] || r.Wire != "gemini" && !legal().id.MatchString(call.ID) {
 				return fmt.Errorf("the call id %q is illegal or repeated", call.ID)
 			}
-			used[call.ID], waiting[call.ID] = true, true
+			used[call.ID] = true
+			waiting[call.ID] = true
 		}
 	}
 	if len(waiting) > 0 {

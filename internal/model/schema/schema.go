@@ -33,7 +33,8 @@ func simplify(s *jsonschema.Schema) {
 		return
 	}
 	if len(s.Types) == 2 && s.Types[0] == "null" {
-		s.Type, s.Types = s.Types[1], nil
+		s.Type = s.Types[1]
+		s.Types = nil
 	}
 	simplify(s.Items)
 	simplify(s.AdditionalProperties)

@@ -56,7 +56,8 @@ func (r *bodyReader) Close() error {
 	defer r.mu.Unlock()
 	if r.body != nil {
 		r.body.release()
-		r.body, r.rest = nil, nil
+		r.body = nil
+		r.rest = nil
 	}
 	return nil
 }

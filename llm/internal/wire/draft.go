@@ -84,7 +84,9 @@ func (d *Draft) emit(chunk llm.Chunk) {
 
 func (d *Draft) nextLeg() {
 	d.legs = append(d.legs, d.Usage)
-	d.Usage, d.Resume, d.Complete = llm.Usage{}, nil, false
+	d.Usage = llm.Usage{}
+	d.Resume = nil
+	d.Complete = false
 }
 
 func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
@@ -103,7 +105,8 @@ func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
 			// Some servers mend a cut call into valid JSON, so that is no proof that it is whole.
 			valid := json.Valid([]byte(part.Text)) && strings.HasPrefix(strings.TrimSpace(part.Text), "{")
 			cut := early && (!valid || i == len(d.Blocks)-1)
-			part.Call, part.Text = new(llm.ParseCall(block.ID, ownName(block.Name, tools), part.Text, cut)), ""
+			part.Call = new(llm.ParseCall(block.ID, ownName(block.Name, tools), part.Text, cut))
+			part.Text = ""
 			if !early {
 				reply.Stop = llm.StopCalls
 			}

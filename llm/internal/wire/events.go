@@ -33,19 +33,22 @@ func events(stream io.Reader) iter.Seq2[[]byte, error] {
 				if !yield(bytes.TrimSpace(data), nil) {
 					return
 				}
-				data, bare = data[:0], false
+				data = data[:0]
+				bare = false
 			}
 			switch {
 			case len(line) == 0:
 			case isData:
 				data = append(append(data, value...), '\n')
 			case bare || line[0] == '{':
-				data, bare = append(data, line...), true
+				data = append(data, line...)
+				bare = true
 			case line[0] == ':' && !yield(nil, nil):
 				return
 			}
 		}
-		if data = bytes.TrimSpace(data); (json.Valid(data) || string(data) == "[DONE]") && !yield(data, nil) {
+		data = bytes.TrimSpace(data)
+		if (json.Valid(data) || string(data) == "[DONE]") && !yield(data, nil) {
 			return
 		}
 		if limited.N == 0 {
@@ -59,7 +62,8 @@ func events(stream io.Reader) iter.Seq2[[]byte, error] {
 // splitLines ends lines at LF, CR or CRLF, without waiting to see what follows
 // a CR and without scanning a long line twice.
 func splitLines() bufio.SplitFunc {
-	afterCR, scanned := false, 0
+	afterCR := false
+	scanned := 0
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		start := 0
 		if afterCR && len(data) > 0 && data[0] == '\n' {
@@ -68,12 +72,14 @@ func splitLines() bufio.SplitFunc {
 		from := max(start, scanned)
 		if i := bytes.IndexAny(data[from:], "\r\n"); i >= 0 {
 			end := from + i
-			afterCR, scanned = data[end] == '\r', 0
+			afterCR = data[end] == '\r'
+			scanned = 0
 			return end + 1, data[start:end], nil
 		}
 		scanned = len(data)
 		if atEOF && len(data) > start {
-			afterCR, scanned = false, 0
+			afterCR = false
+			scanned = 0
 			return len(data), data[start:], nil
 		}
 		return 0, nil, nil

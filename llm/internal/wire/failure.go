@@ -31,7 +31,8 @@ func unreachable(to *url.URL, err error) error {
 	} else if _, lost := errors.AsType[*net.DNSError](err); lost || errors.Is(err, syscall.ECONNREFUSED) {
 		e.Message += "; check the base URL, and that the server is running"
 	} else if strings.Contains(err.Error(), "invalid header") {
-		e.Class, e.Message = llm.Final, "the key or a header holds a character that HTTP does not allow"
+		e.Class = llm.Final
+		e.Message = "the key or a header holds a character that HTTP does not allow"
 	} else if errors.Is(err, http.ErrSchemeMismatch) {
 		e.Class = llm.Final
 	}

@@ -124,7 +124,8 @@ func (m *Model) post(ctx context.Context, body *body) (*http.Response, error) {
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"hame"}}
 	for _, headers := range []map[string]string{m.Header, m.Endpoint.Headers} {
 		for name, value := range headers {
-			if request.Header.Del(name); value != "" {
+			request.Header.Del(name)
+			if value != "" {
 				request.Header.Set(name, value)
 			}
 		}
@@ -153,9 +154,11 @@ func (m *Model) read(response *http.Response, draft *Draft) error {
 			}
 			return err
 		}
-		last, sent := false, draft.sent
+		last := false
+		sent := draft.sent
 		if data != nil {
-			if last, err = decoder.Event(data); err != nil {
+			last, err = decoder.Event(data)
+			if err != nil {
 				return err
 			}
 		}

@@ -87,7 +87,8 @@ func (a *adapter) node(schema Object) Object {
 				merged = Object{}
 			}
 			for _, name := range slices.Sorted(maps.Keys(members)) {
-				if merged[name] = a.child(members[name]); merged[name] == true {
+				merged[name] = a.child(members[name])
+				if merged[name] == true {
 					merged[name] = Object{}
 				}
 			}
@@ -217,7 +218,8 @@ func flattenRoot(root Object) {
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "enum", "const", "if", "then", "else"} {
 		delete(root, keyword)
 	}
-	root["type"], root["properties"] = "object", properties
+	root["type"] = "object"
+	root["properties"] = properties
 }
 
 func requireAll(schema Object, names []any) {

@@ -88,7 +88,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	t.needFull.Store(request.URL.Host, true)
 	again := request.Clone(request.Context())
 	if request.GetBody != nil {
-		if again.Body, err = request.GetBody(); err != nil {
+		again.Body, err = request.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,8 @@ func (c *scan) capture(dir *os.File, f *folder) {
 			n.ID = n.sub.id
 		case (n.Kind == File || n.Kind == Link) && n.ID == ID{} && c.ctx.Err() == nil:
 			var err error
-			if n.ID, err = c.content(fd, n, buf[:]); err == unix.ENOENT {
+			n.ID, err = c.content(fd, n, buf[:])
+			if err == unix.ENOENT {
 				n.Entry = Entry{}
 			} else if err != nil {
 				n.Entry = Entry{Kind: Unreadable}

@@ -35,9 +35,11 @@ func take(t *testing.T, s *Scanner) ID {
 // A scanner that remembers must agree with one that reads everything, whether
 // changes come within a tick of the clock or after it.
 func TestPropertyTheCacheHidesNothing(t *testing.T) {
-	random, dir := rand.New(rand.NewPCG(3, 4)), t.TempDir()
+	random := rand.New(rand.NewPCG(3, 4))
+	dir := t.TempDir()
 	store := open(t, t.TempDir(), dir)
-	scanner, plain := NewScanner(store, dir), open(t, t.TempDir(), dir)
+	scanner := NewScanner(store, dir)
+	plain := open(t, t.TempDir(), dir)
 	for round := range 400 {
 		path := dir
 		for range 1 + random.IntN(3) {
@@ -57,7 +59,8 @@ func TestPropertyTheCacheHidesNothing(t *testing.T) {
 			os.WriteFile(path, []byte{byte(round)}, 0o644)
 			os.Chtimes(path, time.Time{}, time.Unix(1000, 0))
 		}
-		if scanner.tick = fineTick; round%2 == 0 {
+		scanner.tick = fineTick
+		if round%2 == 0 {
 			scanner.tick = 0
 		}
 		if got, want := take(t, scanner), take(t, NewScanner(plain, dir)); got != want {
@@ -86,7 +89,9 @@ func awaitTick(t *testing.T, dir string) {
 
 func TestVersion1IsStable(t *testing.T) {
 	const folder = "f\x01\xa4" + "\x2d\x71\x16\x42\xb7\x26\xb0\x44\x01\x62\x7c\xa9\xfb\xac\x32\xf5\xc8\x53\x0f\xb1" + "a\x00"
-	base, dir, tree := t.TempDir(), t.TempDir(), idOf([]byte(folder))
+	base := t.TempDir()
+	dir := t.TempDir()
+	tree := idOf([]byte(folder))
 	must(t, os.MkdirAll(storeDir(base, dir), 0o700))
 	index := folder[3:23] + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01" + string(tree[:]) + "\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x19" + "torn"
 	must(t, os.WriteFile(storeDir(base, dir)+"/p.pack", []byte("x"+folder), 0o600))
@@ -116,7 +121,9 @@ func TestAHugeFolderIsRefusedBeforeItIsRead(t *testing.T) {
 }
 
 func TestPruning(t *testing.T) {
-	base, dir, later := t.TempDir(), t.TempDir(), time.Now().Add(KeepFor+time.Hour)
+	base := t.TempDir()
+	dir := t.TempDir()
+	later := time.Now().Add(KeepFor + time.Hour)
 	store := open(t, base, dir)
 	scanner := NewScanner(store, dir)
 	must(t, os.WriteFile(dir+"/stays", []byte("stays"), 0o644))

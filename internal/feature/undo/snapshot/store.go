@@ -147,7 +147,8 @@ func (s *Store) Get(_ context.Context, id ID) ([]byte, error) {
 	p := s.packs[at.pack]
 	if p.data == nil {
 		var err error
-		if p.data, err = os.Open(p.name + ".pack"); err != nil {
+		p.data, err = os.Open(p.name + ".pack")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -237,7 +238,8 @@ func (s *Store) keep(tree ID, now time.Time) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.roots == nil {
-		if s.roots, err = os.OpenFile(s.dir+"/roots", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		s.roots, err = os.OpenFile(s.dir+"/roots", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
 			return err
 		}
 		// A full disk can leave half a record, which must not shift later ones.

@@ -33,7 +33,8 @@ func TestALargePasteIsDeletedWhole(t *testing.T) {
 	var e Editor
 	e.Insert("a")
 	e.Paste(strings.Repeat("line\n", 20))
-	if e.Key(ctrl('h')); e.Text() != "a" {
+	e.Key(ctrl('h'))
+	if e.Text() != "a" {
 		t.Errorf("%q is left", e.Text())
 	}
 }
@@ -47,7 +48,8 @@ func TestTheCursorStaysInView(t *testing.T) {
 		} else {
 			e.Key(ctrl(rune("abdefhnpuw"[random.IntN(10)])))
 		}
-		width, height := 2+random.IntN(20), 1+random.IntN(5)
+		width := 2 + random.IntN(20)
+		height := 1 + random.IntN(5)
 		rows, row, col := e.View(width, height)
 		wide := slices.ContainsFunc(rows, func(s string) bool { return style.Width(s) > width })
 		if wide || len(rows) > height || row < 0 || row >= len(rows) || col >= width || !utf8.ValidString(e.before) {

@@ -12,7 +12,8 @@ func (e *Editor) View(width, height int) (rows []string, row, col int) {
 	before := style.Exact(e.before)
 	all := before + style.Exact(e.after)
 	width = max(width, 2)
-	start, cells := 0, 0
+	start := 0
+	cells := 0
 	for i := 0; ; {
 		next := first(all[i:])
 		need := max(style.Width(next), 1)

@@ -54,7 +54,8 @@ func FuzzStream(f *testing.F) {
 		f.Add(source, uint(3), uint8(20))
 	}
 	f.Fuzz(func(t *testing.T, source string, cut uint, width uint8) {
-		at, theme := cut%uint(len(source)+1), style.Named("dark")
+		at := cut % uint(len(source)+1)
+		theme := style.Named("dark")
 		whole := render(theme, int(width), source)
 		if split := render(theme, int(width), source[:at], source[at:]); !slices.Equal(whole, split) {
 			t.Fatalf("whole %q, split %q", whole, split)

@@ -52,7 +52,8 @@ func TestFiveThousandCallsAreNotKept(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	log, before := New(&style.Theme{}, 80), heap()
+	log := New(&style.Theme{}, 80)
+	before := heap()
 	for i := range 5000 {
 		id := fmt.Sprint(i)
 		noise := strings.Repeat(id+strings.Repeat(".", 200)+"\n", 10)
@@ -110,7 +111,8 @@ func TestNothingIsCutWithoutAMark(t *testing.T) {
 		t.Errorf("output:\n%s", got)
 	}
 	log := New(&style.Theme{}, 80)
-	if log.Echo(llm.Text(long)); !strings.HasSuffix(apply(log), "…") {
+	log.Echo(llm.Text(long))
+	if !strings.HasSuffix(apply(log), "…") {
 		t.Error("the message does not end in a mark")
 	}
 }
