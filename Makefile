@@ -1,8 +1,8 @@
 .DEFAULT_GOAL := build
-.PHONY: build run test lint test-shared race fuzz help
+.PHONY: build run test lint lint-workflows test-shared race fuzz help
 
 export CGO_ENABLED := 0
-TAGS = shared,outside,stress,dist,reference
+TAGS = shared,outside,projects,stress,dist,reference
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BUILD_FLAGS = -ldflags '-s -w -X github.com/hame/hame/internal/frontend/cli.version=$(VERSION)'
 
@@ -22,7 +22,11 @@ test: ## Run the tests that need nothing but Go, bash and git
 lint: ## Check formatting, and run go vet and staticcheck
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l); [ -z "$$unformatted" ] || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet -tags $(TAGS) ./...
+	GOOS=darwin go vet ./...
 	go tool staticcheck -tags $(TAGS) ./...
+
+lint-workflows: ## Check the GitHub Actions workflows (needs actionlint)
+	actionlint
 
 test-shared: ## Run the tests that read recordings and samples from ../shared
 	go test -tags shared $(call tagged,shared)
