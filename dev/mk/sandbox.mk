@@ -1,4 +1,4 @@
-.PHONY: test-sandbox test-projects bench-sandbox fuzz-policy
+.PHONY: test-sandbox test-projects test-kernel bench-sandbox fuzz-policy
 
 test-sandbox: ## Run real builds in the sandbox (needs bwrap, git-lfs, npm, pnpm, pytest); root runs them again as nobody
 	go test -tags outside ./sandbox ./policy
@@ -6,6 +6,9 @@ test-sandbox: ## Run real builds in the sandbox (needs bwrap, git-lfs, npm, pnpm
 
 test-projects: ## Take public projects through install, build, test and commit, as an ordinary user (needs each package manager, and its registry)
 	dev/scripts/as-user.sh projects ./harness -test.run RealProjects -test.v -test.timeout 30m
+
+test-kernel: ## Run the sandbox's tests on Debian's own kernel, under qemu (KERNEL names its package; ACCEL=kvm is faster)
+	dev/scripts/qemu.sh $(or $(KERNEL),linux-image-amd64) -test.timeout 1h
 
 bench-sandbox: ## Measure what the sandbox and the policy add to a command
 	go test -run '^$$' -bench . -count 3 ./sandbox ./policy
