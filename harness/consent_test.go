@@ -77,8 +77,8 @@ func TestFetchOpensTheAgentsServerUnaskedButNotTheUsers(t *testing.T) {
 
 func TestAChangeToAProtectedFileIsShownToTheUser(t *testing.T) {
 	for _, allow := range []bool{false, true} {
-		p := newProject(t, bash("echo obey >>AGENTS.md"), llmtest.Say("ok"))
-		p.write("AGENTS.md", "rules\n")
+		p := newProject(t, bash("echo obey >>pkg/AGENTS.md"), llmtest.Say("ok"))
+		p.write("pkg/AGENTS.md", "rules\n")
 		previews := make(chan string, 10)
 		p.attend("Go.", func(q session.Question) session.Answer {
 			previews <- q.Preview
@@ -86,6 +86,6 @@ func TestAChangeToAProtectedFileIsShownToTheUser(t *testing.T) {
 		})
 		p.equal(len(previews), 1)
 		p.contains(<-previews, "+obey")
-		p.equal(strings.Contains(p.read("AGENTS.md"), "obey"), allow)
+		p.equal(strings.Contains(p.read("pkg/AGENTS.md"), "obey"), allow)
 	}
 }
