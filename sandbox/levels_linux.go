@@ -19,6 +19,7 @@ func givesUp(level Level, watched bool) (lost []string) {
 	shared := level == Landlock
 	note(shared, "commands have $TMPDIR in place of /tmp, can list hidden folders, cannot use UDP, and are not limited in number")
 	note(shared && watched, "a program written to race the sandbox's checks could reach a protected or denied file in the workspace")
+	note(shared && abi < executor.ABIRefer, "a file can move to another folder only by a copy")
 	note(level != Namespaces, "build caches start empty")
 	note(level == Bubblewrap, "background processes end when the mode or git's config file changes")
 	note(!shared && os.Geteuid() == 0 && (level == Bubblewrap || !executor.OwnPIDLimit()), "root's processes are not limited in number")

@@ -31,7 +31,10 @@ func TestOwnSocketsWorkAndTheUsersStayClosedAtEachVersion(t *testing.T) {
 		w.works(program + "loop unix s")
 		w.works("cd $TMPDIR; " + program + "loop unix s")
 		w.works("echo a >/dev/shm/hame-test; rm /dev/shm/hame-test")
-		w.works("mkdir a b; echo x >a/x; ln a/x b/y; mv a/x b")
+		w.works("mkdir a b; echo x >a/x; mv a/x b")
+		if !strings.Contains(w.Status().String(), "only by a copy") {
+			w.works("ln b/x a/y")
+		}
 		w.fails(program + "socket ../s")
 		w.fails("ln -s ../s link; " + program + "socket link")
 	})
