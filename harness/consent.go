@@ -21,8 +21,10 @@ func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, e
 	switch {
 	case q.PackageHosts != nil:
 		question.Reason = "your package managers are set up to use " + strings.Join(q.PackageHosts, ", ") +
-			"; a yes opens these and the hosts that they download from, and is remembered"
-		question.Save = hostRules(q.PackageHosts)
+			"; a yes opens these and the hosts that they download from"
+		if !s.options.NoSave {
+			question.Reason += ", and is remembered"
+		}
 	case q.Private:
 		question.Reason = "a command wants to reach your own server at " + address + ", which may trust whatever reaches it"
 		question.Save = []string{policy.PortRule(q.Host, q.Port)}
@@ -37,18 +39,19 @@ func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, e
 	return answer.Allow, err
 }
 
+// rememberHosts saves the rules only when the session closes. The command that
+// waits may be a template that wants an empty folder, and would find .hame in it.
 func (s *Session) rememberHosts(hosts []string) {
-	slices.Sort(hosts)
-	if _, err := s.settings.Allow(hostRules(slices.Compact(hosts))...); err != nil {
-		s.notice("the hosts are open, but that could not be remembered: " + err.Error())
-	}
-}
-
-func hostRules(hosts []string) (rules []string) {
-	for _, host := range hosts {
+	var rules []string
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
 		rules = append(rules, policy.HostRule(host))
 	}
-	return rules
+	s.onClose(func() error {
+		if _, err := s.settings.Allow(rules...); err != nil {
+			s.notice("the package hosts could not be remembered: " + err.Error())
+		}
+		return nil
+	})
 }
 
 // askAboutChange shows the user what a command did to protected files.

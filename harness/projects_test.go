@@ -61,7 +61,7 @@ func realProjects() []realProject {
 		},
 		{
 			name: "husky", fetch: nodeSource, passed: "the hook ran", hooks: true,
-			work: "npm install -D husky && npx husky init\necho 'echo the hook ran' >.husky/pre-commit\nnpm install",
+			work: "npm install -D husky && npx husky init && echo 'echo the hook ran' >.husky/pre-commit\nnpm install",
 		},
 		{
 			name: "pre-commit", passed: "Passed", hooks: true,
@@ -80,7 +80,7 @@ func realProjects() []realProject {
 		},
 		{
 			name: "maven", fetch: javaSource, passed: "BUILD SUCCESS",
-			work: "mvn -B -ntp package | tail -20",
+			work: `JAVA_HOME=$(realpath "$(which java)" | sed s,/bin/java,,) mvn -B -ntp package | tail -20`, // Its tests read the variable.
 		},
 		{
 			name: "gradle", passed: "BUILD SUCCESSFUL",
@@ -114,7 +114,7 @@ func TestRealProjectsAreBuiltTestedAndCommittedWithOneQuestion(t *testing.T) {
 			p.asUser(p.home, `printf '%s\n' .venv node_modules target build dist .gradle >>.gitignore; git init -q; git add -A; git commit -qm source`)
 
 			var turns []llmtest.Turn
-			for _, command := range append(strings.Split(real.work, "\n"), "date >NOTES && git add -A && git commit -qm 'The work'") {
+			for _, command := range append(strings.Split(real.work, "\n"), "test ! -e .hame && date >NOTES && git add -A && git commit -qm 'The work'") {
 				turns = append(turns, llmtest.Call("bash", args{"command": "set -o pipefail; " + command, "timeout": 900}))
 			}
 			p.script(append(turns, llmtest.Say("Done."))...)
@@ -129,6 +129,7 @@ func TestRealProjectsAreBuiltTestedAndCommittedWithOneQuestion(t *testing.T) {
 			p.lacks(seen, "Sandbox:")
 			p.contains(seen, real.passed)
 			p.contains(p.shell("git log --oneline"), "The work")
+			p.contains(p.read(".hame/settings.local.json"), "WebFetch(domain:")
 			close(asked)
 			topics := map[string]bool{"protected files": !real.hooks}
 			for q := range asked {

@@ -137,7 +137,7 @@ func (j judge) privateHost(name string, port int, forCommands bool) session.Deci
 		case server == sandbox.CommandServer:
 			return j.byMode(session.Allow, "a command started the server at "+address)
 		case server == sandbox.NoServer:
-			return j.byMode(session.Deny, "nothing listens at "+address+"; if a job should, poll it to see its port or its error")
+			return j.byMode(session.Deny, "nothing listens at "+address+"; if a job should, poll it to see its port or its error, and then try again")
 		}
 	}
 	return j.byMode(session.Ask, "the server at "+address+" is one of yours, which may trust whatever reaches it", PortRule(name, port))
