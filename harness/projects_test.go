@@ -30,6 +30,8 @@ const (
 	pythonSource = `python3 -m pip download -q --no-deps --no-binary itsdangerous itsdangerous==2.2.0 && tar xf *.gz --strip-components 1 && rm *.gz`
 	nodeSource   = `npm pack -s minimist@1.2.8 && tar xf *.tgz --strip-components 1 && rm *.tgz && npm pkg delete devDependencies scripts && npm pkg set devDependencies.tape=5`
 	javaSource   = `mvn -q -B dependency:copy -Dartifact=org.codehaus.plexus:plexus-interpolation:1.27:zip:source-release -DoutputDirectory=.. && (cd .. && jar xf *.zip) && cp -r ../plexus-*/. .`
+	// The Java project's own tests read this variable.
+	javaHome = `JAVA_HOME=$(realpath "$(which java)" | sed s,/bin/java,,) `
 )
 
 func realProjects() []realProject {
@@ -80,13 +82,13 @@ func realProjects() []realProject {
 		},
 		{
 			name: "maven", fetch: javaSource, passed: "BUILD SUCCESS",
-			work: `JAVA_HOME=$(realpath "$(which java)" | sed s,/bin/java,,) mvn -B -ntp package | tail -20`, // Its tests read the variable.
+			work: javaHome + "mvn -B -ntp package | tail -20",
 		},
 		{
 			name: "gradle", passed: "BUILD SUCCESSFUL",
 			fetch: javaSource + ` && rm pom.xml && echo "plugins { id 'java' }; repositories { mavenCentral() }; test { useJUnitPlatform() }
 				dependencies { testImplementation 'org.junit.jupiter:junit-jupiter:5.10.2'; testRuntimeOnly 'org.junit.platform:junit-platform-launcher' }" >build.gradle`,
-			work: "gradle --no-daemon test",
+			work: javaHome + "gradle --no-daemon test",
 		},
 	}
 }
