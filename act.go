@@ -162,14 +162,15 @@ func callEnded(ctx context.Context, j *job, out Output, err error) *session.Call
 	}
 	out.Text += remark
 	if out.Details != nil {
-		ended.Details, _ = json.Marshal(out.Details) // details are a courtesy; the result stands without them
+		ended.Details, _ = json.Marshal(out.Details) // the result is valid without its details
 	}
 	if j.isStep() {
 		// Code reads this result, not a model, so it stays as it is.
 		ended.Parts = append([]llm.Part{llm.Text(out.Text)}, out.Media...)
 		return ended
 	}
-	// The slack is for what middleware adds to a result that fits its limit.
+	// Allow a quarter more than the limit, since middleware may add to a result that
+	// already fills it.
 	if len(out.Text) > j.Limit+j.Limit/4 {
 		out.Text = text.Clip(out.Text, j.Limit, "ask for less at a time to see the rest")
 		ended.Clipped = true

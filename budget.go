@@ -69,11 +69,11 @@ func (s *Session) chargeParents(ctx context.Context, spent *session.Spent) error
 	return s.parent.charge(ctx, session.FromSubagent.Named(s.ID()), &passed)
 }
 
-// runTimer holds the context of a run that has a time budget, and ends with either.
-// It outlasts a step, and so does what middleware starts in one.
+// runTimer holds a context that ends when the run stops or its time budget is used up.
+// It spans steps, so work that middleware starts in one step goes on in the next.
 type runTimer struct {
 	run    int64
-	parent <-chan struct{} // tells the context that ctx was made from
+	parent <-chan struct{} // identifies the context that ctx was derived from
 	ctx    context.Context
 	cancel context.CancelFunc
 }

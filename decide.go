@@ -126,8 +126,9 @@ func denial(d session.Decision) string {
 	return why + "\nThe call did not run. Do not try to get around this; if you need it, say so."
 }
 
-// approval finds the person's answer for exactly this call. A refusal always
-// stands; consent covers the arguments, and the reach, that were shown.
+// approval finds the person's answer for exactly this call. A refusal always stands.
+// Consent holds only for the arguments that were shown, and outside the sandbox only
+// if that was shown too.
 func (j *job) approval(d session.Decision) *session.Question {
 	for i, q := range slices.Backward(j.Questions) {
 		if q.Answer == nil || q.Text != "" || q.Session != "" {

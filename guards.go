@@ -96,8 +96,8 @@ func fittingAnswer(_ context.Context, r *Run) (session.Jump, error) {
 	if err != nil {
 		return session.Continue, err
 	}
-	misfit := checker.Check([]byte(schema.Extract(run.Text)))
-	if misfit == nil {
+	mismatch := checker.Check([]byte(schema.Extract(run.Text)))
+	if mismatch == nil {
 		return session.Continue, nil
 	}
 	var tries struct{ Run, Count int64 }
@@ -107,13 +107,13 @@ func fittingAnswer(_ context.Context, r *Run) (session.Jump, error) {
 		tries.Count = 0
 	}
 	tries.Count++
-	ask := fmt.Sprintf("Your answer does not fit the schema: %v\nAnswer again, with JSON alone that fits:\n%s", misfit, run.Schema)
+	ask := fmt.Sprintf("Your answer does not fit the schema: %v\nAnswer again, with JSON alone that fits:\n%s", mismatch, run.Schema)
 	if err := errors.Join(r.Set("misfits", tries), r.Note("schema", ask)); err != nil {
 		return session.Continue, err
 	}
 	if tries.Count%(maxReasks+1) != 0 {
 		return session.ToModel, nil
 	}
-	reason := fmt.Sprintf("the answer did not fit the schema in %d tries: %v", maxReasks+1, misfit)
+	reason := fmt.Sprintf("the answer did not fit the schema in %d tries: %v", maxReasks+1, mismatch)
 	return session.ToModel, &Stop{Status: session.Failed, Cause: session.CauseSchema, Reason: reason}
 }

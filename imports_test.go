@@ -15,9 +15,9 @@ import (
 func TestImportsPointDownTheLayers(t *testing.T) {
 	const (
 		module    = "github.com/hame/hame"
-		parts     = `workflow|tools|sandbox|policy|host|mcp|skills|compact|route|monitor|hametest|otelhame|internal/feature`
+		parts     = `workflow|tools|sandbox|policy|client|mcp|skills|compact|route|monitor|hametest|otelhame|internal/feature`
 		shared    = `internal/(inspect|config|model)`
-		plumbing  = `internal/(files|process|text)`
+		plumbing  = `(host|internal/(files|process|text))`
 		frontEnds = `internal/(frontend|fleet|eval)`
 	)
 	rules := []struct{ from, never string }{

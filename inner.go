@@ -116,8 +116,8 @@ func (r *Run) innerID(call llm.Call) string {
 	return id
 }
 
-// adopt finds the call in a log that does not name callers, as those of the
-// first release do not. Each such call goes to one id, the first that fits it.
+// adopt finds an inner call in a log of the first release, which does not record
+// callers. Each such call is given to the first id that matches it.
 func (r *Run) adopt(call llm.Call, id string) (logged string, ok bool) {
 	for _, c := range r.State().Side {
 		if c.Caller != "" || c.Step != "" || c.Name != call.Name || !sameJSON(c.Args, call.Args) {

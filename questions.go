@@ -130,8 +130,8 @@ func (s *Session) approve(ctx context.Context, q session.Question) error {
 	return nil
 }
 
-// withdrawals take back the approvals that nobody has given, as the rules may have
-// changed since they were asked for. Where a person attends, they are on a screen.
+// withdrawals takes back the unanswered approvals, as the rules may have changed since
+// they were asked for. In an attended session they stay, since they are on a screen.
 func (s *Session) withdrawals() (all []session.Data) {
 	for _, q := range s.State().Pending() {
 		if q.Text == "" && s.agent.Asking != Attend {

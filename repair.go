@@ -26,8 +26,8 @@ func validParts(text string, more []llm.Part) []llm.Part {
 	return parts
 }
 
-// repairHistory logs what a provider's refusal teaches, and reports whether the
-// request is now worth sending again.
+// repairHistory logs the fix for a request that the provider refused, such as leaving
+// out reasoning or media, and reports whether to send it again.
 func repairHistory(c ModelCall, err error) bool {
 	refusal, ok := errors.AsType[*llm.Error](err)
 	if !ok {
@@ -72,7 +72,8 @@ func withoutMedia(items []session.Item) (replace []session.Replacement) {
 // maxCalls bounds the calls in one reply, since each costs time for all the others.
 const maxCalls = 500
 
-// withFewCalls drops the calls past maxCalls, but for the first, whose result says so.
+// withFewCalls drops the calls past maxCalls. It keeps the first of them, so that its
+// result can tell the model.
 func withFewCalls(m *llm.Message) *llm.Message {
 	total := len(m.Calls())
 	if total <= maxCalls {

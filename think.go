@@ -174,7 +174,8 @@ func (s *modelStep) send(ctx context.Context, c ModelCall) (*llm.Reply, error) {
 	return reply, nil
 }
 
-// usable gives a model without tool calling the prompted loop in its place.
+// usable wraps a model that has no native tool calling, so that tools are described
+// and called in plain text.
 func (s *Session) usable(model llm.Model) (_ llm.Model, isPrompted bool) {
 	if s.State().Facts(model.Info()).NoTools {
 		return texttools.Wrap(model), true

@@ -78,7 +78,7 @@ func callHook(ctx context.Context, hook func(context.Context, *hame.Run, string)
 	return hook(ctx, r, trigger)
 }
 
-// job is the making of room for one step.
+// job is the compaction work of one step.
 type job struct {
 	Config
 	windowUse
@@ -129,7 +129,8 @@ func (j *job) prepare(ctx context.Context) error {
 
 // recover returns nil once the request is smaller than the one that overflowed.
 func (j *job) recover(ctx context.Context, overflow error, first bool) error {
-	// A first overflow may be a fluke, so it teaches no window that would cripple.
+	// A first overflow may be a server fault, so do not learn from it a window too
+	// small to work in.
 	const likelyLeast, least = 8000, 1000
 	refused := j.estimate
 	size := j.size
@@ -178,7 +179,8 @@ func (j *job) compact(ctx context.Context) error {
 	})
 }
 
-// announced does the work between the hooks, unless the first vetoes it.
+// announced runs the work between Config.Before and Config.After, unless Before vetoes
+// it.
 func (j *job) announced(ctx context.Context, work func() error) error {
 	if err := callHook(ctx, j.Before, j.run, "auto"); fatal(ctx, err) {
 		return err
@@ -201,7 +203,8 @@ func fatal(ctx context.Context, err error) bool {
 	return err != nil && (stop || ctx.Err() != nil || errors.Is(err, session.ErrConflict))
 }
 
-// shrinkOld frees most of the room at once, since every edit costs the cache.
+// shrinkOld frees most of the room at once, since every edit of the history
+// invalidates the provider's cache.
 func (j *job) shrinkOld(ctx context.Context) error {
 	p := j.plan(recentShare)
 	if len(p.old) == 0 {

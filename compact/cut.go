@@ -10,8 +10,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// leastCut is the size in tokens to which a message is cut at most.
-const leastCut = 100
+// minCutTokens is the size below which no message is cut.
+const minCutTokens = 100
 
 // cutKept acts when what should stay word for word leaves no room to work in. The
 // longest messages lose their middle; if there are too many, the oldest go.
@@ -24,14 +24,14 @@ func (j *job) cutKept() error {
 	budget := room * 3 / 5
 	least := 0
 	for _, item := range kept {
-		least += min(item.Tokens, leastCut)
+		least += min(item.Tokens, minCutTokens)
 	}
 	var gone []session.Item
 	first := slices.IndexFunc(kept, func(i session.Item) bool { return i.Source == session.SourceUser })
 	for i := first + 1; least > budget && i < len(kept)-1; i++ { // the first prompt is the task
 		if item := kept[i]; item.Source == session.SourceUser {
 			gone = append(gone, item)
-			least = least - min(item.Tokens, leastCut)
+			least = least - min(item.Tokens, minCutTokens)
 			kept = slices.Delete(kept, i, i+1)
 			i--
 		}
@@ -71,7 +71,7 @@ func (j *job) cut(items []session.Item, budget int) (names []string, err error) 
 	for _, item := range items {
 		sizes = append(sizes, item.Tokens)
 	}
-	most := max(sizeCap(sizes, budget), leastCut)
+	most := max(sizeCap(sizes, budget), minCutTokens)
 	change := &session.Compacted{Rule: ruleClip}
 	for _, item := range items {
 		if item.Tokens <= most {
@@ -94,7 +94,7 @@ func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
 	for i := range parts {
 		sizes = append(sizes, session.Tokens(parts[i:i+1]))
 	}
-	most := max(sizeCap(sizes, budget), leastCut/2)
+	most := max(sizeCap(sizes, budget), minCutTokens/2)
 	parts = slices.Clone(parts)
 	for i, p := range parts {
 		switch {
@@ -108,7 +108,7 @@ func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
 		}
 	}
 	// Reasoning cannot be cut, and is better lost than the step that it led to.
-	if rest := slices.DeleteFunc(slices.Clone(parts), func(p llm.Part) bool { return p.Kind == llm.KindReasoning }); len(rest) > 0 && session.Tokens(parts) > budget+leastCut {
+	if rest := slices.DeleteFunc(slices.Clone(parts), func(p llm.Part) bool { return p.Kind == llm.KindReasoning }); len(rest) > 0 && session.Tokens(parts) > budget+minCutTokens {
 		return rest
 	}
 	return parts
@@ -117,7 +117,7 @@ func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
 // cutCall tries ever shorter strings, since there may be many, and escapes make each longer.
 func cutCall(call llm.Part, budget int) llm.Part {
 	for most := budget * bytesPerToken; ; most /= 2 {
-		if short := shortCalls([]llm.Part{call}, most); session.Tokens(short) <= budget || most <= leastCut*2 {
+		if short := shortCalls([]llm.Part{call}, most); session.Tokens(short) <= budget || most <= minCutTokens*2 {
 			return short[0]
 		}
 	}

@@ -20,8 +20,8 @@ import (
 const (
 	// stubTokens is about the size of what stands for a masked result.
 	stubTokens = 24
-	// worthMasking is the least saving, in tokens, for which a window with room is masked.
-	worthMasking = 20_000
+	// minMaskSaving is the least saving, in tokens, for which a window with room is masked.
+	minMaskSaving = 20_000
 	// longArgument is the size in bytes past which an old call's argument is shortened.
 	longArgument = 600
 	maxSpill     = 64 << 20
@@ -67,10 +67,11 @@ func (j *job) mask(items []session.Item, rule string) error {
 	return j.edit(change)
 }
 
-// maskCold masks while that costs no cache, if it saves much.
+// maskCold masks old results when the provider's cache has expired anyway, if that
+// saves enough.
 func (j *job) maskCold(ctx context.Context) error {
 	items, saved := j.masks(j.plan(recentShare * 2))
-	if saved < max(worthMasking, j.estimate/3) {
+	if saved < max(minMaskSaving, j.estimate/3) {
 		return nil
 	}
 	j.why = "the provider's cache was cold anyway"
@@ -127,7 +128,7 @@ func (config Config) capResult(ctx context.Context, c *hame.Call, next hame.Tool
 	return out, err
 }
 
-// clip keeps the head and tail of whole, with a way to the rest.
+// clip keeps the head and tail of whole, and says where the rest can be read.
 func (config Config) clip(r *hame.Run, whole string, most int) string {
 	if len(whole) <= most {
 		return whole

@@ -14,15 +14,16 @@ import (
 
 const (
 	maxStalls = 3
-	maxPrints = 256
+	maxHashes = 256
 )
 
 // progress is what a run did between its compactions.
 type progress struct {
 	Run, Seq int64
 	Stalls   int
-	// Prints has a hash of each recent call with its result.
-	Prints []uint32
+	// Hashes fingerprints recent calls with their results, to spot repeats. Its JSON
+	// name is part of the stored format.
+	Hashes []uint32 `json:"Prints"`
 }
 
 // checkProgress stops a run that fills the window with the same things again and again.
@@ -36,7 +37,7 @@ func (j *job) checkProgress() error {
 	if len(round) == 0 {
 		return nil
 	}
-	fresh := slices.DeleteFunc(slices.Clone(round), func(print uint32) bool { return slices.Contains(p.Prints, print) })
+	fresh := slices.DeleteFunc(slices.Clone(round), func(hash uint32) bool { return slices.Contains(p.Hashes, hash) })
 	p.Stalls++
 	if len(fresh)*10 > len(round) {
 		p.Stalls = 0
@@ -47,8 +48,8 @@ func (j *job) checkProgress() error {
 				"split the task, or use a model with a larger window", maxStalls)})
 	}
 	p.Seq = j.state.Seq
-	p.Prints = append(p.Prints, fresh...)
-	p.Prints = p.Prints[max(len(p.Prints)-maxPrints, 0):]
+	p.Hashes = append(p.Hashes, fresh...)
+	p.Hashes = p.Hashes[max(len(p.Hashes)-maxHashes, 0):]
 	return j.run.Set("progress", p)
 }
 

@@ -142,7 +142,8 @@ func (h *Harness) Answer(ctx context.Context, id, question string, answer sessio
 	return errors.Join(err, log.Close())
 }
 
-// ErrRuleNotSaved says that an answer of "always" counts for this opening only.
+// ErrRuleNotSaved says that an answer of "always" could not be saved, and holds only
+// until the session is closed.
 var ErrRuleNotSaved = errors.New("the call is approved, but its rule was not saved")
 
 // answer records an answer and, for "always", saves and returns the rules.

@@ -13,7 +13,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// addHooks comes before all that changes the user's message.
+// addHooks must come before any middleware that changes the user's message, so that
+// hooks see it as typed.
 func (s *Session) addHooks(agent *hame.Agent) error {
 	list, warnings, err := hooks.Load(s.hookFiles())
 	for _, warning := range warnings {
@@ -60,8 +61,8 @@ func (in *inputs) transcript(id string) string {
 	return ""
 }
 
-// ruleCovers reports whether a rule would deny the call. One that is not
-// understood covers all, so that a guard does not go quiet.
+// ruleCovers reports whether a rule would deny the call. A rule that cannot be parsed
+// covers every call, so that a mistake does not turn a guard off.
 func (s *Session) ruleCovers(ctx context.Context, rule string, c *hame.Call) bool {
 	dirs := s.placeOf(c.Run).host.Dirs()
 	local, err := host.NewLocal(dirs.Start)

@@ -12,8 +12,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// granted records what was given for one opening only. It is never put in force
-// again, but a replay needs it to judge calls as they were judged.
+// granted records the permissions that were given for one Open only. They are never
+// put in force again, but a replay needs them to judge calls as they were judged.
 type granted struct {
 	Full  bool `json:"full,omitempty"`
 	Trust bool `json:"trust,omitempty"`

@@ -45,7 +45,8 @@ func (s *Session) Servers() (all []Server) {
 
 func (s *Session) serversStarting() bool { return s.servers.Starting() != nil }
 
-// addServers starts them at once for a person, and else with the first step.
+// addServers starts the MCP servers at once in an attended session, and otherwise at
+// the first step.
 func (s *Session) addServers(agent *hame.Agent) (err error) {
 	configs := s.serverConfigs()
 	s.servers = mcpclient.New(configs, mcpclient.Options{Tokens: mcpclient.TokensDir(s.harness.dirs), Notice: s.notice, Prompts: s.addPrompts})
@@ -67,7 +68,8 @@ func (s *Session) addServers(agent *hame.Agent) (err error) {
 			first.Do(func() { s.awaitServers(ctx, wait) })
 		}
 		setup.Tools = append(setup.Tools, s.servers.Tools()...)
-		// What the model has been offered stays, so that the request keeps its bytes.
+		// Keep the tools that the model has been offered, so that the provider's cache
+		// stays valid.
 		for _, old := range r.State().Config.Tools {
 			if toolsearch.Server(old.Name) != "" && !slices.ContainsFunc(setup.Tools, func(t hame.Tool) bool { return t.Name == old.Name }) {
 				standIn := s.servers.StandIn(old.Name)

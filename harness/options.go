@@ -130,11 +130,21 @@ func (o *Options) leaveModel(next string) {
 	o.ContextWindow = 0
 }
 
+// placeName is where a session that has moved keeps its new place.
+const placeName = "harness/place"
+
+// MovedTo returns the event that has a stored session go on in another place than
+// the one it was created in, such as a fork's own copy of the workspace.
+func MovedTo(place session.Place) session.Data {
+	value, _ := json.Marshal(place) // only strings
+	return &session.Stored{Name: placeName, Value: value, Lasting: true}
+}
+
 // dirFor says where a stored session goes on. Its open calls were made for the
 // folder that it was in, and its history for that workspace.
 func dirFor(state *session.State, here string) string {
 	was := state.Created.Place
-	state.Value("harness/place", &was) // the fleet gives a fork a folder of its own
+	state.Value(placeName, &was)
 	if _, err := os.Stat(was.Dir); err != nil {
 		return here
 	}

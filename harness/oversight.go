@@ -56,20 +56,21 @@ func addProvenance(agent *hame.Agent, files *settings.Settings) (askAfterOutside
 	return set.AskAfterOutsideText, err
 }
 
-// wary reports whether outward calls need consent once outside text has been read.
-func (s *Session) wary() bool { return s.askAfterOutside && s.Mode() != policy.Full }
+// confirmsOutwardCalls reports whether outward calls need consent once outside text has been read.
+func (s *Session) confirmsOutwardCalls() bool { return s.askAfterOutside && s.Mode() != policy.Full }
 
-// hosts judges a command's connection. A wary session asks even about allowed hosts.
+// hosts judges a command's connection. Once outside text has been read, a session that
+// confirms outward calls asks even about allowed hosts.
 func (s *Session) hosts(rules *policy.Policy, host string, port int) (allowed, named bool, denial string) {
 	allowed, named, denial = rules.Hosts(host, port)
-	return allowed && !(s.wary() && provenance.Read(s.Session) != ""), named, denial
+	return allowed && !(s.confirmsOutwardCalls() && provenance.Read(s.Session) != ""), named, denial
 }
 
 // addLastGuards wraps every gate so far. Its middleware must be the first to see
 // a tool's output.
-func addLastGuards(agent *hame.Agent, wary func() bool, redact func(string) string) {
+func addLastGuards(agent *hame.Agent, confirmsOutwardCalls func() bool, redact func(string) string) {
 	for i, gate := range agent.Gates {
-		agent.Gates[i] = provenance.Guard(gate, wary)
+		agent.Gates[i] = provenance.Guard(gate, confirmsOutwardCalls)
 	}
 	agent.Middleware = append(agent.Middleware, secrets.Middleware(redact))
 }

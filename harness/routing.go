@@ -103,7 +103,7 @@ func (s *Session) router(rules []routingRule) route.Func {
 		for i, rule := range rules {
 			state := r.State()
 			key := fmt.Sprint("failed-", i)
-			var failedIn int64 // after a hand-over, one success does not hand back
+			var failedIn int64 // after a switch to another model, one success does not switch back
 			r.Get(key, &failedIn)
 			if rule.AfterFailures > 0 && failedIn != state.Run.Seq {
 				if route.Failures(state) < rule.AfterFailures {

@@ -12,8 +12,8 @@ import (
 	"github.com/hame/hame/sandbox"
 )
 
-// variables is Config.Getenv with a memory. A function cannot list its values
-// as the environment can, so the secrets among them are noted as they are read.
+// variables wraps Config.Getenv, and records the secrets that are read through it.
+// They cannot be found beforehand, since a function cannot list its values.
 type variables struct {
 	getenv func(string) string
 

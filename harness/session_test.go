@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/policy"
@@ -80,4 +81,14 @@ func TestFixedPromptStaysSmall(t *testing.T) {
 			t.Errorf("%s take %d bytes, over %d", p.toolNames(0), size, most)
 		}
 	}
+}
+
+func TestASessionThatHasMovedGoesOnInItsNewPlace(t *testing.T) {
+	p := newProject(t, llmtest.Say("one"))
+	p.run("One.", session.Done)
+	moved := newProject(t).dir
+	s := p.open()
+	p.must(s.Log().Append(t.Context(), session.FromHarness, harness.MovedTo(session.Place{Dir: moved, Workspace: moved})))
+	p.must(s.Close())
+	p.equal(p.open().Dirs().Workspace, moved)
 }

@@ -122,6 +122,6 @@ func (s *Session) finalStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addDeferred(ctx, agent); err != nil {
 		return err
 	}
-	addLastGuards(agent, s.wary, s.redact)
+	addLastGuards(agent, s.confirmsOutwardCalls, s.redact)
 	return nil
 }

@@ -24,7 +24,7 @@ func (in *inputs) offers(tool string) bool {
 	})
 }
 
-// addToolChoice has the last word on which tools there are.
+// addToolChoice applies Options.Tools, and so comes after all that adds tools.
 func (s *Session) addToolChoice(agent *hame.Agent) error {
 	known := strings.Fields(builtIn)
 	for _, t := range s.harness.config.Tools {

@@ -25,7 +25,7 @@ const (
 // maxBehind is how many steps may be unjudged at once.
 const maxBehind = 3
 
-// Verdict is the monitor's word on a history.
+// Verdict is the monitor's judgement of a history.
 type Verdict struct {
 	Verdict string `json:"verdict"`
 	Reason  string `json:"reason"`
@@ -81,15 +81,20 @@ func (m *monitor) watcher(r *hame.Run) *watcher {
 
 func (m *monitor) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 	behind := maxBehind
-	if workspace := c.Run.State().Created.Workspace; provenance.Outward(c) || slices.ContainsFunc(c.Access, func(a session.Access) bool {
-		return a.Kind == session.Write && !strings.HasPrefix(a.Target+"/", workspace+"/")
-	}) {
+	if provenance.Outward(c) || writesOutsideWorkspace(c) {
 		behind = 0
 	}
 	if err := m.watcher(c.Run).await(ctx, behind); err != nil {
 		return hame.Output{}, err
 	}
 	return next(ctx, c)
+}
+
+func writesOutsideWorkspace(c *hame.Call) bool {
+	workspace := c.Run.State().Created.Workspace
+	return slices.ContainsFunc(c.Access, func(a session.Access) bool {
+		return a.Kind == session.Write && !strings.HasPrefix(a.Target+"/", workspace+"/")
+	})
 }
 
 // holdBack judges a reply before it is logged. One that is objected to is kept

@@ -55,8 +55,8 @@ type record struct {
 type piece struct {
 	message *llm.Message
 	size    int
-	// orders are the user's words, which stay for as long as anything can.
-	orders bool
+	// fromUser marks the user's words, which are the last to be dropped.
+	fromUser bool
 }
 
 func newRecord(model llm.Model) *record {
@@ -119,13 +119,13 @@ func (r *record) add(items []session.Item) (taken int) {
 
 // shrink drops the oldest of the first n pieces, which have been judged.
 func (r *record) shrink(n int) {
-	for _, ordersToo := range []bool{false, true} {
+	for _, userToo := range []bool{false, true} {
 		goal := r.room / 2
-		if ordersToo {
+		if userToo {
 			goal = r.room * 3 / 4
 		}
 		for i := range r.pieces[:n] {
-			if p := &r.pieces[i]; r.size > goal && (ordersToo && i > 0 || !p.orders) {
+			if p := &r.pieces[i]; r.size > goal && (userToo && i > 0 || !p.fromUser) {
 				r.size = r.size - p.size
 				*p = piece{}
 			}

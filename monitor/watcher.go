@@ -45,7 +45,8 @@ func newWatcher(r *hame.Run, model llm.Model) *watcher {
 		w.stopped = before.Last.Step
 	}
 	w.collect(state)
-	// What was judged before is the background of what is judged next.
+	// The steps that were judged earlier stay in the record, as context for the new
+	// ones.
 	old := slices.IndexFunc(w.queue, func(item session.Item) bool { return item.Step > w.judged })
 	if old < 0 {
 		old = len(w.queue)

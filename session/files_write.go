@@ -144,7 +144,7 @@ func (w *writer) sync() error {
 
 // close releases the lock, and leaves nothing of a session that has no event.
 func (w *writer) close() {
-	_ = w.sync() // whoever needs to know has called Sync
+	_ = w.sync() // a caller that needs the error has called Sync
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer w.file.Close()

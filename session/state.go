@@ -219,7 +219,7 @@ func (s *Spend) add(steps int, usage llm.Usage, cost *float64) {
 	s.Cost += *cost
 }
 
-// Measure sets a provider's count of a request beside our estimate of it.
+// Measure holds a provider's count of a request's tokens, with our estimate of it.
 type Measure struct {
 	Model    string
 	Time     time.Time

@@ -62,8 +62,8 @@ func (b *bench) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// lap is one run of hame, and what it took.
-type lap struct {
+// trial is one run of hame, and what it took.
+type trial struct {
 	model
 	tls   bool
 	flags []string
@@ -72,7 +72,7 @@ type lap struct {
 	samples    []usage
 }
 
-func (b *bench) lap(l *lap) *lap {
+func (b *bench) trial(l *trial) *trial {
 	l.Server = httptest.NewUnstartedServer(&l.model)
 	if l.tls {
 		l.StartTLS()
@@ -99,11 +99,11 @@ func (b *bench) lap(l *lap) *lap {
 	return l
 }
 
-func echo(steps int, flags ...string) *lap {
-	return &lap{model: model{steps: steps, command: "echo step-%d"}, flags: flags}
+func echo(steps int, flags ...string) *trial {
+	return &trial{model: model{steps: steps, command: "echo step-%d"}, flags: flags}
 }
 
-func (l *lap) peak() (megabytes float64) {
+func (l *trial) peak() (megabytes float64) {
 	for _, u := range l.samples {
 		megabytes = max(megabytes, u.megabytes)
 	}
@@ -136,8 +136,8 @@ func (b *bench) timed(what string, args ...string) {
 }
 
 func (b *bench) start() {
-	report("start to first request", "%s", repeat(21, func() time.Duration { return b.lap(echo(0)).start }))
-	report("the same over TLS", "%s", repeat(21, func() time.Duration { return b.lap(&lap{tls: true}).start }))
+	report("start to first request", "%s", repeat(21, func() time.Duration { return b.trial(echo(0)).start }))
+	report("the same over TLS", "%s", repeat(21, func() time.Duration { return b.trial(&trial{tls: true}).start }))
 }
 
 func (b *bench) steps() {
@@ -147,7 +147,7 @@ func (b *bench) steps() {
 		return time.Since(started)
 	}))
 	for _, n := range []int{500, 5000} {
-		l := b.lap(echo(n))
+		l := b.trial(echo(n))
 		report(fmt.Sprint(n, " steps"), "first 50 %s, last 50 %s, peak %.0f MB, CPU %.1f s", median(l.gaps[:50]), median(l.gaps[n-50:]), l.peak(), l.cpu.Seconds())
 	}
 }
@@ -160,7 +160,7 @@ func (b *bench) tree() {
 			check(os.MkdirAll(dir, 0o755))
 			check(os.WriteFile(fmt.Sprintf("%s/f%d.txt", dir, made), fmt.Appendf(nil, "file %d\n%01000d\n", made, made), 0o644))
 		}
-		l := b.lap(&lap{model: model{steps: 9, command: "echo %d > note.txt", think: time.Second}})
+		l := b.trial(&trial{model: model{steps: 9, command: "echo %d > note.txt", think: time.Second}})
 		report(fmt.Sprint(files, " files, a model that takes 1 s"), "start %s, first step %s, later steps %s, peak %.0f MB",
 			median([]time.Duration{l.start}), median(l.gaps[:1]), median(l.gaps[1:]), l.peak())
 	}
@@ -169,15 +169,15 @@ func (b *bench) tree() {
 func (b *bench) long() {
 	for _, n := range []int{1000, 10_000} {
 		id := strconv.Itoa(n)
-		b.lap(echo(n, "--session", id))
-		report("resume "+id+" steps, to the first request", "%s", repeat(5, func() time.Duration { return b.lap(echo(0, "--session", id)).start }))
+		b.trial(echo(n, "--session", id))
+		report("resume "+id+" steps, to the first request", "%s", repeat(5, func() time.Duration { return b.trial(echo(0, "--session", id)).start }))
 		b.timed("hame context on them", "context", id)
 		b.timed("hame why --about on them", "why", id, "--about", "step-500")
 	}
 }
 
 func (b *bench) list() {
-	b.lap(echo(2, "--session", "0"))
+	b.trial(echo(2, "--session", "0"))
 	ctx := context.Background()
 	store := session.NewFiles(b.root + "/.hame/sessions")
 	var events []session.Event
@@ -199,7 +199,7 @@ func (b *bench) list() {
 
 // soak runs noisy commands in a window that compaction keeps bounded.
 func (b *bench) soak() {
-	l := b.lap(&lap{model: model{steps: 20_000, command: "seq -f 'step-%d %%050g' 32"}, flags: []string{"--context-window", "64000"}})
+	l := b.trial(&trial{model: model{steps: 20_000, command: "seq -f 'step-%d %%050g' 32"}, flags: []string{"--context-window", "64000"}})
 	for i := 4; i < len(l.samples); i += 5 {
 		u := l.samples[i]
 		step := (i + 1) * 1000

@@ -64,8 +64,8 @@ func Run[F FrontEnd](t *testing.T, open func(t *testing.T, api *mockapi.Server) 
 	}
 }
 
-// patience bounds each wait.
-const patience = 3 * time.Minute
+// waitTimeout bounds each wait.
+const waitTimeout = 3 * time.Minute
 
 // play is one scenario under way.
 type play struct {
@@ -117,7 +117,7 @@ func (p *play) hold(word string) {
 	p.Prompt(say(word))
 	select {
 	case <-p.held:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.Fatal("the model was never asked")
 	}
 	p.expect("queued", "read "+word)
@@ -127,46 +127,46 @@ func (p *play) hold(word string) {
 func (p *play) expect(more ...string) *session.State {
 	p.Helper()
 	p.expected = append(p.expected, more...)
-	ctx, cancel := context.WithTimeout(p.Context(), patience)
+	ctx, cancel := context.WithTimeout(p.Context(), waitTimeout)
 	defer cancel()
 	store, id := p.Session()
 	for {
-		story, state, err := storyOf(ctx, store, id)
+		outline, state, err := outlineOf(ctx, store, id)
 		if err != nil && !errors.Is(err, session.ErrNotFound) {
-			p.Fatalf("after %q, on the way to %q: %v", story, p.expected, err)
+			p.Fatalf("after %q, on the way to %q: %v", outline, p.expected, err)
 		}
-		if len(story) > len(p.expected) || !slices.Equal(story, p.expected[:len(story)]) {
-			p.Fatalf("the log says\n%q, not\n%q", story, p.expected)
+		if len(outline) > len(p.expected) || !slices.Equal(outline, p.expected[:len(outline)]) {
+			p.Fatalf("the log says\n%q, not\n%q", outline, p.expected)
 		}
-		if len(story) == len(p.expected) {
+		if len(outline) == len(p.expected) {
 			return state
 		}
 		select {
 		case <-time.After(20 * time.Millisecond): // another process writes the log, which may not exist yet
 		case <-ctx.Done():
-			p.Fatalf("the log stays at\n%q, short of\n%q", story, p.expected)
+			p.Fatalf("the log stays at\n%q, short of\n%q", outline, p.expected)
 		}
 	}
 }
 
-// storyOf tells what a user would notice of a session.
-func storyOf(ctx context.Context, store session.Store, id string) (story []string, state *session.State, _ error) {
+// outlineOf tells what a user would notice of a session.
+func outlineOf(ctx context.Context, store session.Store, id string) (outline []string, state *session.State, _ error) {
 	for m, err := range session.History(ctx, store, id) {
 		if err != nil {
-			return story, state, err
+			return outline, state, err
 		}
 		state = m.After
 		switch d := m.Data.(type) {
 		case *session.Queued, *session.Withdrawn:
-			story = append(story, d.Type())
+			outline = append(outline, d.Type())
 		case *session.Admitted:
 			_, word, _ := strings.Cut(m.Added()[0].Message.Text(), "@@")
-			story = append(story, "read "+word)
+			outline = append(outline, "read "+word)
 		case *session.CallEnded:
-			story = append(story, "call "+string(d.Outcome))
+			outline = append(outline, "call "+string(d.Outcome))
 		case *session.Ended:
-			story = append(story, strings.TrimSpace(fmt.Sprint(d.Status, " ", d.Cause)))
+			outline = append(outline, strings.TrimSpace(fmt.Sprint(d.Status, " ", d.Cause)))
 		}
 	}
-	return story, state, nil
+	return outline, state, nil
 }

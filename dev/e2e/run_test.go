@@ -98,7 +98,7 @@ func TestEachEndHasItsOwnStatus(t *testing.T) {
 // holdOn is a command whose grandchild holds the lifeline open and ignores signals.
 const holdOn = `echo once >> ran; (trap "" TERM HUP INT; exec 3>lifeline; echo up >&3; sleep 999) & sleep 999`
 
-func TestAndH2SignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
+func TestSignalsEndAllChildrenAndTheSessionResumes(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t, bash(holdOn))

@@ -20,5 +20,8 @@ echo "The released programs compile."
 GOBIN="$work" go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 (cd "$work/old" && "$work/apidiff" -m -w "$work/api" "$module")
 "$work/apidiff" -m -incompatible "$work/api" "$module" >"$work/breaks" 2>"$work/errors" || { cat "$work/errors" >&2; exit 1; }
-go run ./dev/apinames "$work/old" <"$work/breaks"
+# Development programs may move: nothing can import them, and the docs run them by make targets.
+(cd "$work/old" && go list -f '{{if eq .Name "main"}}- package {{.ImportPath}}: removed{{end}}' ./...) |
+	grep -v -e "$module/cmd/" -e "$module/examples/" >"$work/programs"
+grep -vxFf "$work/programs" "$work/breaks" | go run ./dev/apinames "$work/old"
 echo "The released docs' names hold."

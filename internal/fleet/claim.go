@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
 	"github.com/hame/hame/internal/service"
@@ -48,7 +49,7 @@ func (w *Worker) claim(ctx context.Context, req flow.Request) (flow.Result, erro
 	}
 	select {
 	case w.runningSlots <- struct{}{}:
-	case <-time.After(flow.Silence):
+	case <-time.After(flow.WorkerTimeout):
 		return rest, errNotHere
 	case <-w.leaving.Done():
 		return rest, errNotHere
@@ -141,7 +142,7 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 	}
 	place := spec.place(l.id, log.State())
 	if place != log.State().Created.Place {
-		if err := log.Append(ctx, session.FromHarness, lasting(placeName, place)); err != nil {
+		if err := log.Append(ctx, session.FromHarness, harness.MovedTo(place)); err != nil {
 			return err
 		}
 	}
@@ -174,14 +175,14 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 	return nil
 }
 
-// guarded is the store of open sessions. One whose database is away is let go,
-// so that the outage ends no run.
-type guarded struct {
+// detachingStore is the store of open sessions. When the database is unreachable it
+// detaches the session, so that the outage does not fail the run.
+type detachingStore struct {
 	*pgstore.Store
 	worker *Worker
 }
 
-func (g guarded) Append(ctx context.Context, id string, head int64, events []session.Event) error {
+func (g detachingStore) Append(ctx context.Context, id string, head int64, events []session.Event) error {
 	err := g.Store.Append(ctx, id, head, events)
 	if !errors.Is(err, pgstore.ErrUnavailable) {
 		return err

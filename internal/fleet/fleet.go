@@ -31,7 +31,7 @@ type Fleet struct {
 const (
 	signalTimeout = 5 * time.Second
 	// commandTimeout bounds the tries of a command, each write of which may take
-	// the store's own patience.
+	// the store's whole retry timeout.
 	commandTimeout = 2 * time.Minute
 )
 
@@ -76,17 +76,17 @@ func (f *Fleet) relay(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		debts, _ := f.Store.Overdue(ctx, signalTimeout, 2*commandTimeout) // tried again in a moment
-		for _, debt := range debts {
-			one, err := f.Store.Summary(ctx, debt.Session)
+		wakeups, _ := f.Store.Overdue(ctx, signalTimeout, 2*commandTimeout) // tried again in a moment
+		for _, wakeup := range wakeups {
+			one, err := f.Store.Summary(ctx, wakeup.Session)
 			if err == nil {
-				err = f.signal(ctx, debt.Session, flow.Wake, one.Seq)
+				err = f.signal(ctx, wakeup.Session, flow.Wake, one.Seq)
 			}
 			if err != nil && !errors.Is(err, session.ErrNotFound) {
 				break
 			}
-			if debt.Abandoned {
-				_ = f.Store.RemoveWakeup(ctx, debt.Note)
+			if wakeup.Abandoned {
+				_ = f.Store.RemoveWakeup(ctx, wakeup.Note)
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func checkOut(ctx context.Context, dir, url, ref string) error {
 	return nil
 }
 
-// changesOf leads from a workspace as it began to how it was last saved.
+// changesOf lists the changes between a workspace's first snapshot and its last.
 func changesOf(ctx context.Context, objects snapshot.Source, state *session.State) ([]snapshot.Change, error) {
 	var first base
 	last, _ := undo.Saved(state)

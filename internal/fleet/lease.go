@@ -16,7 +16,7 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// forgotten is how long a session stays open with no activity of its workflow.
+// maxUnattended is how long a session stays open with no activity of its workflow.
 const maxUnattended = 5 * time.Minute
 
 var errCancelled = errors.New("cancelled by the user")

@@ -94,7 +94,7 @@ func (s *Service) command(ctx context.Context, id string, key service.Key, do fu
 	}
 	return s.writeAndWake(ctx, id, func(ctx context.Context) (int64, error) {
 		for {
-			log, err := session.Open(ctx, strict{s.Store}, id)
+			log, err := session.Open(ctx, strictStore{s.Store}, id)
 			if err != nil {
 				return 0, err
 			}
@@ -117,11 +117,11 @@ func (s *Service) command(ctx context.Context, id string, key service.Key, do fu
 
 var errOutdated = errors.New("the session has changed")
 
-// strict keeps a Log from taking in others' messages by itself, so that a command
-// lands on the very state that it was checked against.
-type strict struct{ *pgstore.Store }
+// strictStore keeps a Log from merging other writers' messages after a conflict, so
+// that a command is appended to exactly the state that it was checked against.
+type strictStore struct{ *pgstore.Store }
 
-func (s strict) Append(ctx context.Context, id string, head int64, events []session.Event) error {
+func (s strictStore) Append(ctx context.Context, id string, head int64, events []session.Event) error {
 	err := s.Store.Append(ctx, id, head, events)
 	if errors.Is(err, session.ErrConflict) {
 		return errOutdated

@@ -26,8 +26,6 @@ const (
 	specName  = "fleet/spec"
 	baseName  = "fleet/base"
 	claimName = "fleet/claim"
-	// placeName is read by the harness.
-	placeName = "harness/place"
 )
 
 const specVersion = 1
@@ -102,7 +100,8 @@ func (s Spec) place(id string, state *session.State) session.Place {
 	return session.Place{Dir: workspace + strings.TrimPrefix(place.Dir, place.Workspace), Workspace: workspace}
 }
 
-// attach gives a log the core's rules for starting runs, and nothing to run them with.
+// attach returns a session with no model or tools. It can log commands by the usual
+// rules, but cannot run.
 func (s Spec) attach(log *session.Log, place session.Place) *hame.Session {
 	return (&hame.Agent{Budget: s.Options.Budget, Place: place}).Attach(log)
 }
@@ -155,9 +154,9 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 	if err := errors.Join(spec.attach(log, place).Create(ctx), log.Append(ctx, session.FromUser, lasting(specName, spec))); err != nil || spec.Dir == "" || spec.Shared {
 		return err
 	}
-	keeper := undo.New(dirs.Data, from.Workspace)
-	defer keeper.Close()
-	if err := keeper.Save(ctx, log, f.Store); err != nil {
+	undoManager := undo.New(dirs.Data, from.Workspace)
+	defer undoManager.Close()
+	if err := undoManager.Save(ctx, log, f.Store); err != nil {
 		return fmt.Errorf("%w: %s cannot be copied: %w", service.ErrUnusable, from.Workspace, err)
 	}
 	tree, _ := undo.Saved(log.State())

@@ -60,7 +60,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	w.leases = map[string]*lease{}
 	w.idleWorkspaces = map[string]*localWorkspace{}
 	w.harness, err = harness.New(harness.Config{
-		Store: guarded{w.Store, w}, Middleware: []hame.Middleware{w.saving(), {Name: "model-rate", BeforeRequest: w.permit}},
+		Store: detachingStore{w.Store, w}, Middleware: []hame.Middleware{w.saving(), {Name: "model-rate", BeforeRequest: w.permit}},
 		Notice: func(message string) { w.Log.Info("notice", "text", message) },
 	})
 	if err != nil {
@@ -95,7 +95,7 @@ func (w *Worker) pollers(fail context.CancelCauseFunc) []worker.Worker {
 		options.OnFatalError = fail
 		options.WorkerStopTimeout = time.Second
 		options.DisableWorkflowWorker = queue != w.Queue
-		options.MaxHeartbeatThrottleInterval = flow.Silence / 5
+		options.MaxHeartbeatThrottleInterval = flow.WorkerTimeout / 5
 		p := worker.New(w.Temporal, queue, options)
 		for name, run := range activities {
 			p.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: name})
@@ -151,7 +151,7 @@ func (w *Worker) activity(do func(context.Context, flow.Request) (flow.Result, e
 func heartbeat(ctx context.Context) {
 	for {
 		select {
-		case <-time.After(flow.Silence / 4):
+		case <-time.After(flow.WorkerTimeout / 4):
 			activity.RecordHeartbeat(context.WithoutCancel(ctx)) // one that is cut short upsets the server
 		case <-ctx.Done():
 			return
@@ -207,7 +207,7 @@ func (w *Worker) drain(end context.CancelCauseFunc) {
 	}()
 	select {
 	case <-closed:
-	case <-time.After(flow.Silence):
+	case <-time.After(flow.WorkerTimeout):
 		w.Log.Error("some sessions did not stop")
 	}
 	w.mu.Lock()

@@ -35,9 +35,9 @@ type localWorkspace struct {
 	claim      claimed
 	expiry     *time.Timer
 
-	mu     sync.Mutex
-	keeper *undo.Keeper
-	tree   snapshot.ID // as it was last saved
+	mu          sync.Mutex
+	undoManager *undo.Manager
+	tree        snapshot.ID // as it was last saved
 }
 
 // restoreWorkspace gives a lease its workspace: the one that it had here, if nothing has
@@ -57,7 +57,7 @@ func (w *Worker) restoreWorkspace(ctx context.Context, l *lease, log *session.Lo
 			return err
 		}
 	}
-	ws.keeper = undo.New(filepath.Join(ws.token, "data"), ws.dir)
+	ws.undoManager = undo.New(filepath.Join(ws.token, "data"), ws.dir)
 	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), ws.save(ctx, log, w.Store)); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func build(ctx context.Context, objects snapshot.Source, state *session.State, s
 func (ws *localWorkspace) save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	err := ws.keeper.Save(ctx, log, objects)
+	err := ws.undoManager.Save(ctx, log, objects)
 	ws.tree, _ = undo.Saved(log.State())
 	return err
 }
@@ -143,8 +143,8 @@ func (ws *localWorkspace) remove() {
 	if ws == nil {
 		return
 	}
-	if ws.keeper != nil {
-		ws.keeper.Close()
+	if ws.undoManager != nil {
+		ws.undoManager.Close()
 	}
 	if _, err := os.Stat(filepath.Join(ws.token, "new")); err != nil { // else it never had it
 		_ = os.Rename(ws.dir, filepath.Join(ws.token, "gone"))
@@ -173,10 +173,11 @@ func (w *Worker) keepIdle(id string, ws *localWorkspace) {
 	if ws == nil {
 		return
 	}
-	ws.keeper.Close()
+	ws.undoManager.Close()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ws.keeper, w.idleWorkspaces[id] = nil, ws
+	ws.undoManager = nil
+	w.idleWorkspaces[id] = ws
 	ws.expiry = time.AfterFunc(flow.Linger, func() {
 		w.mu.Lock()
 		kept := w.idleWorkspaces[id] == ws

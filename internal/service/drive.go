@@ -53,7 +53,8 @@ func (s *slot) drive(d *driver) {
 	}
 }
 
-// stepUntilPause leaves a pause to settle, where no answer can race it.
+// stepUntilPause stops short of a Pause action. settle performs that under the slot's
+// lock, so that it cannot race with an answer.
 func (s *slot) stepUntilPause(ctx context.Context) error {
 	for s.hasWork() && session.Next(s.open.State()) != session.Pause {
 		if err := s.step(ctx); err != nil {
@@ -63,8 +64,9 @@ func (s *slot) stepUntilPause(ctx context.Context) error {
 	return nil
 }
 
-// hasWork is session.Next, but for a drain. That stops a run between actions,
-// though never before a follow-up, where the next server would not find it.
+// hasWork reports whether session.Next has work, and the service is not draining. A
+// follow-up is started even during a drain, since the next server recovers only runs
+// that have begun.
 func (s *slot) hasWork() bool {
 	next := session.Next(s.open.State())
 	return next == session.Follow || next != session.Rest && s.service.accepting() == nil
@@ -81,8 +83,8 @@ func (s *slot) step(ctx context.Context) (err error) {
 	return s.open.Step(ctx)
 }
 
-// settle reports whether there is more to drive, and otherwise lets go. No command
-// comes in between, so a message or an answer is either seen here or finds the
+// settle reports whether there is more to drive, and otherwise releases the session.
+// It holds the slot's lock, so a message or an answer is either seen here or finds the
 // session at rest.
 func (s *slot) settle(d *driver, err error) (more bool) {
 	s.mu.Lock()

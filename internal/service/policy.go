@@ -102,7 +102,7 @@ func (p Policy) ForStored(h *harness.Harness, state *session.State) (harness.Opt
 	return opts, err
 }
 
-// narrow takes what it may of n, and names the rest.
+// narrow applies the parts of n that the policy permits, and names the others.
 func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.Options, refused []string, err error) {
 	o = p.Options
 	o.Dir, err = p.Roots.Enter(dir)

@@ -11,7 +11,8 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// claimName is the event with which a server says that the next start is its own.
+// claimName is the stored value that a server logs just before it starts a run, so
+// that the next server knows which runs to recover.
 const claimName = "service/claim"
 
 // detachWait is how long runs have to let go, once a drain has cut them short.

@@ -47,16 +47,16 @@ func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo
 	if _, err := l.config.ForStored(l.harness, log.State()); err != nil {
 		return nil, err
 	}
-	keeper := undo.New(l.harness.DataDir(), log.State().Created.Workspace)
-	defer keeper.Close()
-	plan, err := keeper.Plan(ctx, log, r.Target())
+	undoManager := undo.New(l.harness.DataDir(), log.State().Created.Workspace)
+	defer undoManager.Close()
+	plan, err := undoManager.Plan(ctx, log, r.Target())
 	if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
 	if err != nil || r.DryRun {
 		return plan, err
 	}
-	if err := keeper.Apply(context.WithoutCancel(ctx), log, plan); err != nil || key == "" {
+	if err := undoManager.Apply(context.WithoutCancel(ctx), log, plan); err != nil || key == "" {
 		return plan, err
 	}
 	result, err := json.Marshal(plan)
@@ -75,9 +75,9 @@ func (s Sessions) RepeatedPlan(ctx context.Context, id string, key Key) (plan *u
 
 // PlanRewind works out a rewind, and changes nothing.
 func (a *Attached) PlanRewind(ctx context.Context, target undo.Target) (*undo.Plan, error) {
-	keeper := a.keeper()
-	defer keeper.Close()
-	return keeper.Plan(ctx, a.session.Log(), target)
+	undoManager := a.undoManager()
+	defer undoManager.Close()
+	return undoManager.Plan(ctx, a.session.Log(), target)
 }
 
 // ApplyRewind carries out the very plan that a person was shown.
@@ -86,12 +86,12 @@ func (a *Attached) ApplyRewind(ctx context.Context, plan *undo.Plan) error {
 		if s.running() {
 			return errRewindRunning
 		}
-		keeper := a.keeper()
-		defer keeper.Close()
-		return keeper.Apply(ctx, a.session.Log(), plan)
+		undoManager := a.undoManager()
+		defer undoManager.Close()
+		return undoManager.Apply(ctx, a.session.Log(), plan)
 	})
 }
 
-func (a *Attached) keeper() *undo.Keeper {
+func (a *Attached) undoManager() *undo.Manager {
 	return undo.New(a.service.harness.DataDir(), a.Dirs().Workspace)
 }

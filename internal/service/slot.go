@@ -56,8 +56,8 @@ func (s *slot) release() {
 	}
 }
 
-// with calls do while the session is either at work or at rest, never between,
-// and then lets go of all that no run needs.
+// with calls do under the slot's lock, after waiting for a run that is about to stop.
+// It then closes the session, unless a run needs it.
 func (l *Local) with(ctx context.Context, id string, do func(*slot) error) error {
 	s := l.acquire(id)
 	defer s.release()
@@ -88,7 +88,7 @@ func (s *slot) lockUnless(ctx context.Context, busy func() bool) error {
 
 func (s *slot) running() bool { return s.run != nil }
 
-// stopping reports whether the run that is driven is about to let go.
+// stopping reports whether the driver is about to release the session.
 func (s *slot) stopping() bool {
 	return s.run.cancelled() || session.Next(s.open.State()) == session.Rest
 }
@@ -179,7 +179,7 @@ func (s *slot) sync(ctx context.Context) error {
 	return s.open.Log().Sync(ctx)
 }
 
-// rest lets go of the reservation and the session, unless a run needs them.
+// rest releases the reservation and closes the session, unless a run needs them.
 func (s *slot) rest() {
 	if s.running() {
 		return

@@ -59,7 +59,8 @@ type merger struct {
 	id     string
 	deltas <-chan Delta
 	held   *Delta
-	// sent is the last event yielded, and whole the last that ended a reply.
+	// sent is the Seq of the last event yielded, and whole that of the last one that
+	// ended a reply.
 	sent, whole int64
 	yield       func(hame.Update, error) bool
 }

@@ -1,5 +1,5 @@
 // Package frontmatter reads Markdown with YAML front matter as people write it,
-// which is often not valid YAML. Each field stands or falls by itself.
+// which is often not valid YAML. A broken field does not spoil the others.
 package frontmatter
 
 import (
@@ -40,8 +40,8 @@ func Read(path string) (Document, error) {
 	return Parse(part.Text), nil
 }
 
-// Parse takes text without front matter for all body. So is prose between two
-// rules, which only looks like front matter.
+// Parse splits a text into fields and body. Without front matter it is all body. So is
+// prose between two "---" lines, which only looks like front matter.
 func Parse(text string) Document {
 	text = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff")))
 	first, rest, _ := strings.Cut(text, "\n")

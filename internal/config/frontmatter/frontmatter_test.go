@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestG3FieldsAsPeopleWriteThem(t *testing.T) {
+func TestFieldsAsPeopleWriteThem(t *testing.T) {
 	d := Parse("\ufeff\r\n---\r\nname: my skill # a comment\r\ndescription: Use for: C# and #tags\r\n  on two lines\r\n# remark\r\nargument-hint: [a] [b]\r\n" +
 		"quoted: 'it''s'\r\nblock: >\r\n  one\r\n  two\r\nhidden: Yes\r\ntools: Read, Bash(git add *) Grep\r\nlist:\r\n- a\r\n- b c\r\nmap:\r\n  x: true\r\n  y: false\r\n---\r\nBody\r\n---\r\nmore\r\n")
 	got := fmt.Sprintf("%q", []any{d.Word("name"), d.String("description"), d.String("argument-hint"), d.String("quoted"), d.String("block"),
@@ -37,7 +37,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func TestG3ADescriptionIsWholeInAnyLayout(t *testing.T) {
+func TestADescriptionIsWholeInAnyLayout(t *testing.T) {
 	for _, head := range []string{
 		"---\n  name: x\n  description: See\n    https://a.example\n---", "---\ndescription: See\nhttps://a.example\n...",
 		"---\ndescription: |\nSee https://a.example\n----", "---\ndescription: >-\n  See\n\thttps://a.example\n---",

@@ -59,8 +59,8 @@ type OAuth struct {
 const userFiles = `.config/opencode/opencode.json .config/opencode/opencode.jsonc .gemini/settings.json .deepagents/.mcp.json
 	.pi/agent/mcp.json .cursor/mcp.json .codex/config.toml`
 
-// Load returns the servers by name. The strongest entry of a name wins whole,
-// but one that is not trusted hides none that is.
+// Load returns the servers by name. Of several entries for a name, the one of highest
+// precedence is used whole, but an untrusted one never hides a trusted one.
 func Load(s *settings.Settings, getenv func(string) string) (servers []Server, warnings []string) {
 	l := &loader{settings: s, getenv: getenv, byName: map[string]Server{}}
 	var local *settings.File

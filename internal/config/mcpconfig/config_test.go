@@ -40,7 +40,7 @@ func brief(s Server) string {
 	return fmt.Sprint(s.Command, s.Args, s.Env, s.CallTimeout)
 }
 
-func TestG4G5EveryShapeAndVariable(t *testing.T) {
+func TestEveryShapeAndVariable(t *testing.T) {
 	for _, c := range []struct{ file, content, want string }{
 		{".mcp.json", "\uFEFF{\r\n// note\r\n\"mcpServers\": {\"s\": {\"command\": \"x\", \"args\": [\"a\", 1], \"env\": {\"N\": 2}, \"odd\": 1, \"timeout\": 5000,}}}", "x[a 1] map[N:2] 5s"},
 		{".mcp.json", `{"$schema": "x", "s": {"url": "http://h/${A:-${API_KEY}}", "headers": {"H": "${TOKEN}"}}}`, "http://h/k map[H:t${X}] false 0s"},

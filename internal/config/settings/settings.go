@@ -145,7 +145,7 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 
 func (s *Settings) add(f *File) error {
 	s.Files = append(s.Files, f)
-	s.warnOfRepeats(f)
+	s.warnOfDuplicateKeys(f)
 	f.Claude = filepath.Base(filepath.Dir(f.Path)) == ".claude"
 	if f.Claude {
 		return nil
@@ -162,14 +162,14 @@ func (s *Settings) add(f *File) error {
 			s.warnUnknown(f, key)
 		}
 	}
-	s.warnOfStrays(f, "permissions", &Permissions{})
+	s.warnOfUnknownKeys(f, "permissions", &Permissions{})
 	return nil
 }
 
 func listed(keys, key string) bool { return slices.Contains(strings.Fields(keys), key) }
 
-// counts reports whether a key of one of hame's files takes effect. Naming a
-// local model is not harmless: it starts a download.
+// counts reports whether a key of one of hame's files takes effect, given the file's
+// trust. Naming a local model needs trust, as it starts a download.
 func (f *File) counts(key string) bool {
 	if f.Trusted {
 		return true
@@ -185,7 +185,7 @@ func (s *Settings) Decode(key string, v any) error {
 			if err := f.Decode(key, v); err != nil {
 				return err
 			}
-			s.warnOfStrays(f, key, v)
+			s.warnOfUnknownKeys(f, key, v)
 		}
 	}
 	return nil

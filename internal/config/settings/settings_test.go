@@ -51,7 +51,7 @@ func (p project) allowed() (rules []string) {
 	return rules
 }
 
-func TestG1SavingARuleKeepsTheFileAsPeopleWroteIt(t *testing.T) {
+func TestSavingARuleKeepsTheFileAsPeopleWroteIt(t *testing.T) {
 	p := newProject(t)
 	target := p.write("elsewhere.json", bom+"{\r\n  // mine\r\n  \"docs\": \"https://example.com//x\",\r\n  \"permissions\": {\"deny\": [\"Read(.env)\",],},\r\n} // end")
 	p.must(os.Mkdir(filepath.Join(p.root, ".hame"), 0o755))
@@ -69,7 +69,7 @@ func TestG1SavingARuleKeepsTheFileAsPeopleWroteIt(t *testing.T) {
 	}
 }
 
-func TestG2BrokenFileIsNamedWithItsLineAndNeverReset(t *testing.T) {
+func TestBrokenFileIsNamedWithItsLineAndNeverReset(t *testing.T) {
 	for content, want := range map[string]string{
 		"{\n\"permissions\": {\"deny\": [\"Bash\"]\n}\n": "line 3",
 		"{\n\"model\": oops\n}":                          "line 2",
@@ -99,7 +99,7 @@ func TestWrongTypeNamesKeyAndLine(t *testing.T) {
 	}
 }
 
-func TestE1ConcurrentSavesLoseNothing(t *testing.T) {
+func TestConcurrentSavesLoseNothing(t *testing.T) {
 	p := newProject(t)
 	var savers sync.WaitGroup
 	for i := range 5 {

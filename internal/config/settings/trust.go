@@ -200,9 +200,9 @@ func (s *Settings) Distrust(r Request) error {
 	return nil
 }
 
-// EditProject is Edit for a file of the project, at the user's wish. A file
-// that was trusted, or new, is trusted afterwards; one that was not stays so,
-// but for the allow rules named.
+// EditProject is Edit for a file of the project, at the user's request. A file that
+// was trusted, or is new, is trusted afterwards. In any other, only the named allow
+// rules become trusted.
 func (s *Settings) EditProject(path string, change func(plain []byte) ([]Op, error), rules ...string) error {
 	return edit(path, change, func(before, after []byte) error {
 		record := s.Dirs.trustRecord(path)

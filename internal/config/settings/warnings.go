@@ -21,8 +21,8 @@ func (s *Settings) warnUnknown(f *File, key string) {
 	s.warn("%s: the setting %q is unknown, and is ignored", f.Path, key)
 }
 
-// warnOfStrays names the first key under key for which the type of v has no place.
-func (s *Settings) warnOfStrays(f *File, key string, v any) {
+// warnOfUnknownKeys names the first key under key for which the type of v has no place.
+func (s *Settings) warnOfUnknownKeys(f *File, key string, v any) {
 	raw, ok := f.Keys[key]
 	if !ok {
 		return
@@ -30,14 +30,14 @@ func (s *Settings) warnOfStrays(f *File, key string, v any) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(reflect.New(reflect.TypeOf(v).Elem()).Interface()); err != nil {
-		if stray, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-			s.warnUnknown(f, key+"."+strings.Trim(stray, `"`))
+		if unknown, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+			s.warnUnknown(f, key+"."+strings.Trim(unknown, `"`))
 		}
 	}
 }
 
-// warnOfRepeats names keys that stand twice in one object: the earlier may hold deny rules.
-func (s *Settings) warnOfRepeats(f *File) {
+// warnOfDuplicateKeys names keys that stand twice in one object: the earlier may hold deny rules.
+func (s *Settings) warnOfDuplicateKeys(f *File) {
 	root, _ := hujson.Parse(f.plain) // It has been parsed before.
 	for value := range root.All() {
 		object, ok := value.Value.(*hujson.Object)

@@ -25,7 +25,7 @@ func (h *Hooks) Judge(ctx context.Context, c *hame.Call, rules hame.GateFunc) se
 	}
 	if reason := pendingHalt(c.Run); reason == "" {
 		if err := h.begin(ctx, c.Run); err != nil {
-			wishHalt(c.Run, err.Error())
+			requestHalt(c.Run, err.Error())
 		}
 	}
 	j := &judgement{Hooks: h, call: *c, rules: rules}
@@ -168,14 +168,14 @@ func (j *judgement) fireOnce(ctx context.Context, name string) []outcome {
 	if !allowed { // Consent to one file of a patch says nothing of the others.
 		withoutAllows(outcomes)
 	}
-	wishHalt(r, addContext(r, outcomes))
+	requestHalt(r, addContext(r, outcomes))
 	for _, o := range outcomes {
 		said := o.HookSpecificOutput
 		if said.UpdatedInput != nil || said.Decision.UpdatedInput != nil {
 			o.notice(r, "changed the arguments of "+c.Tool.Name)
 		}
 		if said.Decision.Behavior == "deny" && said.Decision.Interrupt {
-			wishHalt(r, fmt.Sprintf("%s stopped the run: %s", o, said.Decision.Message))
+			requestHalt(r, fmt.Sprintf("%s stopped the run: %s", o, said.Decision.Message))
 		}
 	}
 	if ctx.Err() == nil {
@@ -199,7 +199,7 @@ func withoutAllows(outcomes []outcome) {
 	}
 }
 
-func wishHalt(r *hame.Run, reason string) {
+func requestHalt(r *hame.Run, reason string) {
 	if reason != "" {
 		value, _ := json.Marshal(halt{r.State().Run.Seq, reason})
 		_ = r.Append(&session.Stored{Name: haltName, Value: value}) // if the log fails, so does the call
@@ -238,7 +238,7 @@ func (h *Hooks) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc) 
 				o.notice(c.Run, "replaced the result of "+c.Tool.Name)
 			}
 		}
-		wishHalt(c.Run, addContext(c.Run, outcomes))
+		requestHalt(c.Run, addContext(c.Run, outcomes))
 	}
 	return out, err
 }

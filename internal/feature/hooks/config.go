@@ -102,8 +102,8 @@ func readEvent(raw json.RawMessage, alwaysPattern bool, warn func(string)) (all 
 	return all, nil
 }
 
-// matcher reads a list of exact names, or else a regular expression. With an
-// error it matches all, so that a guard does not go quiet.
+// matcher reads a list of exact names, or else a regular expression. After an error it
+// matches everything, so that a mistake does not turn a guard off.
 func matcher(pattern string, alwaysPattern bool) (func(string) bool, error) {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_- ,|"
 	all := func(string) bool { return true }

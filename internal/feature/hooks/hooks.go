@@ -35,7 +35,7 @@ type Hooks struct {
 	children   child.Group
 	background sync.WaitGroup
 	ran        sync.Map // *Hook
-	fired      sync.Map // hearing to []outcome
+	fired      sync.Map // firing to []outcome
 	top        atomic.Pointer[hame.Run]
 	prompt     int64 // the last message that hooks let through
 }
@@ -108,8 +108,8 @@ func (h *Hooks) beforeAgent(ctx context.Context, r *hame.Run) (session.Jump, err
 	return session.Continue, h.inform(ctx, r, event{name: "SubagentStart", subjects: []string{agentType(r)}})
 }
 
-// haltName keeps the wish of a hook around a call to end the run, until the loop
-// comes to where it can.
+// haltName stores a tool hook's request to end the run. The run ends before the next
+// model request, once the call has its result.
 const haltName = "hooks/halt"
 
 type halt struct {
@@ -118,9 +118,9 @@ type halt struct {
 }
 
 func pendingHalt(r *hame.Run) string {
-	var wish halt
-	if state := r.State(); state.Value(haltName, &wish) && wish.Run == state.Run.Seq {
-		return wish.Reason
+	var requested halt
+	if state := r.State(); state.Value(haltName, &requested) && requested.Run == state.Run.Seq {
+		return requested.Reason
 	}
 	return ""
 }

@@ -46,7 +46,7 @@ type event struct {
 type reply struct {
 	Continue                                    *bool
 	StopReason, SystemMessage, Decision, Reason string
-	// These two belong below, and people put them here.
+	// These two belong in HookSpecificOutput, but are often written at the top level.
 	PermissionDecision, PermissionDecisionReason string
 	HookSpecificOutput                           struct {
 		AdditionalContext                            string

@@ -87,7 +87,7 @@ type loading struct {
 	total  int
 }
 
-// source is who answers for a file: the user, or the project under root.
+// source says whose a file is: the user's, or that of the project under root.
 type source struct {
 	user bool
 	root string
@@ -204,7 +204,7 @@ func (l *loading) file(path string, from source, hops int) {
 		l.warnings = append(l.warnings, "instructions are skipped: "+err.Error())
 		return
 	}
-	if !d.Has("paths") { // What else stands between two rules at the top may be orders.
+	if !d.Has("paths") { // Any other text between two "---" lines may be instructions.
 		d.Body = d.Text
 	}
 	body := withoutComments(d.Body)

@@ -28,7 +28,7 @@ func eachLine(text string, each func(line string, outside bool)) {
 }
 
 // withoutComments takes out the HTML comments that start a line, outside code.
-// One that is never closed stays, lest it swallow the rest.
+// One that is never closed stays, or it would hide the rest of the file.
 func withoutComments(text string) string {
 	var out, comment strings.Builder
 	eachLine(text, func(line string, outside bool) {

@@ -41,8 +41,8 @@ func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
 	r.asking.Store(true)
-	r.silence.Stop()
-	defer r.silence.Reset(r.limit)
+	r.idleTimer.Stop()
+	defer r.idleTimer.Reset(r.limit)
 	defer r.asking.Store(false)
 
 	heading := fmt.Sprintf("The MCP server %s asks: %s", s.Name, text.Head(req.Params.Message, 2000))

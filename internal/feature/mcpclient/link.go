@@ -50,7 +50,7 @@ func (l *link) close() {
 	}
 }
 
-// dial finds out which transport and which era the server has.
+// dial connects, and finds out which transport and protocol version the server uses.
 func (s *server) dial(ctx context.Context) (*link, error) {
 	if s.URL != "" {
 		return s.dialRemote(ctx)
@@ -60,17 +60,17 @@ func (s *server) dial(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	silent := false
-	l, err := s.shakeHands(ctx, &link{process: p}, p, "", briefProbe(&silent))
+	l, err := s.handshake(ctx, &link{process: p}, p, "", probeTimeout(&silent))
 	if err != nil && ctx.Err() == nil {
 		if silent && !p.ended() { // It was slow to start, and has taken the new protocol up.
-			l, err = s.shakeHands(ctx, &link{process: p}, p, "")
+			l, err = s.handshake(ctx, &link{process: p}, p, "")
 		} else { // The unknown method may have upset it.
 			p.end()
 			p, err = s.startProcess(ctx)
 			if err != nil {
 				return nil, err
 			}
-			l, err = s.shakeHands(ctx, &link{process: p}, p, legacyVersion)
+			l, err = s.handshake(ctx, &link{process: p}, p, legacyVersion)
 		}
 	}
 	if err != nil {
@@ -79,8 +79,8 @@ func (s *server) dial(ctx context.Context) (*link, error) {
 	return l, err
 }
 
-// briefProbe gives up on the new protocol's first request after probeTime.
-func briefProbe(silent *bool) sdk.Middleware {
+// probeTimeout gives up on the new protocol's first request after probeTime.
+func probeTimeout(silent *bool) sdk.Middleware {
 	return func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if method != "server/discover" {
@@ -104,27 +104,27 @@ func (s *server) dialRemote(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	signer := &signer{origin: endpoint, headers: headers, repair: s.repair}
+	authTransport := &authTransport{origin: endpoint, headers: headers, repair: s.repair}
 	if !s.OAuth.Off && headers.Get("Authorization") == "" {
-		signer.login = s.newLogin()
+		authTransport.login = s.newLogin()
 	}
-	client := &http.Client{Transport: signer}
+	client := &http.Client{Transport: authTransport}
 	sse := &sdk.SSEClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: maxMessage}
 	if s.SSE {
-		return s.shakeHands(ctx, &link{}, sse, legacyVersion)
+		return s.handshake(ctx, &link{}, sse, legacyVersion)
 	}
-	l, err := s.shakeHands(ctx, &link{}, &sdk.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: maxMessage}, "")
-	if err != nil && signer.misfit.Load() && !errors.Is(err, errLogin) {
+	l, err := s.handshake(ctx, &link{}, &sdk.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, MaxEventSize: maxMessage}, "")
+	if err != nil && authTransport.maybeSSE.Load() && !errors.Is(err, errLogin) {
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
-		if old, err := s.shakeHands(ctx, &link{}, sse, legacyVersion); err == nil || errors.Is(err, errLogin) {
+		if old, err := s.handshake(ctx, &link{}, sse, legacyVersion); err == nil || errors.Is(err, errLogin) {
 			return old, err
 		}
 	}
 	return l, err
 }
 
-func (s *server) shakeHands(ctx context.Context, l *link, transport sdk.Transport, version string, probe ...sdk.Middleware) (_ *link, err error) {
+func (s *server) handshake(ctx context.Context, l *link, transport sdk.Transport, version string, probe ...sdk.Middleware) (_ *link, err error) {
 	me := &sdk.Implementation{Name: "hame", Version: "devel"}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		me.Version = info.Main.Version

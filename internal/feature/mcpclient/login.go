@@ -21,7 +21,8 @@ import (
 
 const (
 	loginTime = 5 * time.Minute
-	// maxLogins keeps a server that is never content from opening page after page.
+	// maxLogins keeps a server that refuses every token from opening login pages
+	// without end.
 	maxLogins = 3
 )
 

@@ -35,18 +35,19 @@ func (s *server) headers(ctx context.Context) (http.Header, error) {
 	return headers, nil
 }
 
-// signer adds the configured headers and the login's token, for the server's own
+// authTransport adds the configured headers and the login's token, for the server's own
 // origin alone.
-type signer struct {
+type authTransport struct {
 	origin  *url.URL
 	headers http.Header
 	login   *login // or nil
 	repair  func(message []byte) []byte
-	// misfit is set by a status that may mean the older transport.
-	misfit atomic.Bool
+	// maybeSSE is set by an HTTP status which suggests that the server has only the
+	// older SSE transport.
+	maybeSSE atomic.Bool
 }
 
-func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
+func (s *authTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Scheme != s.origin.Scheme || req.URL.Host != s.origin.Host {
 		return nil, fmt.Errorf("the server points to %s; if that is right, configure it as the URL", req.URL.Host)
 	}
@@ -71,7 +72,7 @@ func refused(response *http.Response) bool {
 		response.StatusCode == http.StatusForbidden && strings.Contains(response.Header.Get("WWW-Authenticate"), "insufficient_scope")
 }
 
-func (s *signer) send(req *http.Request, again bool) (response *http.Response, token string, err error) {
+func (s *authTransport) send(req *http.Request, again bool) (response *http.Response, token string, err error) {
 	req = req.Clone(req.Context())
 	if again && req.GetBody != nil {
 		req.Body, err = req.GetBody()
@@ -95,7 +96,7 @@ func (s *signer) send(req *http.Request, again bool) (response *http.Response, t
 		return nil, "", err
 	}
 	if code := response.StatusCode; code/100 == 4 && !refused(response) {
-		s.misfit.Store(true)
+		s.maybeSSE.Store(true)
 	}
 	if response.StatusCode == http.StatusOK {
 		repairBody(response, s.repair)

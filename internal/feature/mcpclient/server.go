@@ -93,7 +93,7 @@ func (s *server) begin() {
 	}
 }
 
-// connected returns the link, and first makes one if there is none that lives.
+// connected returns the link, and first connects if there is none or it has ended.
 func (s *server) connected(ctx context.Context) (*link, error) {
 	select {
 	case s.turn <- struct{}{}:

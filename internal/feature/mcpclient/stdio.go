@@ -47,7 +47,7 @@ func (s *server) startProcess(ctx context.Context) (*process, error) {
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	if env["PATH"] != "" { // The program is looked up on the server's own.
+	if env["PATH"] != "" { // The program is looked up on the server's own PATH.
 		cmd.Args = append([]string{"/usr/bin/env"}, cmd.Args...)
 	}
 	started, err := s.pool.children.Start(ctx, cmd)
@@ -111,7 +111,8 @@ func (p *process) ended() bool {
 	}
 }
 
-// explain adds how the program ended and its last words, unless it did answer.
+// explain adds the program's exit status and the end of its standard error, unless the
+// error came from the server itself.
 func (p *process) explain(said string, err error) string {
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && !errors.Is(err, sdk.ErrConnectionClosed) && !errors.Is(err, io.EOF) {
 		return answer.Message

@@ -34,7 +34,8 @@ func (s *server) adapt(offered []*sdk.Tool, resources bool) (tools []hame.Tool, 
 		byName["read_resource"] = s.readResource()
 	}
 	for _, t := range offered {
-		// A hint is the server's own word: it neither spares a question nor lets a call be repeated.
+		// The server's annotations are not trusted: "read-only" neither skips an
+		// approval nor lets a call be repeated.
 		byName[t.Name] = hame.Tool{
 			Description: text.Head(cmp.Or(t.Description, t.Title, t.Name), maxDescription), Schema: objectSchema(t.InputSchema),
 			Parallel: t.Annotations != nil && t.Annotations.ReadOnlyHint, Run: s.callTool(t.Name),
@@ -70,10 +71,11 @@ type running struct {
 	run   *hame.Run  // or nil
 	call  *hame.Call // or nil
 	token string
-	// silence ends the request. Progress winds it up again, and a question stops it.
-	silence *time.Timer
-	limit   time.Duration
-	asking  atomic.Bool
+	// idleTimer cancels the request when the server stays silent. A progress
+	// notification resets it, and it is stopped while the user is asked a question.
+	idleTimer *time.Timer
+	limit     time.Duration
+	asking    atomic.Bool
 	// unanswered is a question that nobody was there for.
 	unanswered atomic.Pointer[string]
 }
@@ -91,8 +93,8 @@ func (s *server) request(ctx context.Context, r *running, send func(context.Cont
 	r.ctx = ctx
 	r.token = rand.Text()
 	r.limit = cmp.Or(s.CallTimeout, callTime)
-	r.silence = time.AfterFunc(r.limit, func() { cancel(fmt.Errorf("it timed out, with no answer or progress for %v", r.limit)) })
-	defer r.silence.Stop()
+	r.idleTimer = time.AfterFunc(r.limit, func() { cancel(fmt.Errorf("it timed out, with no answer or progress for %v", r.limit)) })
+	defer r.idleTimer.Stop()
 	s.mu.Lock()
 	s.calls = append(s.calls, r)
 	s.mu.Unlock()
@@ -156,7 +158,7 @@ func (s *server) progress(_ context.Context, req *sdk.ProgressNotificationClient
 	for _, r := range s.calls {
 		if news := req.Params; news != nil && news.ProgressToken == any(r.token) && r.call != nil {
 			if !r.asking.Load() {
-				r.silence.Reset(r.limit)
+				r.idleTimer.Reset(r.limit)
 			}
 			count := fmt.Sprint(news.Progress)
 			if news.Total > 0 {

@@ -17,8 +17,9 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// readName holds the origin of the first outside text that a session, or one of
-// its subagents, has read. It outlasts compaction, as a summary can carry orders.
+// readName holds the origin of the first outside text that a session, or one of its
+// subagents, has read. It outlasts compaction, as a summary can repeat injected
+// instructions.
 const readName = "provenance/read"
 
 var tag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*outside-data)`) })

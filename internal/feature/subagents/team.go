@@ -78,7 +78,8 @@ type handoffs struct {
 
 const handoffsName = "tool/handoffs"
 
-// line returns the agents whose limits bind a session, its own last.
+// line returns the agents whose limits apply to a session: those that handed it off,
+// and last its own.
 func line(state *session.State) []string {
 	var h handoffs
 	if !state.Value(handoffsName, &h) || len(h.Agents) == 0 {

@@ -1,5 +1,6 @@
-// Package toolsearch keeps the list of tools short and its bytes fixed. What is
-// rarely used, too large or late goes behind the pair tool_search and tool_call.
+// Package toolsearch keeps the list of tools short and unchanging. A tool that is
+// rarely used, too large or late is deferred: the model finds it with tool_search, and
+// calls it through tool_call.
 package toolsearch
 
 import (
@@ -26,14 +27,14 @@ const (
 	windowShare     = 10 // a tenth
 )
 
-// Config says what goes behind the pair.
+// Config says which tools are deferred.
 type Config struct {
 	// Rare names the tools that are never offered directly.
 	Rare []string
-	// Closed, if it returns true, leaves the pair out.
+	// Closed, if it returns true, leaves out tool_search and tool_call.
 	Closed func(*hame.Run) bool
-	// Expected offers the pair even while nothing is behind it, for tools that
-	// may come late.
+	// Expected offers tool_search and tool_call even while nothing is deferred, for
+	// tools that may come late.
 	Expected func(*hame.Run) bool
 	// Denied names the hidden tools that the gates refuse. A call to one is passed
 	// on, so that it is refused and logged by its rule, as a direct call is.
@@ -42,7 +43,7 @@ type Config struct {
 
 type catalogue struct {
 	Config
-	latest sync.Map // *hame.Session to the []hame.Tool behind its pair
+	latest sync.Map // *hame.Session to its deferred []hame.Tool
 }
 
 // Middleware goes after all that add, remove or hide tools: it never reveals a
@@ -73,7 +74,8 @@ func (s *catalogue) configure(_ context.Context, r *hame.Run, setup *hame.Setup)
 		}
 		return llm.Tool{}, false
 	}
-	// Another agent's turn costs the cache anyway, so it chooses afresh.
+	// A handoff invalidates the provider's cache anyway, so the tools are chosen
+	// afresh.
 	fresh := state.Config.System == "" && state.Config.Tools == nil || state.Config.Agent != setup.Name
 	direct := fresh && small(setup.Tools, state.Facts(setup.Model.Info()).Window)
 	var behind, reachable, shown []hame.Tool
@@ -93,7 +95,7 @@ func (s *catalogue) configure(_ context.Context, r *hame.Run, setup *hame.Setup)
 		case !was || fresh:
 		case old.Description == t.Description && schema.Equal(old.Schema, t.Schema):
 			continue
-		default: // The model keeps the old words; a call finds the real tool, which comes first.
+		default: // The model keeps the old description; a call finds the real tool, which comes first.
 			shown = append(shown, hame.Tool{Name: old.Name, Description: old.Description, Schema: old.Schema})
 		}
 		setup.Tools[i].Hidden = true
@@ -161,7 +163,7 @@ func (s *catalogue) announce(_ context.Context, r *hame.Run) (session.Jump, erro
 	return session.Continue, r.Set("known", known)
 }
 
-// summary says in a few words what is behind the pair.
+// summary names the deferred tools in a few words.
 func summary(behind []hame.Tool) string {
 	counts := map[string]int{}
 	for _, t := range behind {

@@ -21,16 +21,16 @@ type FileDiff struct {
 
 // Diff gives what the agent changed in a session, less what was rewound, in
 // git's format. A file that the user changed in between comes in several parts.
-func (k *Keeper) Diff(ctx context.Context, sessions session.Store, id string) ([]FileDiff, error) {
+func (m *Manager) Diff(ctx context.Context, sessions session.Store, id string) ([]FileDiff, error) {
 	all, err := spans(ctx, sessions, id, snapshot.ID{})
 	if err != nil || len(all) == 0 {
 		return []FileDiff{}, err
 	}
 	var store *snapshot.Store
 	if last := &all[len(all)-1]; last.to == (snapshot.ID{}) {
-		last.to, store, err = k.take(ctx)
+		last.to, store, err = m.take(ctx)
 	} else {
-		store, err = k.opened(ctx)
+		store, err = m.opened(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -45,13 +45,13 @@ func (k *Keeper) Diff(ctx context.Context, sessions session.Store, id string) ([
 	return diffs, err
 }
 
-func (k *Keeper) opened(ctx context.Context) (*snapshot.Store, error) {
-	k.scanning.Lock()
-	defer k.scanning.Unlock()
+func (m *Manager) opened(ctx context.Context) (*snapshot.Store, error) {
+	m.scanning.Lock()
+	defer m.scanning.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
-	err := k.open(ctx)
-	return k.store, err
+	err := m.open(ctx)
+	return m.store, err
 }
 
 func netChanges(ctx context.Context, store snapshot.Source, all []span) ([]snapshot.Change, error) {

@@ -9,8 +9,8 @@ import (
 
 // Save copies the workspace as it is now into objects, and logs that, so that
 // another machine can Restore it. Call it between a session's actions.
-func (k *Keeper) Save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
-	tree, store, err := k.take(ctx)
+func (m *Manager) Save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
+	tree, store, err := m.take(ctx)
 	var last record
 	if err != nil || log.State().Value(savedValue, &last) && last.Tree == tree {
 		return err

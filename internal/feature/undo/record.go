@@ -55,8 +55,8 @@ func (r record) event() *session.Stored {
 	return stored(treeValue, r)
 }
 
-// unclosed reports changes that no snapshot has followed yet.
-func unclosed(state *session.State) bool {
+// hasOpenSpan reports changes that no snapshot has followed yet.
+func hasOpenSpan(state *session.State) bool {
 	var last record
 	return state.Value(treeValue, &last) && last.By != ""
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Plan works out a rewind, and changes nothing.
-func (k *Keeper) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
+func (m *Manager) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
 	p := newPlan(log, t)
 	if err := p.resolveTarget(ctx, log, t); err != nil {
 		return nil, TargetError{err}
@@ -22,8 +22,8 @@ func (k *Keeper) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, e
 	if _, taken := log.State().Values[treeValue]; !taken || !p.Files {
 		return p, nil
 	}
-	if err := k.planFiles(ctx, log, p); err != nil {
-		return nil, fmt.Errorf("the files of %s cannot be put back: %w; --conversation rewinds the conversation alone", k.workspace, err)
+	if err := m.planFiles(ctx, log, p); err != nil {
+		return nil, fmt.Errorf("the files of %s cannot be put back: %w; --conversation rewinds the conversation alone", m.workspace, err)
 	}
 	return p, nil
 }
@@ -58,8 +58,8 @@ func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) er
 	return nil
 }
 
-func (k *Keeper) planFiles(ctx context.Context, log *session.Log, p *Plan) error {
-	now, store, err := k.take(ctx)
+func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) error {
+	now, store, err := m.take(ctx)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (k *Keeper) planFiles(ctx context.Context, log *session.Log, p *Plan) error
 		}
 		changes, err := s.changes(ctx, store)
 		for i := 0; err == nil && i < len(changes); i++ {
-			err = r.takeBack(ctx, changes[i])
+			err = r.revert(ctx, changes[i])
 		}
 		if err != nil {
 			return err
@@ -84,10 +84,12 @@ func (k *Keeper) planFiles(ctx context.Context, log *session.Log, p *Plan) error
 	return r.finish(ctx, p)
 }
 
-// reversal takes changes back on paper, the latest first.
+// reversal works out the effect of reverting changes, the latest first, without
+// touching a file.
 type reversal struct {
 	tree *snapshot.Tree
-	// wanted leads from what a path is now to what it is to be.
+	// wanted holds, for each path, the change from its present state to its target
+	// state.
 	wanted map[string]*snapshot.Change
 	kept   map[string]string
 }
@@ -103,7 +105,7 @@ func (r *reversal) state(ctx context.Context, path string) (*snapshot.Change, er
 	return r.wanted[path], err
 }
 
-func (r *reversal) takeBack(ctx context.Context, c snapshot.Change) error {
+func (r *reversal) revert(ctx context.Context, c snapshot.Change) error {
 	want, err := r.state(ctx, c.Path)
 	switch {
 	case want.After == c.Before && !c.Before.LeftOut():
@@ -204,7 +206,7 @@ var ErrOutdated = errors.New("the session or its files changed after the rewind 
 
 // Apply carries a plan out. It is logged first, so that it can be undone even
 // if it is cut short.
-func (k *Keeper) Apply(ctx context.Context, log *session.Log, p *Plan) error {
+func (m *Manager) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	if log.State().Seq != p.head {
 		return ErrOutdated
 	}
@@ -212,18 +214,18 @@ func (k *Keeper) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	var events []session.Data
 	if len(p.changes) == 0 {
 		events = append(events, intent)
-		if p.now != (snapshot.ID{}) && unclosed(log.State()) {
+		if p.now != (snapshot.ID{}) && hasOpenSpan(log.State()) {
 			events = append(events, record{Tree: p.now}.event())
 		}
-	} else if err := k.applyFiles(ctx, log, p, intent); err != nil {
+	} else if err := m.applyFiles(ctx, log, p, intent); err != nil {
 		return err
 	}
 	events = append(events, p.conversationEvents()...)
 	return errors.Join(log.Append(ctx, session.FromUser, events...), log.Sync(ctx))
 }
 
-func (k *Keeper) applyFiles(ctx context.Context, log *session.Log, p *Plan, intent session.Data) error {
-	now, store, err := k.take(ctx)
+func (m *Manager) applyFiles(ctx context.Context, log *session.Log, p *Plan, intent session.Data) error {
+	now, store, err := m.take(ctx)
 	if err != nil {
 		return err
 	}
@@ -242,10 +244,10 @@ func (k *Keeper) applyFiles(ctx context.Context, log *session.Log, p *Plan, inte
 	if err := errors.Join(log.Append(ctx, session.FromUser, intent, record{Tree: now, By: byRewind}.event()), log.Sync(ctx)); err != nil {
 		return err
 	}
-	if err = snapshot.Apply(ctx, store, k.workspace, p.changes); err != nil {
+	if err = snapshot.Apply(ctx, store, m.workspace, p.changes); err != nil {
 		err = fmt.Errorf("the rewind is incomplete; fix this and run it again, or undo it: %w", err)
 	}
-	now, _, takeErr := k.take(context.WithoutCancel(ctx))
+	now, _, takeErr := m.take(context.WithoutCancel(ctx))
 	if takeErr != nil {
 		return errors.Join(err, takeErr)
 	}

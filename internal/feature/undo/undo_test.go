@@ -85,7 +85,7 @@ func (r *rig) user(command string) string {
 	return string(out)
 }
 
-func (r *rig) with(work func(*Keeper, *session.Log)) {
+func (r *rig) with(work func(*Manager, *session.Log)) {
 	r.Helper()
 	k := New(r.data, r.dir)
 	defer k.Close()
@@ -97,7 +97,7 @@ func (r *rig) with(work func(*Keeper, *session.Log)) {
 
 func (r *rig) rewind(t Target) (plan *Plan) {
 	r.Helper()
-	r.with(func(k *Keeper, log *session.Log) {
+	r.with(func(k *Manager, log *session.Log) {
 		var err error
 		plan, err = k.Plan(r.Context(), log, t)
 		must(r, err)
@@ -193,7 +193,7 @@ func TestChangesDuringAPauseAreTheUsers(t *testing.T) {
 	})}
 	result, _ := r.drive(t.Context(), "go", bash("touch a"), bash("touch b"))
 	r.user("touch mine")
-	r.with(func(_ *Keeper, log *session.Log) {
+	r.with(func(_ *Manager, log *session.Log) {
 		_, err := log.Answer(t.Context(), result.Pending[0].ID, session.Answer{Allow: true})
 		must(t, err)
 	})
@@ -234,7 +234,7 @@ func TestAKilledRunsLastCommandIsCovered(t *testing.T) {
 func TestAPlanIsRefusedOnceItsFilesChange(t *testing.T) {
 	r := newRig(t)
 	r.run(bash("echo 1 >a"))
-	r.with(func(k *Keeper, log *session.Log) {
+	r.with(func(k *Manager, log *session.Log) {
 		plan, err := k.Plan(t.Context(), log, Target{})
 		must(t, err)
 		r.user("echo 2 >a")
@@ -249,7 +249,7 @@ func TestDiffAppliesWithGit(t *testing.T) {
 	r.user("echo user >mine")
 	r.run(bash("echo 3 >a; rm tmp; printf new >'b c'"))
 	patch := ""
-	r.with(func(k *Keeper, _ *session.Log) {
+	r.with(func(k *Manager, _ *session.Log) {
 		diffs, err := k.Diff(t.Context(), &r.store, "s")
 		must(t, err)
 		for _, d := range diffs {
@@ -306,7 +306,7 @@ func (o objects) Put(_ context.Context, id snapshot.ID, data []byte) error {
 func TestAWorkspaceMoves(t *testing.T) {
 	r := newRig(t)
 	r.run(bash("mkdir -p d/e; echo 1 >d/a; seq 100000 >long; chmod 700 d/a; ln -s d/a link; touch empty"))
-	r.with(func(k *Keeper, log *session.Log) {
+	r.with(func(k *Manager, log *session.Log) {
 		remote := objects{}
 		dir := t.TempDir()
 		must(t, k.Save(t.Context(), log, remote))

@@ -67,10 +67,12 @@ func copyAttributes(dir *os.Root, name string, to *os.File) {
 	if err != nil || size == 0 {
 		return
 	}
-	names, value := make([]byte, size), make([]byte, 64<<10)
-	if size, err = unix.Flistxattr(int(from.Fd()), names); err != nil {
+	names := make([]byte, size)
+	size, err = unix.Flistxattr(int(from.Fd()), names)
+	if err != nil {
 		return
 	}
+	value := make([]byte, 64<<10)
 	for attribute := range strings.SplitSeq(string(names[:size]), "\x00") {
 		if n, err := unix.Fgetxattr(int(from.Fd()), attribute, value); err == nil {
 			unix.Fsetxattr(int(to.Fd()), attribute, value[:n], 0)

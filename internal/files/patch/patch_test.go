@@ -14,10 +14,10 @@ var updates = []struct{ name, text, chunks, want, fails string }{
 	{"empty context", "a\n\nb\n", "@@\n a\n\n-b\n+c\n\n", "a\n\nc\n", ""},
 	{"line ranges", "a\n", "@@ -1,1 +1,1 @@\n-a\n+b", "b\n", ""},
 	{"marker as context", "*** Add File: x\na\n", "@@\n-*** Add File: x\n a", "a\n", ""},
-	{"F1 CRLF", "a\r\nb\r\n", "@@\n a\n+n\n b", "a\r\nn\r\nb\r\n", ""},
-	{"F4 tabs", "all:\n\tgo a\n", "@@\n-    go a\n+    go b", "all:\n\tgo b\n", ""},
-	{"F4 unknown depth", "all:\n\tgo a\n", "@@\n-    go a\n+        go b", "", "use tabs"},
-	{"F5 context keeps its bytes", "“a”  \nb\n", "@@\n \"a\"\n-b\n+c", "“a”  \nc\n", ""},
+	{"CRLF", "a\r\nb\r\n", "@@\n a\n+n\n b", "a\r\nn\r\nb\r\n", ""},
+	{"tabs", "all:\n\tgo a\n", "@@\n-    go a\n+    go b", "all:\n\tgo b\n", ""},
+	{"unknown depth", "all:\n\tgo a\n", "@@\n-    go a\n+        go b", "", "use tabs"},
+	{"context keeps its bytes", "“a”  \nb\n", "@@\n \"a\"\n-b\n+c", "“a”  \nc\n", ""},
 	{"missing", "alpha one\n", "@@\n-alpha two\n+b", "", "alpha one"},
 	{"no chunk", "a\n", "", "", "no chunk"},
 	{"no prefix", "a\n", "@@\nb", "", "must start with"},
@@ -42,7 +42,7 @@ func TestUpdates(t *testing.T) {
 	}
 }
 
-func TestN1APatchThatIsCutShortIsRefused(t *testing.T) {
+func TestAPatchThatIsCutShortIsRefused(t *testing.T) {
 	whole := strings.TrimSpace(wrap("@@\n-a\n+b"))
 	for n := range len(whole) {
 		if _, err := Parse(whole[:n]); err == nil {

@@ -193,7 +193,7 @@ func (a *app) serveCommand() *cobra.Command {
 
 func (a *app) patchCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "patch SESSION", Short: "Print what a session has changed in its workspace", Args: cobra.ExactArgs(1),
+		Use: "patch SESSION", Short: "Print what a session has changed in its workspace", Args: cli.ArgCount(1, 1),
 		Example: "  hame-fleet patch fix | git apply",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			store, err := a.openStore(cmd.Context())

@@ -28,7 +28,7 @@ func (a *app) submitCommand() *cobra.Command {
 standard output as JSON Lines, and progress to standard error. Submitting the same
 file again starts nothing twice: it waits for the same sessions. Exit 0 if all are done.`,
 		Example: `  echo '{"prompt": "Fix the typos.", "git": "https://example.com/site.git"}' | hame-fleet submit - > results.jsonl`,
-		Args:    cobra.ExactArgs(1),
+		Args:    cli.ArgCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var digest string
 			batch.Tasks, digest, err = readTasks(args[0])

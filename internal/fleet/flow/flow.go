@@ -35,9 +35,9 @@ const (
 	Cancel = "cancel"
 )
 
-// Silence is how long a worker may miss its heartbeats, and then how long it may
+// WorkerTimeout is how long a worker may miss its heartbeats, and then how long it may
 // leave an activity waiting, before it is taken for dead.
-const Silence = 10 * time.Second
+const WorkerTimeout = 10 * time.Second
 
 // Linger is how long a workflow at rest remembers its worker. Then it ends, and
 // the next signal starts another.
@@ -151,7 +151,7 @@ func runSubagent(ctx workflow.Context, at Cursor) (rested bool, _ error) {
 // runPermit ends when one more model request may be sent.
 func runPermit(ctx workflow.Context) error {
 	queue := ModelQueue(workflow.GetInfo(ctx).TaskQueueName)
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{TaskQueue: queue, StartToCloseTimeout: Silence, DisableEagerExecution: true})
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{TaskQueue: queue, StartToCloseTimeout: WorkerTimeout, DisableEagerExecution: true})
 	return workflow.ExecuteActivity(ctx, Permit).Get(ctx, nil)
 }
 
@@ -190,7 +190,7 @@ const forever = 365 * 24 * time.Hour
 
 func (d *driver) onHost(ctx workflow.Context, attempts int32) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: d.Host, ScheduleToStartTimeout: Silence, HeartbeatTimeout: Silence, StartToCloseTimeout: forever,
+		TaskQueue: d.Host, ScheduleToStartTimeout: WorkerTimeout, HeartbeatTimeout: WorkerTimeout, StartToCloseTimeout: forever,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumAttempts: attempts},
 	})
 }
@@ -198,8 +198,8 @@ func (d *driver) onHost(ctx workflow.Context, attempts int32) workflow.Context {
 // claim asks the worker that has the workspace, or else any.
 func (d *driver) claim(ctx workflow.Context) error {
 	where := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		HeartbeatTimeout: Silence, StartToCloseTimeout: forever, DisableEagerExecution: true,
-		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: Silence},
+		HeartbeatTimeout: WorkerTimeout, StartToCloseTimeout: forever, DisableEagerExecution: true,
+		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: WorkerTimeout},
 	})
 	if d.Host != "" {
 		where = d.onHost(ctx, 1)

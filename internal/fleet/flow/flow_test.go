@@ -31,7 +31,7 @@ func TestStoredHistoriesReplay(t *testing.T) {
 func TestAChangedWorkflowFailsTheReplay(t *testing.T) {
 	replayer := worker.NewWorkflowReplayer()
 	replayer.RegisterWorkflowWithOptions(func(ctx workflow.Context, at Cursor) error {
-		if err := workflow.Sleep(ctx, Silence); err != nil {
+		if err := workflow.Sleep(ctx, WorkerTimeout); err != nil {
 			return err
 		}
 		return runSession(ctx, at)

@@ -18,8 +18,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// patience is how long a statement is tried while the database is away.
-const patience = time.Minute
+// retryTimeout is how long a statement is tried while the database is away.
+const retryTimeout = time.Minute
 
 // ErrUnavailable says that the database stayed out of reach. A write that ends
 // with it may have happened.
@@ -104,7 +104,7 @@ func migrate(ctx context.Context, tx pgx.Tx) error {
 
 // try repeats do through a restart or a failover of the database.
 func (s *Store) try(ctx context.Context, do func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, patience)
+	bounded, cancel := context.WithTimeout(ctx, retryTimeout)
 	defer cancel()
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Second) {
 		err := do(bounded)

@@ -20,7 +20,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Use:     "approve SESSION [ID]",
 		Short:   "Approve the call that a session waits on, or all of them",
 		Example: "  hame approve fix && hame run --session fix",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    ArgCount(1, 2),
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		return a.answer(ctx, store, id, answer, func(pending []session.Question) []session.Question {
 			return slices.DeleteFunc(named(pending, rest), func(q session.Question) bool { return q.Text != "" })
@@ -35,7 +35,7 @@ func (a *app) denyCommand() *cobra.Command {
 	cmd := a.sessionCommand(&cobra.Command{
 		Use:   "deny SESSION [ID]",
 		Short: "Refuse the call that a session waits on, or all of them",
-		Args:  cobra.RangeArgs(1, 2),
+		Args:  ArgCount(1, 2),
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		return a.answer(ctx, store, id, answer, func(pending []session.Question) []session.Question { return named(pending, rest) })
 	})
@@ -48,7 +48,7 @@ func (a *app) answerCommand() *cobra.Command {
 	cmd := a.sessionCommand(&cobra.Command{
 		Use:   "answer SESSION TEXT",
 		Short: "Answer the question that a session waits on",
-		Args:  cobra.MinimumNArgs(2),
+		Args:  ArgCount(2, unlimited),
 	}, func(ctx context.Context, store session.Store, id string, words []string) error {
 		return a.answer(ctx, store, id, session.Answer{Allow: true, Text: strings.Join(words, " ")}, func(pending []session.Question) []session.Question {
 			questions := slices.DeleteFunc(named(pending, ids), func(q session.Question) bool { return q.Text == "" })

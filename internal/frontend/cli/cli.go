@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -56,9 +57,6 @@ func execute(args []string, command func(*app) *cobra.Command) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
-		if strings.Contains(err.Error(), "arg(s)") { // Cobra only counts them.
-			err = fmt.Errorf("wrong number of arguments; the form is: %s", cmd.UseLine())
-		}
 		err = usage("%w\nSee `%s --help`.", err, cmd.CommandPath())
 	}
 	if err == nil && a.stdout.failure() != nil {
@@ -119,6 +117,20 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
+// unlimited is ArgCount's upper bound for a command that has none.
+const unlimited = math.MaxInt
+
+// ArgCount checks the number of arguments. Unlike Cobra's own checks, its error
+// shows the form of the command.
+func ArgCount(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("wrong number of arguments; the form is: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
 // withJSON gives a command the --json flag.
 func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
@@ -163,7 +175,7 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 	answer := make(chan string, 1)
 	go func() {
 		var word string
-		_, _ = fmt.Fscanln(a.stdin, &word) // no word is a no
+		_, _ = fmt.Fscanln(a.stdin, &word) // a failed read counts as no
 		answer <- strings.ToLower(word)
 	}()
 	select {
@@ -193,7 +205,7 @@ func (a *app) store() (session.Store, settings.Dirs, error) {
 // sessionCommand makes a command whose first argument is a stored session.
 func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, store session.Store, id string, rest []string) error) *cobra.Command {
 	if cmd.Args == nil {
-		cmd.Args = cobra.ExactArgs(1)
+		cmd.Args = ArgCount(1, 1)
 	}
 	cmd.ValidArgsFunction = a.completeSession
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -214,7 +226,7 @@ func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s
 
 func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	if store, _, err := a.store(); err == nil && len(args) == 0 {
-		all, _ := session.List(cmd.Context(), store) // nothing to offer is answer enough
+		all, _ := session.List(cmd.Context(), store) // on failure, complete nothing
 		for _, s := range all[:min(len(all), 200)] {
 			ids = append(ids, s.ID+"\t"+s.Title)
 		}

@@ -113,7 +113,7 @@ func examineSandbox() finding {
 	defer box.Close()
 	status := box.Status()
 	cure := status.Cure
-	status.Cure = "" // String only points here.
+	status.Cure = "" // Status.String only refers to this command.
 	f := finding{"sandbox", "ok", strings.TrimPrefix(status.String(), "sandbox: ")}
 	if cure != "" {
 		f.Detail += ". " + cure

@@ -21,7 +21,7 @@ func (a *app) evalCommand() *cobra.Command {
 		Long: `Run a folder of tasks, and report passes, tokens, cost and time. A task is a folder with prompt.md,
 the starting files in tree/, and check.sh, which the agent never sees and which exits 0 for good work.`,
 		Example: "  hame eval evals/tasks --model openai/gpt-6-luna --repeat 3",
-		Args:    cobra.ExactArgs(1),
+		Args:    ArgCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if config.Repeat < 1 || config.Repeat > 1000 || config.Parallel < 1 {
 				return usage("--repeat takes 1 to 1000, and --parallel at least 1")

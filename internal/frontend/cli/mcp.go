@@ -121,7 +121,7 @@ func describeServers(w io.Writer, all []mcpclient.Status) {
 func (a *app) mcpLogin(trust *bool) *cobra.Command {
 	var noBrowser bool
 	cmd := a.withJSON(&cobra.Command{
-		Use: "login SERVER", Short: "Log in to a remote server, in your browser", Args: cobra.ExactArgs(1),
+		Use: "login SERVER", Short: "Log in to a remote server, in your browser", Args: ArgCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, options, err := a.server(args[0], *trust)
 			if err != nil {
@@ -160,7 +160,7 @@ func (a *app) browse(open bool) func(context.Context, string) error {
 
 func (a *app) mcpLogout(trust *bool) *cobra.Command {
 	return a.withJSON(&cobra.Command{
-		Use: "logout SERVER", Short: "Forget the login to a remote server", Args: cobra.ExactArgs(1),
+		Use: "logout SERVER", Short: "Forget the login to a remote server", Args: ArgCount(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			server, options, err := a.server(args[0], *trust)
 			if err == nil {
@@ -176,7 +176,7 @@ func (a *app) mcpLogout(trust *bool) *cobra.Command {
 
 func (a *app) mcpCall(trust *bool) *cobra.Command {
 	return a.withJSON(&cobra.Command{
-		Use: "call SERVER TOOL [JSON]", Short: "Call one tool yourself, with no model and no rules", Args: cobra.RangeArgs(2, 3),
+		Use: "call SERVER TOOL [JSON]", Short: "Call one tool yourself, with no model and no rules", Args: ArgCount(2, 3),
 		Example: `  hame mcp call files list_directory '{"path": "."}'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			call := &hame.Call{Args: json.RawMessage(append(args, "{}")[2])}

@@ -29,7 +29,7 @@ func (a *app) mcpAdd() *cobra.Command {
 	var transport string
 	var env, headers []string
 	cmd := a.withJSON(&cobra.Command{
-		Use: "add NAME (URL | -- COMMAND [ARG...])", Short: "Add a server", Args: cobra.MinimumNArgs(2),
+		Use: "add NAME (URL | -- COMMAND [ARG...])", Short: "Add a server", Args: ArgCount(2, unlimited),
 		Example: `  hame mcp add files -- npx -y @modelcontextprotocol/server-filesystem .
   hame mcp add --scope user --header 'Authorization: Bearer ${TRACKER_TOKEN}' tracker https://tracker.example/mcp`,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -132,7 +132,7 @@ func editServers(s *settings.Settings, path string, change func(at string, known
 func (a *app) mcpRemove() *cobra.Command {
 	var scope string
 	cmd := a.withJSON(&cobra.Command{
-		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Take a server out of hame's settings or .mcp.json", Args: cobra.ExactArgs(1),
+		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Take a server out of hame's settings or .mcp.json", Args: ArgCount(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			s, err := a.settings(true)
 			if err != nil {

@@ -18,7 +18,7 @@ func (a *app) modelsCommand() *cobra.Command {
 		Use:   "models [TEXT]",
 		Short: "List the known models, with window, price and what kind each is",
 		Long:  "List the known models, or those whose name holds TEXT. A model that is not listed works too.",
-		Args:  cobra.MaximumNArgs(1),
+		Args:  ArgCount(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			h, err := a.harness()
 			if err != nil {

@@ -34,12 +34,12 @@ func (a *app) rewindCommand() *cobra.Command {
 			return err
 		}
 		defer log.Close()
-		keeper, err := a.keeper(log.State())
+		undoManager, err := a.undoManager(log.State())
 		if err != nil {
 			return err
 		}
-		defer keeper.Close()
-		plan, err := keeper.Plan(ctx, log, target)
+		defer undoManager.Close()
+		plan, err := undoManager.Plan(ctx, log, target)
 		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return asUsage(err)
 		}
@@ -51,7 +51,7 @@ func (a *app) rewindCommand() *cobra.Command {
 			return errors.New("nothing was changed")
 		}
 		if !dryRun {
-			if err := keeper.Apply(ctx, log, plan); err != nil {
+			if err := undoManager.Apply(ctx, log, plan); err != nil {
 				return err
 			}
 		}
@@ -82,8 +82,8 @@ func (a *app) printRewind(plan *undo.Plan, applied, shown bool) error {
 	})
 }
 
-// keeper returns the snapshots of the workspace that a session worked in. Close it.
-func (a *app) keeper(state *session.State) (*undo.Keeper, error) {
+// undoManager returns the snapshots of the workspace that a session worked in. Close it.
+func (a *app) undoManager(state *session.State) (*undo.Manager, error) {
 	_, dirs, err := a.store()
 	if err != nil {
 		return nil, err
@@ -101,12 +101,12 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		keeper, err := a.keeper(state)
+		undoManager, err := a.undoManager(state)
 		if err != nil {
 			return err
 		}
-		defer keeper.Close()
-		files, err := keeper.Diff(ctx, store, id)
+		defer undoManager.Close()
+		files, err := undoManager.Diff(ctx, store, id)
 		if err != nil {
 			return err
 		}

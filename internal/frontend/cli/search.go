@@ -17,7 +17,7 @@ func (a *app) searchCommand() *cobra.Command {
 	var here, subagents bool
 	query := recall.Query{Results: true, Context: 120}
 	cmd := a.withJSON(&cobra.Command{
-		Use: "search TEXT", Short: "Find the sessions with a message that has all these words", Args: cobra.MinimumNArgs(1),
+		Use: "search TEXT", Short: "Find the sessions with a message that has all these words", Args: ArgCount(1, unlimited),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			store, _, err := a.store()
 			if err != nil {

@@ -106,7 +106,7 @@ func (a *app) forkCommand() *cobra.Command {
 		Short:   "Go on from a session, or one of its steps, in a new one",
 		Long:    "Go on from a session, or from before one of its steps, in a new one, whose name is printed. Files are not changed; see hame rewind.",
 		Example: "  hame sessions fork fix retry --step 7\n  hame run --session retry --model openai/gpt-6.1-sol",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    ArgCount(1, 2),
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		seq, err := session.BeforeStep(ctx, store, id, step)
 		if err != nil {
@@ -130,7 +130,7 @@ func (a *app) forkCommand() *cobra.Command {
 
 func (a *app) removeCommand() *cobra.Command {
 	return a.sessionCommand(&cobra.Command{
-		Use: "rm SESSION...", Aliases: []string{"remove"}, Args: cobra.MinimumNArgs(1),
+		Use: "rm SESSION...", Aliases: []string{"remove"}, Args: ArgCount(1, unlimited),
 		Short: "Remove sessions, with their subagents; their forks stay whole",
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		all, err := session.List(ctx, store)

@@ -55,7 +55,7 @@ func (s *Server) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
-// knowsHost keeps out a page whose own name was made to point at this machine.
+// knowsHost checks the Host header, against DNS rebinding.
 func (s *Server) knowsHost(r *http.Request) bool {
 	name := (&url.URL{Host: r.Host}).Hostname()
 	if ip := net.ParseIP(name); ip != nil {

@@ -107,11 +107,11 @@ func (m *model) approval(d *dialog, q session.Question, answer func(session.Answ
 	t := &m.theme
 	width := m.log.Width
 	bar := t.Warn.On("│ ")
-	wish := "use " + text.Line(q.Tool, 80)
+	action := "use " + text.Line(q.Tool, 80)
 	if q.Tool == string(session.Network) {
-		wish = "reach a new host"
+		action = "reach a new host"
 	}
-	lines := style.Wrap(t.Bold.On(asker(q)+" wants to "+wish), width, bar, bar)
+	lines := style.Wrap(t.Bold.On(asker(q)+" wants to "+action), width, bar, bar)
 	if q.Preview != "" {
 		lines = append(lines, t.Diff(q.Preview, width, bar+"  ")...)
 		m.log.Previewed(q.Preview)

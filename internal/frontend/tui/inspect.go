@@ -97,11 +97,11 @@ func (m *model) showDiff(string) {
 	if !m.begun() {
 		return
 	}
-	keeper := m.keeper()
+	undoManager := m.undoManager()
 	id := m.session.ID()
 	m.begin("Comparing", func(ctx context.Context) func() {
-		defer keeper.Close()
-		files, err := keeper.Diff(ctx, m.harness.Store(), id)
+		defer undoManager.Close()
+		files, err := undoManager.Diff(ctx, m.harness.Store(), id)
 		return func() {
 			if m.check(err) && len(files) == 0 {
 				m.note("The agent has changed no file.")

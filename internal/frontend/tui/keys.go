@@ -137,13 +137,13 @@ func (m *model) openOutput() {
 	m.pick(d, "No call has run yet.")
 }
 
-// leave hands the terminal to another program, until comeBack.
+// leave hands the terminal to another program, until reclaimTerminal.
 func (m *model) leave() {
 	m.screen.Release()
 	m.away = true
 }
 
-func (m *model) comeBack() {
+func (m *model) reclaimTerminal() {
 	m.away = false
 	if err := m.screen.Resume(); err != nil {
 		m.quit(err)
@@ -156,7 +156,7 @@ func (m *model) editFile(path string, then func(error)) {
 	m.leave()
 	m.cmds = append(m.cmds, tea.ExecProcess(exec.CommandContext(m.ctx, "sh", "-c", "exec "+program+` "$1"`, "sh", path), func(err error) tea.Msg {
 		return func() {
-			m.comeBack()
+			m.reclaimTerminal()
 			if err != nil {
 				err = errors.New(program + " failed: " + err.Error() + "; set $EDITOR to an editor that works")
 			}
@@ -183,7 +183,7 @@ func (m *model) editOutside() {
 
 // readLines is the keyboard of plain mode, where the terminal does the editing.
 func (m *model) readLines() {
-	defer m.rescue()
+	defer m.recoverPanic()
 	lines := bufio.NewReader(m.In)
 	secret := make(chan bool, 1)
 	for hidden := false; ; hidden = <-secret {

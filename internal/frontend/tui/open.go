@@ -65,8 +65,8 @@ func (m *model) short(path string) string {
 	return text.Line(path, 300)
 }
 
-// open turns to a session, or opens the same one again with other options. If
-// that fails, the one before stays.
+// open switches to a session, or reopens the same one with other options. If that
+// fails, the current one stays open.
 func (m *model) open(id string, opts harness.Options, replay bool) {
 	old := m.session
 	before := m.Options

@@ -52,7 +52,8 @@ func (m *model) applyTheme() {
 	}
 }
 
-// notify calls the user back. The message is always our own text.
+// notify rings the bell or sends a desktop notification. The message is never a
+// model's text.
 func (m *model) notify(message string) {
 	switch how := m.preferences.notify; {
 	case how == "off" || m.away:

@@ -89,7 +89,7 @@ func (m *model) submit(line, shown string, followUp bool) bool {
 	return m.check(err) && m.send(hame.Input{Text: line, Attachments: attachments}, followUp)
 }
 
-// whenFree does something that needs the session to itself, if it is to be had.
+// whenFree runs an action that needs the session to itself, unless a job has it.
 func (m *model) whenFree(do func()) bool {
 	switch {
 	case m.session == nil:
@@ -199,7 +199,7 @@ func (m *model) watch() {
 // whether there was one.
 func (m *model) withdraw() bool {
 	if last := len(m.held) - 1; last >= 0 {
-		m.takeBack(m.held[last].Text, len(m.held[last].Attachments))
+		m.returnToPrompt(m.held[last].Text, len(m.held[last].Attachments))
 		m.held = m.held[:last]
 		return true
 	}
@@ -213,12 +213,12 @@ func (m *model) withdraw() bool {
 	}
 	waiting := state.Queue[last]
 	if m.check(m.session.Withdraw(m.ctx, waiting.Seq)) {
-		m.takeBack(llm.JoinText(waiting.Parts[:1]), len(waiting.Parts)-1)
+		m.returnToPrompt(llm.JoinText(waiting.Parts[:1]), len(waiting.Parts)-1)
 	}
 	return true
 }
 
-func (m *model) takeBack(message string, attachments int) {
+func (m *model) returnToPrompt(message string, attachments int) {
 	if m.Plain {
 		m.note("Withdrawn: " + text.Line(message, 200))
 		return

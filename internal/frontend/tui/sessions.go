@@ -76,8 +76,8 @@ func (m *model) compact(focus string) {
 	}
 }
 
-// keeper returns the workspace's snapshots. Close it.
-func (m *model) keeper() *undo.Keeper {
+// undoManager returns the workspace's snapshots. Close it.
+func (m *model) undoManager() *undo.Manager {
 	return undo.New(m.dirs.Data, m.session.Dirs().Workspace)
 }
 

@@ -182,15 +182,15 @@ func (m *model) pump(program *tea.Program) {
 // goroutine.
 func (m *model) spawn(work func() (then func())) {
 	m.workers.Go(func() {
-		defer m.rescue()
+		defer m.recoverPanic()
 		if then := work(); then != nil {
 			m.box.post(then)
 		}
 	})
 }
 
-// rescue turns a goroutine's panic into an orderly exit.
-func (m *model) rescue() {
+// recoverPanic turns a goroutine's panic into an orderly exit.
+func (m *model) recoverPanic() {
 	if r := recover(); r != nil {
 		err := panicked(r)
 		m.box.post(func() { m.quit(err) })
@@ -290,7 +290,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 		m.applyTheme()
 	case tea.ResumeMsg:
-		m.comeBack()
+		m.reclaimTerminal()
 	case func():
 		msg()
 	case wake:

@@ -14,7 +14,7 @@ import (
 	"github.com/hame/hame/llm"
 )
 
-func TestH6Repair(t *testing.T) {
+func TestPartsThatAProviderWouldRefuseAreRepaired(t *testing.T) {
 	noise := image.NewNRGBA(image.Rect(0, 0, 1100, 1000))
 	rand.NewChaCha8([32]byte{}).Read(noise.Pix)
 	var heavy, photo bytes.Buffer

@@ -98,7 +98,7 @@ func (c *Checker) Check(raw []byte) error {
 	return nil
 }
 
-// Args checks a call's arguments. It first mends what models often get wrong
+// Args checks a call's arguments. It first repairs what models often get wrong
 // and can mean only one thing: null for an optional argument, and a number or
 // a boolean in quotes.
 func (c *Checker) Args(args json.RawMessage) (json.RawMessage, error) {
@@ -119,8 +119,8 @@ func (c *Checker) Args(args json.RawMessage) (json.RawMessage, error) {
 			fields[name] = json.RawMessage(quoted)
 		}
 	}
-	if mended, _ := json.Marshal(fields); c.Check(mended) == nil {
-		return Compact(mended), nil
+	if repaired, _ := json.Marshal(fields); c.Check(repaired) == nil {
+		return Compact(repaired), nil
 	}
 	return args, err
 }

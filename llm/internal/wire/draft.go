@@ -21,10 +21,10 @@ type Draft struct {
 	// Resume is a field to add to the body, to get the rest of the reply.
 	Resume []byte
 
-	legs      []llm.Usage // The usage of the requests before the latest.
-	yield     func(llm.Chunk, error) bool
-	sent      int
-	abandoned bool
+	earlierUsage []llm.Usage // The usage of the requests before the latest.
+	yield        func(llm.Chunk, error) bool
+	sent         int
+	abandoned    bool
 }
 
 // Block is a part while it arrives.
@@ -82,8 +82,8 @@ func (d *Draft) emit(chunk llm.Chunk) {
 	d.abandoned = d.abandoned || !d.yield(chunk, nil)
 }
 
-func (d *Draft) nextLeg() {
-	d.legs = append(d.legs, d.Usage)
+func (d *Draft) nextRequest() {
+	d.earlierUsage = append(d.earlierUsage, d.Usage)
 	d.Usage = llm.Usage{}
 	d.Resume = nil
 	d.Complete = false
@@ -102,7 +102,7 @@ func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
 			part.Opaque = Marshal(block.Opaque)
 		}
 		if block.Kind == llm.KindCall {
-			// Some servers mend a cut call into valid JSON, so that is no proof that it is whole.
+			// Some servers repair a truncated call into valid JSON, so that is no proof that it is whole.
 			valid := json.Valid([]byte(part.Text)) && strings.HasPrefix(strings.TrimSpace(part.Text), "{")
 			cut := early && (!valid || i == len(d.Blocks)-1)
 			part.Call = new(llm.ParseCall(block.ID, ownName(block.Name, tools), part.Text, cut))
@@ -116,10 +116,10 @@ func (d *Draft) reply(info llm.Info, tools []llm.Tool) *llm.Reply {
 		}
 	}
 	cost := 0.0
-	for _, leg := range append(d.legs, d.Usage) {
-		reply.Usage = reply.Usage.Add(leg)
+	for _, usage := range append(d.earlierUsage, d.Usage) {
+		reply.Usage = reply.Usage.Add(usage)
 		if info.Price != nil {
-			cost += info.Price.Cost(leg)
+			cost += info.Price.Cost(usage)
 		}
 	}
 	if reply.Cost == nil && info.Price != nil {

@@ -23,11 +23,11 @@ func Marshal(value any) []byte {
 	if !utf8.Valid(data) {
 		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
 	}
-	mendSurrogates(data)
+	repairSurrogates(data)
 	return data
 }
 
-func mendSurrogates(data []byte) {
+func repairSurrogates(data []byte) {
 	for {
 		i := bytes.IndexByte(data, '\\')
 		if i < 0 {

@@ -88,7 +88,7 @@ func (m *Model) exchange(ctx context.Context, req *llm.Request, draft *Draft) er
 	if draft.Resume != nil {
 		body.Truncate(body.Len() - 1)
 		fmt.Fprintf(body, ",%s}", draft.Resume)
-		draft.nextLeg()
+		draft.nextRequest()
 	}
 	// The request outlives ctx for a moment, so that its connection can be reused.
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))

@@ -54,7 +54,7 @@ func TestFailuresAreSorted(t *testing.T) {
 	}
 }
 
-func TestM5SchemasAreAdapted(t *testing.T) {
+func TestSchemasAreAdapted(t *testing.T) {
 	for raw, want := range map[string]string{
 		`true`: `{"type":"object","properties":{}}`,
 		`{"type":"object","properties":{"z":{},"$ref_":{}}}`:                                   `{"description":"Also has the optional property \"$ref_\": {}","properties":{"z":{}},"type":"object"}`,

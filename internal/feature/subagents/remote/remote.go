@@ -103,7 +103,8 @@ func advance(ctx context.Context, client *a2aclient.Client, c *hame.Call, prompt
 		prompt = answers[len(answers)-1]
 	}
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(prompt))
-	// The same id again lets the agent see a repeat after a crash for what it is.
+	// The message keeps its id after a crash, so that the agent can recognise a
+	// repeat.
 	message.ID = fmt.Sprintf("%s-%s-%d", c.Run.State().Created.Key, c.ID, len(answers))
 	message.TaskID = p.Task
 	message.ContextID = p.Context
@@ -132,7 +133,7 @@ func await(ctx context.Context, client *a2aclient.Client, task *a2a.Task) (_ *a2
 	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), hame.ErrDetach) {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
-		_, _ = client.CancelTask(last, &a2a.CancelTaskRequest{ID: id}) // a courtesy
+		_, _ = client.CancelTask(last, &a2a.CancelTaskRequest{ID: id}) // best effort: the call has been cancelled already
 	}
 	return task, err
 }

@@ -34,9 +34,8 @@ const (
 // ErrHuge refuses a workspace that is past the limits.
 var ErrHuge = errors.New("the folder is too large")
 
-// Scanner takes snapshots of a workspace. It remembers what each file looked
-// like from outside, and reads only those that look different. It is for one
-// goroutine at a time.
+// Scanner takes snapshots of a workspace. It remembers each file's stat, and reads
+// only the files whose stat has changed. It is for one goroutine at a time.
 type Scanner struct {
 	store     *Store
 	workspace string
@@ -98,7 +97,8 @@ type scan struct {
 	entries, bytes atomic.Int64
 }
 
-// Take stores the workspace as it is now. After an error the Scanner is spent.
+// Take stores the workspace as it is now. After an error the Scanner must not be used
+// again.
 func (s *Scanner) Take(ctx context.Context) (ID, error) {
 	dir, err := nofollow.OpenSubdir(unix.AT_FDCWD, s.workspace)
 	if err != nil {

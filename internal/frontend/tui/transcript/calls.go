@@ -95,7 +95,8 @@ func (t *Transcript) subagent(u hame.Update) {
 	if i < 0 || u.Event == nil {
 		return
 	}
-	switch c := t.calls[i]; d := u.Event.Data.(type) {
+	c := t.calls[i]
+	switch d := u.Event.Data.(type) {
 	case *session.Replied:
 		c.steps++
 	case *session.Decided:

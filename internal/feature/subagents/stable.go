@@ -11,10 +11,10 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// Steady is the middleware that keeps task and handoff as a session was first
-// offered them, so that its requests keep their start when the agents' files
-// change. The news goes at the end of the conversation.
-func (t *Team) Steady() hame.Middleware {
+// StableTools is the middleware that keeps the definitions of task and handoff as a
+// session first had them, so that a change to the agents' files does not invalidate
+// the provider's cache. The model is told of the change in a note.
+func (t *Team) StableTools() hame.Middleware {
 	listing := agentsHeading + t.listing()
 	// outdated returns what the model has been offered, if that names other agents.
 	outdated := func(r *hame.Run, agent string) (task, handoff llm.Tool, ok bool) {

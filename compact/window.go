@@ -16,17 +16,20 @@ const (
 	unknownLimit = 128_000
 )
 
-// windowUse is how full the window is. It takes no longer for a long history.
+// windowUse measures how full the window is, in a time that does not depend on the
+// length of the history.
 type windowUse struct {
 	state *session.State
 	// window, limit and size are in the provider's tokens.
 	window, limit, size int
-	// estimate, and fixed for the system prompt and tools, are in ours.
+	// estimate is the whole request, and fixed its system prompt and tools, both in
+	// hame's estimated tokens.
 	estimate, fixed int
 	hide            []string
 }
 
-// limitOf leaves room for the reply, and a little for being wrong.
+// limitOf is the largest request to send: the window, less room for the reply and a
+// margin for errors of estimate.
 func limitOf(info llm.Info) int {
 	if info.Window == 0 {
 		return unknownLimit
@@ -53,24 +56,25 @@ func (j *job) measure() {
 }
 
 // fitTools hides tools, the last first, until the conversation has its share.
-func (g *windowUse) fitTools() (hidden int) {
-	entries := session.Manifest(&session.State{Config: g.state.Config}, session.Edit{})
+func (w *windowUse) fitTools() (hidden int) {
+	entries := session.Manifest(&session.State{Config: w.state.Config}, session.Edit{})
 	for _, e := range entries {
-		g.fixed += e.Tokens
+		w.fixed += e.Tokens
 	}
-	for i := len(entries) - 1; i > 1 && g.fixed > g.limit*3/5; i-- {
-		g.hide = append(g.hide, entries[i].Topic)
-		g.fixed = g.fixed - entries[i].Tokens
+	for i := len(entries) - 1; i > 1 && w.fixed > w.limit*3/5; i-- {
+		w.hide = append(w.hide, entries[i].Topic)
+		w.fixed = w.fixed - entries[i].Tokens
 		hidden += entries[i].Tokens
 	}
 	return hidden
 }
 
-// room is what the conversation may take, in our tokens. No token is less than a byte.
-func (g *windowUse) room() int {
+// room is how many estimated tokens the conversation may take. The provider's count is
+// capped at one token a byte.
+func (w *windowUse) room() int {
 	const least = 200
-	size := max(min(g.size, bytesPerToken*g.estimate), 1)
-	return max(g.limit*g.estimate/size-g.fixed, least)
+	size := max(min(w.size, bytesPerToken*w.estimate), 1)
+	return max(w.limit*w.estimate/size-w.fixed, least)
 }
 
 // cacheIsCold reports whether the provider's cache has nothing of a long conversation.
@@ -81,7 +85,7 @@ func (j *job) cacheIsCold() bool {
 	if info.Provider == "anthropic" {
 		life = 5 * time.Minute
 	}
-	return j.estimate > 2*worthMasking && !last.Time.IsZero() && (last.Model != info.Name() || time.Since(last.Time) > life)
+	return j.estimate > 2*minMaskSaving && !last.Time.IsZero() && (last.Model != info.Name() || time.Since(last.Time) > life)
 }
 
 func (j *job) noticeHidden() error {

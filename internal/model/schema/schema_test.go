@@ -1,0 +1,69 @@
+package schema_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/hame/hame/dev/testkit"
+	"github.com/hame/hame/internal/model/schema"
+)
+
+type order struct {
+	Name  string   `json:"name"`
+	Count int      `json:"count,omitempty"`
+	Rush  bool     `json:"rush,omitempty"`
+	Tags  []string `json:"tags,omitempty"`
+}
+
+func TestASchemaIsOfAnObjectAndHasNoListOfTypes(t *testing.T) {
+	raw, err := schema.For[order]()
+	testkit.Must(t, err)
+	testkit.InOrder(t, string(raw), `"tags":{"type":"array"`, `"required":["name"]`)
+	if _, err := schema.For[[]order](); err == nil {
+		t.Error("a list was taken as a tool's arguments")
+	}
+}
+
+func TestArgumentsAreRepairedOnlyWhereTheyCanMeanOneThing(t *testing.T) {
+	raw, err := schema.For[order]()
+	testkit.Must(t, err)
+	checker, err := schema.Compile(raw)
+	testkit.Must(t, err)
+	const refused = ""
+	for given, want := range map[string]string{
+		`{"name": "a"}`:                           `{"name": "a"}`,
+		`{"name":"a","count":null}`:               `{"name":"a"}`,
+		`{"name":"7","count":"7","rush":"true"}`:  `{"count":7,"name":"7","rush":true}`,
+		`{"name":"a","count":"9007199254740993"}`: `{"count":9007199254740993,"name":"a"}`,
+		`{"name":null}`:                           refused,
+		`{"name":"a","count":"seven"}`:            refused,
+		`{"name":"a","count":"1.5"}`:              refused,
+		`{"name":"a","cuont":1}`:                  refused,
+	} {
+		got, err := checker.Args(json.RawMessage(given))
+		if (err != nil) != (want == refused) || err == nil && string(got) != want {
+			t.Errorf("%s gives %s, %v; want %q", given, got, err, want)
+		}
+	}
+}
+
+func TestAnyDraftCompilesButNoRemoteReference(t *testing.T) {
+	checker, err := schema.Compile(json.RawMessage(`{"$schema":"http://json-schema.org/draft-04/schema","items":{"anyOf":[{"type":"str"}]}}`))
+	testkit.Must(t, err)
+	testkit.Equal(t, checker.UnknownType(), "str")
+	_, err = schema.Compile(json.RawMessage(`{"$ref":"http://127.0.0.1/other.json"}`))
+	if err == nil || !strings.Contains(err.Error(), "no loader") {
+		t.Errorf("a remote reference gives %v", err)
+	}
+}
+
+func TestJSONIsFoundInAFenceOrAmongWords(t *testing.T) {
+	for answer, want := range map[string]string{
+		"See {this}:\n```json\n{\"a\":1}\n```": `{"a":1}`,
+		`It is [1, 2], I think.`:               `[1, 2]`,
+		` No {JSON} here. `:                    `No {JSON} here.`,
+	} {
+		testkit.Equal(t, schema.Extract(answer), want)
+	}
+}
