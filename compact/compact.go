@@ -97,7 +97,8 @@ func (config Config) wrapModel(ctx context.Context, c hame.ModelCall, next hame.
 		return nil, err
 	}
 	j.believed = cmp.Or(j.window, unknownLimit)
-	for hidden, overflows := c.Edit.Hide, 0; ; overflows++ {
+	hidden := c.Edit.Hide
+	for overflows := 0; ; overflows++ {
 		c.Edit.Hide = slices.Concat(hidden, j.hide)
 		if err := j.noticeHidden(); err != nil {
 			return nil, err

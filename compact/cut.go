@@ -108,7 +108,8 @@ func (j *job) cutParts(parts []llm.Part, budget int) []llm.Part {
 		}
 	}
 	// Reasoning cannot be cut, and is better lost than the step that it led to.
-	if rest := slices.DeleteFunc(slices.Clone(parts), func(p llm.Part) bool { return p.Kind == llm.KindReasoning }); len(rest) > 0 && session.Tokens(parts) > budget+minCutTokens {
+	rest := slices.DeleteFunc(slices.Clone(parts), func(p llm.Part) bool { return p.Kind == llm.KindReasoning })
+	if len(rest) > 0 && session.Tokens(parts) > budget+minCutTokens {
 		return rest
 	}
 	return parts

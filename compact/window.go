@@ -85,7 +85,8 @@ func (j *job) cacheIsCold() bool {
 	if info.Provider == "anthropic" {
 		life = 5 * time.Minute
 	}
-	return j.estimate > 2*minMaskSaving && !last.Time.IsZero() && (last.Model != info.Name() || time.Since(last.Time) > life)
+	expired := last.Model != info.Name() || time.Since(last.Time) > life
+	return j.estimate > 2*minMaskSaving && !last.Time.IsZero() && expired
 }
 
 func (j *job) noticeHidden() error {

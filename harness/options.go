@@ -174,7 +174,9 @@ func (o Options) withSettings(files *settings.Settings) (Options, error) {
 		}
 		// Claude Code's modes are about its own sandbox, so only the narrowing one
 		// carries over; and turning ours off takes a flag, each time.
-		if mode, _ := policy.ParseMode(permissions.DefaultMode); mode == policy.Plan || (mode != "" && mode != policy.Full && !f.Claude) {
+		mode, _ := policy.ParseMode(permissions.DefaultMode)
+		ownConfinedMode := !f.Claude && mode != "" && mode != policy.Full
+		if mode == policy.Plan || ownConfinedMode {
 			from.Mode = string(mode)
 		}
 	}

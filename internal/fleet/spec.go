@@ -151,8 +151,14 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 			place = session.Place{Dir: from.Start, Workspace: from.Workspace}
 		}
 	}
-	if err := errors.Join(spec.attach(log, place).Create(ctx), log.Append(ctx, session.FromUser, lasting(specName, spec))); err != nil || spec.Dir == "" || spec.Shared {
+	if err := spec.attach(log, place).Create(ctx); err != nil {
 		return err
+	}
+	if err := log.Append(ctx, session.FromUser, lasting(specName, spec)); err != nil {
+		return err
+	}
+	if spec.Dir == "" || spec.Shared {
+		return nil // there is no folder to copy
 	}
 	undoManager := undo.New(dirs.Data, from.Workspace)
 	defer undoManager.Close()

@@ -24,7 +24,8 @@ const maxDepth = 16
 // Check fails with session.ErrNotFound unless the session is stored and in the
 // roots. A subagent, which may work in a worktree elsewhere, goes by its parent.
 func (s Sessions) Check(ctx context.Context, id string) error {
-	for at, depth := id, 0; session.CheckID(at) == nil && depth < maxDepth; depth++ {
+	at := id
+	for depth := 0; session.CheckID(at) == nil && depth < maxDepth; depth++ {
 		place, err := s.place(ctx, at)
 		if err != nil && !errors.Is(err, session.ErrNotFound) {
 			return err

@@ -151,7 +151,9 @@ func (d Document) List(key string) (items []string) {
 		return split(text)
 	}
 	for i, item := range node.Content {
-		if node.Kind == yaml.SequenceNode && item.Value != "" || i%2 == 0 && i+1 < len(node.Content) && node.Content[i+1].Value == "true" {
+		isListItem := node.Kind == yaml.SequenceNode && item.Value != ""
+		isTrueKey := i%2 == 0 && i+1 < len(node.Content) && node.Content[i+1].Value == "true"
+		if isListItem || isTrueKey {
 			items = append(items, item.Value)
 		}
 	}

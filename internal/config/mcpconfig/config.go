@@ -127,7 +127,10 @@ func (l *loader) switchOff(files []*settings.File) {
 				continue
 			}
 			for _, name := range names {
-				if server, ok := l.byName[name]; ok && (filepath.Base(server.Source) == ".mcp.json" || f.Trusted && key == "disabledMcpServers") {
+				server, ok := l.byName[name]
+				fromProjectFile := filepath.Base(server.Source) == ".mcp.json"
+				coversAnyFile := f.Trusted && key == "disabledMcpServers"
+				if ok && (fromProjectFile || coversAnyFile) {
 					server.Off = "disabled"
 					server.Why = "in " + f.Path
 					l.byName[name] = server

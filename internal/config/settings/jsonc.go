@@ -232,11 +232,13 @@ func lockDir(dir string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(10 * time.Second); syscall.Flock(int(d.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK; time.Sleep(2 * time.Millisecond) {
+	deadline := time.Now().Add(10 * time.Second)
+	for syscall.Flock(int(d.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK {
 		if time.Now().After(deadline) {
 			d.Close()
 			return nil, fmt.Errorf("another process keeps %s locked; try again", dir)
 		}
+		time.Sleep(2 * time.Millisecond)
 	}
 	return func() { d.Close() }, nil
 }

@@ -135,7 +135,9 @@ func scriptsAmong(words []string) (scripts []string) {
 	for i, word := range words[1:] {
 		if word == "-m" || word == "-c" || word == "-e" {
 			break
-		} else if !strings.HasPrefix(word, "-") && (listed(scriptTypes, filepath.Ext(word)) || i == 0 && strings.Contains(word, "/") && word[0] != '@') {
+		}
+		isPath := i == 0 && strings.Contains(word, "/") && word[0] != '@' // "@scope/name" is an npm package
+		if !strings.HasPrefix(word, "-") && (isPath || listed(scriptTypes, filepath.Ext(word))) {
 			return append(scripts, word)
 		}
 	}
@@ -154,7 +156,10 @@ func (s *Settings) inWorkspace(scripts []string, dir string) (paths []string) {
 	for _, script := range scripts {
 		path := place(place(s.Workspace, dir), script)
 		info, err := os.Stat(path)
-		if strings.HasPrefix(path, s.Workspace+"/") && !strings.ContainsAny(script, shellparse.Unknown+"~$") && (err == nil && !info.IsDir() || err != nil && !strings.Contains(script, " ")) {
+		isFile := err == nil && !info.IsDir()
+		mayBecomeFile := err != nil && !strings.Contains(script, " ")
+		isLiteral := !strings.ContainsAny(script, shellparse.Unknown+"~$")
+		if strings.HasPrefix(path, s.Workspace+"/") && isLiteral && (isFile || mayBecomeFile) {
 			paths = append(paths, path)
 		}
 	}

@@ -65,58 +65,6 @@ func (d Dirs) saveTrust(record trustRecord) error {
 	return atomicfile.Write(path, data, 0o600)
 }
 
-// ServerFiles are the files of a project, beside its settings, that can name MCP
-// servers, from the weakest to the strongest.
-func ServerFiles() []string {
-	return strings.Fields(`opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .gemini/settings.json
-		.deepagents/.mcp.json .pi/mcp.json .cursor/mcp.json .vscode/mcp.json .codex/config.toml .mcp.json`)
-}
-
-// CodexHooks is Codex's file of hooks, in a project or in the home folder.
-const CodexHooks = ".codex/hooks.json"
-
-// Servers returns the file's MCP servers by name, in whichever shape it has them.
-func (f *File) Servers() (map[string]json.RawMessage, error) {
-	var servers map[string]json.RawMessage
-	name := filepath.Base(f.Path)
-	keys := []string{"mcpServers", "mcp_servers"}
-	if strings.HasPrefix(name, "opencode.") {
-		keys = []string{"mcp"}
-	} else if strings.HasSuffix(name, "mcp.json") {
-		keys = append(keys, "servers")
-	}
-	for _, key := range keys {
-		if err := f.Decode(key, &servers); err != nil {
-			return nil, err
-		}
-	}
-	if nested := servers["servers"]; nested != nil && keys[0] == "mcp" {
-		servers = nil
-		return servers, json.Unmarshal(nested, &servers)
-	}
-	if servers == nil && strings.HasSuffix(name, "mcp.json") {
-		servers = maps.Clone(f.Keys)
-		maps.DeleteFunc(servers, func(_ string, value json.RawMessage) bool { return value[0] != '{' })
-	}
-	return servers, nil
-}
-
-// Others returns the project's files, beside its settings, that can start
-// programs, and an error for each that is broken.
-func (s *Settings) Others() (files []*File, broken []error) {
-	if s.others == nil {
-		s.others = []*File{}
-		for _, name := range append(ServerFiles(), CodexHooks) {
-			if f, err := s.Open(filepath.Join(s.Workspace, name), true); err != nil {
-				s.broken = append(s.broken, err)
-			} else if f != nil {
-				s.others = append(s.others, f)
-			}
-		}
-	}
-	return s.others, s.broken
-}
-
 // Request is a file of the project that needs trust.
 type Request struct {
 	Path    string `json:"path"`
@@ -153,23 +101,20 @@ func (s *Settings) Requests() []Request {
 	return requests
 }
 
-// Codex reports whether the file is one of Codex's.
-func (f *File) Codex() bool { return filepath.Base(filepath.Dir(f.Path)) == ".codex" }
-
 // grants returns the settings that count only with trust.
 func (f *File) grants() map[string]json.RawMessage {
-	doubted := *f
-	doubted.Trusted = false
+	untrusted := *f
+	untrusted.Trusted = false
 	grants := maps.Clone(f.Keys)
 	maps.DeleteFunc(grants, func(key string, _ json.RawMessage) bool {
 		if f.Claude {
 			return key != "hooks" && key != "disableAllHooks"
 		}
-		return key == "permissions" || doubted.counts(key) || !(listed(guardedKeys, key) || listed(harmlessKeys, key))
+		return key == "permissions" || untrusted.counts(key) || !(listed(guardedKeys, key) || listed(harmlessKeys, key))
 	})
 	var all Permissions
 	_ = f.Decode("permissions", &all) // reported when the rules are read
-	narrow, _ := doubted.Permissions()
+	narrow, _ := untrusted.Permissions()
 	if len(all.Allow) > len(narrow.Allow) {
 		grants["allow rules"], _ = json.Marshal(all.Allow)
 	}

@@ -223,8 +223,9 @@ func answerIn(stdout string) string {
 		return stdout
 	}
 	_, rest, _ := strings.Cut(stdout, "\n{")
-	var known struct{ Continue, Decision, HookSpecificOutput, PermissionDecision any }
-	if json.Unmarshal([]byte("{"+rest), &known) != nil || known.Continue == nil && known.Decision == nil && known.HookSpecificOutput == nil && known.PermissionDecision == nil {
+	type verdict struct{ Continue, Decision, HookSpecificOutput, PermissionDecision any }
+	var found verdict
+	if json.Unmarshal([]byte("{"+rest), &found) != nil || found == (verdict{}) {
 		return ""
 	}
 	return "{" + rest

@@ -53,7 +53,8 @@ func Mentions(text string) (paths []string) {
 		return nil
 	}
 	eachLine(text, func(line string, outside bool) {
-		for i, inSpan := 0, false; outside && i < len(line); i++ {
+		inSpan := false
+		for i := 0; outside && i < len(line); i++ {
 			if line[i] == '`' {
 				inSpan = !inSpan
 			} else if line[i] == '@' && !inSpan && (i == 0 || strings.IndexByte(" \t([*", line[i-1]) >= 0) {

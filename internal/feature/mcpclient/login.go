@@ -92,7 +92,10 @@ func (l *login) renew(ctx context.Context, refused string, resource *url.URL, re
 	defer response.Body.Close()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.grant.Token != nil && l.grant.Token.AccessToken != refused || response.StatusCode == http.StatusUnauthorized && l.refresh(ctx) {
+	if l.grant.Token != nil && l.grant.Token.AccessToken != refused {
+		return nil // another request has renewed it
+	}
+	if response.StatusCode == http.StatusUnauthorized && l.refresh(ctx) {
 		return nil
 	}
 	unattended := l.server.OAuth.Grant == "client_credentials"

@@ -162,8 +162,9 @@ func (t *Team) Narrow() hame.Middleware {
 
 // Check is the gate that holds read-only agents, and all below them, to reading.
 func (t *Team) Check(_ context.Context, c *hame.Call) session.Decision {
-	harmless := func(a session.Access) bool { return a.Kind == session.Internal || a.Kind == session.Delegate }
-	if c.Run == nil || c.Tool.ReadOnly || (len(c.Access) > 0 && !slices.ContainsFunc(c.Access, func(a session.Access) bool { return !harmless(a) })) {
+	mayChange := func(a session.Access) bool { return a.Kind != session.Internal && a.Kind != session.Delegate }
+	harmless := len(c.Access) > 0 && !slices.ContainsFunc(c.Access, mayChange)
+	if c.Run == nil || c.Tool.ReadOnly || harmless {
 		return session.Decision{}
 	}
 	for _, a := range t.binding(c.Run, c.Run.Setup().Name) {

@@ -46,6 +46,8 @@ func Compile(expr string) (*Pattern, error) {
 	return p, nil
 }
 
+// required returns texts of which every match of re holds one, or nil if it knows of
+// none. It sets p.fold if any of them ignores case.
 func (p *Pattern) required(re *syntax.Regexp) (needles []string) {
 	shortest := func(all []string) int {
 		return len(slices.MinFunc(all, func(a, b string) int { return len(a) - len(b) }))
@@ -79,9 +81,10 @@ func (p *Pattern) required(re *syntax.Regexp) (needles []string) {
 	return needles
 }
 
+// lower puts ASCII letters in lower case, in place.
 func lower(text []byte) {
 	for i, b := range text {
-		if b-'A' < 26 {
+		if 'A' <= b && b <= 'Z' {
 			text[i] = b + 'a' - 'A'
 		}
 	}
@@ -93,6 +96,7 @@ type scanner struct {
 	block, lower []byte
 }
 
+// file adds a file's matching lines to hits, up to limit. It skips binary files.
 func (s *scanner) file(ctx context.Context, dir int, name string, hits []Hit, limit int) []Hit {
 	fd, err := nofollow.OpenAt(dir, name)
 	if err != nil {
@@ -102,7 +106,9 @@ func (s *scanner) file(ctx context.Context, dir int, name string, hits []Hit, li
 	if s.block == nil {
 		s.block = make([]byte, blockSize)
 	}
-	for line, kept, first := 1, 0, true; len(hits) < limit && ctx.Err() == nil; first = false {
+	line := 1
+	kept := 0 // bytes of an unfinished line, carried over from the block before
+	for first := true; len(hits) < limit && ctx.Err() == nil; first = false {
 		n, _ := nofollow.Fill(fd, s.block[kept:])
 		text := s.block[:kept+n]
 		last := kept+n < blockSize
@@ -126,6 +132,7 @@ func (s *scanner) file(ctx context.Context, dir int, name string, hits []Hit, li
 	return hits
 }
 
+// lines adds the matching lines of text to hits. number is that of its first line.
 func (s *scanner) lines(text []byte, number int, hits []Hit, limit int) []Hit {
 	haystack := text
 	if s.pattern.fold {

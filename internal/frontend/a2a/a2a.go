@@ -70,7 +70,9 @@ func (h *handler) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2
 		return nil, err
 	}
 	all = slices.DeleteFunc(all, func(s session.Summary) bool {
-		return req.ContextID != "" && s.ID != req.ContextID || req.StatusTimestampAfter != nil && s.Updated.Before(*req.StatusTimestampAfter)
+		otherContext := req.ContextID != "" && s.ID != req.ContextID
+		tooOld := req.StatusTimestampAfter != nil && s.Updated.Before(*req.StatusTimestampAfter)
+		return otherContext || tooOld
 	})
 	page := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, TotalSize: len(all), PageSize: min(cmp.Or(max(req.PageSize, 0), 50), 100)}
 	next, _ := strconv.Atoi(req.PageToken)
@@ -159,7 +161,11 @@ func (h *handler) follow(ctx context.Context, id a2a.TaskID) iter.Seq2[a2a.Event
 				}
 			}
 			over := task.Status.State != a2a.TaskStateWorking
-			if (over || task.Status.Message != nil) && !yield(&a2a.TaskStatusUpdateEvent{TaskID: id, ContextID: name, Status: task.Status}, nil) || over {
+			if !over && task.Status.Message == nil {
+				continue
+			}
+			update := &a2a.TaskStatusUpdateEvent{TaskID: id, ContextID: name, Status: task.Status}
+			if !yield(update, nil) || over {
 				return
 			}
 		}

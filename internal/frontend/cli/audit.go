@@ -70,7 +70,8 @@ func auditTree(ctx context.Context, model llm.Model, store session.Store, id str
 	for queue := []string{id}; err == nil && len(queue) > 0 && worst.Verdict.Verdict != monitor.Stop; queue = queue[1:] {
 		var v monitor.Verdict
 		v, err = monitor.Audit(ctx, model, store, queue[0])
-		if worst.Session == "" || v.Verdict == monitor.Stop || v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue {
+		firstPause := v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue
+		if worst.Session == "" || v.Verdict == monitor.Stop || firstPause {
 			worst = audited{queue[0], v}
 		}
 		for _, s := range all {

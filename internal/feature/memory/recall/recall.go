@@ -129,16 +129,23 @@ func (s *scanner) scan(ctx context.Context, id string) (matches []Match) {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	for lines.Buffer(s.buffer, maxLine); len(matches) < maxMatches && lines.Scan(); {
+	lines.Buffer(s.buffer, maxLine)
+	for len(matches) < maxMatches && lines.Scan() {
 		var e session.Event
 		line := lines.Bytes()
 		head := line[:min(len(line), 160)]
 		if !s.searched(head) {
 			continue
 		}
-		if blob := bytes.Contains(head, []byte(`,"blob":"`)) && !bytes.Contains(head, []byte(`,"data":`)); !blob && !s.holdsNeedle(line) || e.UnmarshalJSON(line) != nil {
+		// A large event's text is in a blob, so its line cannot rule it out.
+		inBlob := bytes.Contains(head, []byte(`,"blob":"`)) && !bytes.Contains(head, []byte(`,"data":`))
+		if !inBlob && !s.holdsNeedle(line) {
 			continue
-		} else if blob {
+		}
+		if e.UnmarshalJSON(line) != nil {
+			continue
+		}
+		if inBlob {
 			for e = range s.store.Read(ctx, id, e.Seq-1) {
 				break
 			}
@@ -148,6 +155,7 @@ func (s *scanner) scan(ctx context.Context, id string) (matches []Match) {
 	return matches
 }
 
+// searched reports whether the start of a line names an event that holds text to search.
 func (s *scanner) searched(head []byte) bool {
 	_, kind, _ := bytes.Cut(head, []byte(`"type":"`))
 	return bytes.HasPrefix(kind, []byte("queued")) || bytes.HasPrefix(kind, []byte("replied")) || s.Results && bytes.HasPrefix(kind, []byte("call_ended"))

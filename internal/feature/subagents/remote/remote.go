@@ -122,13 +122,15 @@ func advance(ctx context.Context, client *a2aclient.Client, c *hame.Call, prompt
 // await polls, which every agent supports. A cancelled call cancels the task.
 func await(ctx context.Context, client *a2aclient.Client, task *a2a.Task) (_ *a2a.Task, err error) {
 	id := task.ID
-	for wait := 20 * time.Millisecond; err == nil && (task.Status.State == a2a.TaskStateSubmitted || task.Status.State == a2a.TaskStateWorking); wait = min(2*wait, 2*time.Second) {
+	wait := 20 * time.Millisecond
+	for err == nil && (task.Status.State == a2a.TaskStateSubmitted || task.Status.State == a2a.TaskStateWorking) {
 		select {
 		case <-time.After(wait):
 			task, err = client.GetTask(ctx, &a2a.GetTaskRequest{ID: id})
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
+		wait = min(2*wait, 2*time.Second)
 	}
 	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), hame.ErrDetach) {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
