@@ -440,6 +440,7 @@ components:
       properties:
         step: {type: integer}
         time: {type: string, format: date-time}
+        workflow: {type: boolean, description: "A step of a workflow, which has no model, sources or context."}
         seq: {$ref: "#/components/schemas/Seq"}
         model: {type: string}
         window: {type: integer}

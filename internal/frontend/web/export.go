@@ -81,6 +81,9 @@ func recordOf(ctx context.Context, source export.Source, id string) (r record, e
 	}
 	r.Contexts = map[int]*explain.Context{}
 	for i, step := range slices.Backward(r.Steps) {
+		if step.Workflow {
+			continue
+		}
 		if len(r.Steps)-i <= lastManifests || step.Compacted && len(r.Contexts) < lastManifests+compactedManifests {
 			r.Contexts[step.Step], err = explain.ContextAt(ctx, store, id, step.Step)
 			if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/hame/hame"
 	"github.com/hame/hame/client"
 	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/internal/frontend/web"
@@ -20,6 +21,7 @@ import (
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
+	"github.com/hame/hame/workflow"
 )
 
 func stall(ctx context.Context, _ *llm.Request) (*llm.Reply, error) {
@@ -96,6 +98,24 @@ func (p *page) openExport(id string) {
 	path := p.TempDir() + "/export.html"
 	p.must(os.WriteFile(path, out.Bytes(), 0o600))
 	p.do(chromedp.Navigate("file://" + path))
+}
+
+func TestAWorkflowShowsItsStepsAndNoContext(t *testing.T) {
+	p := newPage(t, llmtest.New())
+	writer := &hame.Agent{Model: llmtest.New(llmtest.Say("A draft."))}
+	w := &workflow.Workflow[string, string]{Name: "w", Func: func(f *workflow.Flow, topic string) (string, error) {
+		return workflow.Agent[string](f, "write", writer, topic)
+	}}
+	_, _, err := w.Run(p.ctx, p.store, "w", "tides")
+	p.must(err)
+	p.openExport("w")
+	p.sees(".timeline", "write tides")
+	p.sees(".decision", "A draft.")
+	if shown := p.eval(`document.body.innerText`); strings.Contains(shown, "Context") || strings.Contains(shown, "What went in") {
+		t.Errorf("it shows a request that was never made:\n%s", shown)
+	}
+	p.click(".decision a", "Inspect the subagent")
+	p.sees(".detail", "What went in")
 }
 
 func TestHostileTextStaysText(t *testing.T) {

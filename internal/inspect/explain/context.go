@@ -21,6 +21,9 @@ import (
 type Step struct {
 	Step int       `json:"step"`
 	Time time.Time `json:"time"`
+	// Workflow marks a step of a workflow. It is no request, so it has no Model,
+	// Sources or Context, and its Usage is that of its agent.
+	Workflow bool `json:"workflow,omitempty"`
 	// Seq is that of the last event that the request could see.
 	Seq    int64  `json:"seq"`
 	Model  string `json:"model"`
@@ -96,6 +99,11 @@ func (s *step) brief(sources map[session.Source]int) Step {
 			_, ok := e.Data.(*session.Compacted)
 			return ok
 		}),
+	}
+	if s.inWorkflow() {
+		brief.Workflow = true
+		brief.Model = ""
+		brief.Sources = map[session.Source]int{}
 	}
 	if r := s.reply; r != nil {
 		brief.Usage = &r.Usage
@@ -181,6 +189,9 @@ func ContextAt(ctx context.Context, store session.Store, id string, number int) 
 	}
 	if found == nil {
 		return nil, fmt.Errorf("%w: session %q has made no request yet", ErrNoStep, id)
+	}
+	if found.inWorkflow() {
+		return nil, fmt.Errorf("%w: session %q runs a workflow, which asks no model itself; %s", ErrNoStep, id, found.whereToLook())
 	}
 	if number != 0 && found.Step != number {
 		return nil, fmt.Errorf("%w: session %q has steps 1 to %d", ErrNoStep, id, found.Step)

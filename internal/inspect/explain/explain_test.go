@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -39,6 +40,7 @@ func TestAWorkflowsStepsAreItsTimeline(t *testing.T) {
 	write := steps[0].Calls[0]
 	shout := steps[1].Calls[0]
 	testkit.Equal(t, []any{len(steps), write.Tool, write.Subagent, shout.Result}, []any{2, "write", hame.SubagentID("a", write.ID), "A DRAFT."})
-	_, err = explain.ContextAt(t.Context(), store, "a", 2)
-	testkit.Must(t, err)
+	testkit.Equal(t, []any{steps[0].Workflow, len(steps[0].Model), len(steps[0].Sources)}, []any{true, 0, 0})
+	_, err = explain.ContextAt(t.Context(), store, "a", 1)
+	testkit.InOrder(t, fmt.Sprint(err), "asks no model itself", write.Subagent)
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/llm"
@@ -46,6 +47,18 @@ func workflowSteps(ctx context.Context, store session.Store, id string) ([]*step
 		}
 	}
 	return all, nil
+}
+
+func (s *step) inWorkflow() bool { return s.State.Created.Workflow != "" }
+
+// whereToLook tells a person who asked for a workflow step's context where to find one.
+func (s *step) whereToLook() string {
+	for _, call := range calls(s.events) {
+		if call.Subagent != "" {
+			return fmt.Sprintf("the agent of step %d has the session %q", s.Step, call.Subagent)
+		}
+	}
+	return "give the number of a finished step that is an agent, to get the name of its session"
 }
 
 // charge adds what a step's agent spent, as if the step had one reply.

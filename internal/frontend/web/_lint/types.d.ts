@@ -21,7 +21,7 @@ interface LogEvent { seq: number; time: string; type: string; origin: string; da
 interface Delta { text?: string; reasoning?: string; calling?: string; call?: string; output?: string }
 interface StepCall { id: string; tool: string; args: Args; decisions?: Decision[]; outcome?: string; result?: string; subagent?: string }
 interface Step {
-  step: number; time: string; model: string; window?: number; sources: Record<string, number>; usage: Usage | null;
+  step: number; time: string; workflow?: boolean; model: string; window?: number; sources: Record<string, number>; usage: Usage | null;
   cost_usd: number | null; took?: number; compacted?: boolean; cache_breaks?: string[]; text?: string; calls?: StepCall[];
 }
 interface Entry {

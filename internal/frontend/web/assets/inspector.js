@@ -14,6 +14,7 @@ export class Inspector {
   totals = h("dl", "totals");
   why = h("p", "why");
   plot = h("div", "plot");
+  chartCard = h("section", "card", h("h3", "", "Context by source"), this.plot, legend());
   timeline = h("div", { class: "timeline", role: "listbox", tabindex: 0, "aria-label": "Steps" });
   pages = h("div", "pages");
   tree = h("section", "card tree");
@@ -24,8 +25,7 @@ export class Inspector {
     this.source = source;
     this.id = id;
     this.actions = actions;
-    this.node = h("div", "inspector", this.totals, this.why,
-      h("section", "card", h("h3", "", "Context by source"), this.plot, legend()),
+    this.node = h("div", "inspector", this.totals, this.why, this.chartCard,
       h("div", "columns", h("div", "column", h("section", "card", h("h3", "", "Timeline"), this.timeline, this.pages), this.tree), this.detail));
     this.refresh = coalesce(() => this.load(), 400);
     this.showStep = coalesce(() => this.loadStep(), 30);
@@ -37,10 +37,16 @@ export class Inspector {
     return this.picked || (this.steps.at(-1)?.step ?? 0);
   }
 
+  /** A workflow's steps are no requests to a model, so they have no context to show. */
+  get isWorkflow() {
+    return this.steps.some((s) => s.workflow);
+  }
+
   async load() {
     const [steps, subagents, why] = await Promise.all([this.source.steps(this.id), this.source.subagents(this.id), this.source.why(this.id)]);
     const before = JSON.stringify(this.steps.find((s) => s.step === this.selected));
     this.steps = steps;
+    this.chartCard.hidden = this.isWorkflow;
     fill(this.why, why.lines[0]);
     this.drawTotals(subagents);
     this.drawTree(subagents);
@@ -68,6 +74,7 @@ export class Inspector {
   async loadStep() {
     const step = this.steps.find((s) => s.step === this.selected);
     if (!step) return void fill(this.detail, h("p", "muted", "The model has not been asked anything yet."));
+    if (step.workflow) return void fill(this.detail, stepView(step, undefined, this.source));
     const context = await this.source.context(this.id, step.step);
     fill(this.detail, stepView(step, context, this.source), this.actions && h("div", "actions", this.actions(step.step)));
   }
@@ -80,9 +87,10 @@ export class Inspector {
     const cost = costs.length && !costs.includes(null) ? sum(costs.map(Number)) : null;
     const delegated = sum(subagents.filter((s) => s.parent === this.id).map((s) => s.cost_usd ?? 0));
     const last = this.steps.at(-1);
+    const context = ["Context", tokens(last ? sizeOf(last) : 0), last?.window ? `of ${tokens(last.window)} tokens` : "tokens"];
     fill(this.totals, [
-      ["Steps", String(this.steps.length), `${duration(sum(this.steps.map((s) => s.took ?? 0)))} in the model`],
-      ["Context", tokens(last ? sizeOf(last) : 0), last?.window ? `of ${tokens(last.window)} tokens` : "tokens"],
+      ["Steps", String(this.steps.length), this.isWorkflow ? "of the workflow" : `${duration(sum(this.steps.map((s) => s.took ?? 0)))} in the model`],
+      ...(this.isWorkflow ? [] : [context]),
       ["Tokens", tokens(read + used("output")), `${tokens(used("output"))} written`],
       ["From cache", `${read ? Math.round((100 * used("cache_read")) / read) : 0}%`, count(this.steps.filter((s) => s.cache_breaks?.length).length, "break")],
       ["Cost of steps", money(cost), cost === null ? "price unknown" : delegated ? `and ${money(delegated)} in subagents` : "US dollars"],
@@ -112,6 +120,7 @@ export class Inspector {
   /** @param {Step} step */
   row(step) {
     const calls = step.calls ?? [];
+    const size = step.workflow ? "" : tokens(sizeOf(step));
     const trouble = calls.find((c) => c.outcome && c.outcome !== "ok")?.outcome;
     return h("div", { id: `step-${step.step}`, role: "option", "aria-selected": String(step.step === this.selected), onclick: () => this.select(step.step) },
       h("span", "number", step.step),
@@ -119,7 +128,7 @@ export class Inspector {
       trouble && badge(trouble),
       step.compacted && h("i", { class: "swatch compaction", title: "Compaction" }),
       !!step.cache_breaks?.length && h("i", { class: "swatch break", title: "Cache break" }),
-      h("span", "number", step.cost_usd === null ? tokens(sizeOf(step)) : money(step.cost_usd)));
+      h("span", "number", step.cost_usd === null ? size : money(step.cost_usd)));
   }
 
   /** @param {Summary[]} subagents */

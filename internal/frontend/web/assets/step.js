@@ -53,7 +53,7 @@ function leftOut(context) {
 function decided(step, source) {
   return part("What was decided",
     step.text && h("p", "said", step.text),
-    !step.usage && h("p", "muted", "No reply has come."),
+    !step.usage && !step.workflow && h("p", "muted", "No reply has come."),
     (step.calls ?? []).map((call) => h("div", "decision",
       h("div", "line", h("b", "", call.tool), h("code", "", subject(call.args)), badge(call.outcome ?? "open")),
       (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", grounds(d))),
@@ -75,6 +75,8 @@ export function stepView(step, context, source) {
     h("p", "muted", facts.filter(Boolean).join(" · ")),
     breaks.length > 0 && h("p", "callout", h("b", "", "Cache break: "), breaks.join("; "),
       context && `. The first ${tokens(context.shared_tokens)} tokens are as before.`),
-    wentIn(step, context), leftOut(context), decided(step, source),
+    !step.workflow && wentIn(step, context),
+    !step.workflow && leftOut(context),
+    decided(step, source),
   ];
 }
