@@ -79,6 +79,24 @@ func TestAConversationByKeyboard(t *testing.T) {
 	}
 }
 
+func TestAWaitingMessageCanBeWithdrawn(t *testing.T) {
+	p := newPage(t, llmtest.Func(stall))
+	_, err := p.api.Create(p.ctx, client.Create{Name: "a", Message: &client.Message{Text: "go"}})
+	p.must(err)
+	_, err = p.api.Send(p.ctx, "a", client.Message{Text: "and then", As: "follow_up"})
+	p.must(err)
+	p.signIn()
+	p.visit("#/s/a")
+	p.sees(".message.waiting", "and then")
+	p.click(".message.waiting button", "Withdraw")
+	p.until(`!document.body.innerText.includes("and then")`)
+	s, err := p.api.Cancel(p.ctx, "a")
+	p.must(err)
+	if s.Queued != 0 {
+		t.Errorf("the queue holds %v", s.Queue)
+	}
+}
+
 func TestAnApprovalNamesItsRuleOnce(t *testing.T) {
 	p := newPage(t, llmtest.New(llmtest.Call("bash", args{"command": "touch a"})))
 	_, err := p.api.Create(p.ctx, client.Create{Name: "a", Ask: []string{"Bash(touch *)"}, Message: &client.Message{Text: "go"}})

@@ -1,5 +1,5 @@
 // The page: signing in, routes and keys.
-import { button, complain, fill, h } from "./dom.js";
+import { button, showError, fill, h } from "./dom.js";
 import { Refusal, get, keepToken, linkTo } from "./api.js";
 import { dialog } from "./dialog.js";
 import { SessionView } from "./session.js";
@@ -95,7 +95,7 @@ async function enter(typed = false) {
   } catch (error) {
     const refused = error instanceof Refusal && error.status === 401;
     leave(typed && refused);
-    return refused || complain(error);
+    return refused || showError(error);
   }
   fill(document.body, frame);
   route();

@@ -1,7 +1,7 @@
 // Calls, diffs, and the questions that wait for a person.
-import { badge, button, complain, h } from "./dom.js";
+import { badge, button, showError, h } from "./dom.js";
 import { linkTo } from "./api.js";
-import { duration, grounds, subject, visible } from "./format.js";
+import { duration, decisionReason, subject, visible } from "./format.js";
 
 /** Lines past this many are shown without colour. */
 const colouredLines = 3000;
@@ -56,7 +56,7 @@ export function callView(call) {
       took > 1e8 && h("span", "number", duration(took)), badge(call.status)),
     details?.diff ? diffView(String(details.diff)) : [argsView(call.args), output && h("pre", { tabindex: 0 }, output)],
     mediaOf(parts),
-    call.decision && grounds(call.decision) && h("p", "muted", grounds(call.decision)),
+    call.decision && decisionReason(call.decision) && h("p", "muted", decisionReason(call.decision)),
     details?.session && h("p", "", h("a", { href: linkTo(details.session) }, "Open the subagent")));
   return view;
 }
@@ -70,7 +70,7 @@ export function questionView(q, always, send) {
   const fields = h("fieldset");
   const answer = async (/** @type {Omit<Answer, "id">} */ given) => {
     fields.disabled = true;
-    await send({ id: q.id, ...given }).catch(complain);
+    await send({ id: q.id, ...given }).catch(showError);
     fields.disabled = false;
   };
   const hint = q.question ? "Your answer" : "If you deny it, say why (optional)";
@@ -88,7 +88,7 @@ export function questionView(q, always, send) {
   return h("form", { class: "question", onsubmit },
     h("h3", "", q.question ? "A question for you" : `Approve ${q.tool}?`, q.subagent && h("a", { href: linkTo(q.subagent) }, "from a subagent")),
     q.question ? h("p", "said", q.question) : [
-      h("p", "muted", grounds(q)),
+      h("p", "muted", decisionReason(q)),
       q.outside && h("p", "callout", "This would run outside the sandbox."),
       q.preview ? diffView(q.preview) : argsView(q.args),
       q.preview && h("details", "", h("summary", "muted", "Arguments"), argsView(q.args)),

@@ -1,5 +1,5 @@
 // The box in which a message is written.
-import { button, complain, fill, h } from "./dom.js";
+import { button, showError, fill, h } from "./dom.js";
 
 /** @typedef {{text: string, attachments: {name: string, data: string}[], as?: string}} Message */
 
@@ -61,7 +61,7 @@ export class Composer {
       this.files.value = "";
       fill(this.attached);
     } catch (error) {
-      complain(error);
+      showError(error);
     }
     this.sending = false;
   }

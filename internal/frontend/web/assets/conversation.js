@@ -37,8 +37,8 @@ export class Conversation {
   /** @type {Map<string, {item: Item, call: import("./calls.js").CallState}>} */ calls = new Map();
   /** Messages that the model has not read yet. @type {Map<number, {parts: Part[], follow_up?: boolean}>} */
   waiting = new Map();
-  /** The reply that is coming. @type {{text: string, reasoning: string, calling: string} | undefined} */
-  coming;
+  /** The reply that is streaming. @type {{text: string, reasoning: string, calling: string} | undefined} */
+  streaming;
   from = 0;
   pinned = true;
   due = false;
@@ -64,8 +64,8 @@ export class Conversation {
   /** @param {LogEvent} event */
   event(event) {
     const { seq, type, data: d } = event;
-    if (["replied", "retried", "ended", "rewound"].includes(type)) this.coming = undefined;
-    if (type === "requested") this.coming = { text: "", reasoning: "", calling: "" };
+    if (["replied", "retried", "ended", "rewound"].includes(type)) this.streaming = undefined;
+    if (type === "requested") this.streaming = { text: "", reasoning: "", calling: "" };
     else if (type === "queued") this.waiting.set(seq, d);
     else if (type === "withdrawn") this.waiting.delete(d.seq);
     else if (type === "admitted") this.admit(seq, d);
@@ -85,8 +85,8 @@ export class Conversation {
   delta(d) {
     if (d.call) this.change(d.call, { output: ((this.calls.get(d.call)?.call.output ?? "") + (d.output ?? "")).slice(-liveOutput) });
     else {
-      const { text = "", reasoning = "", calling = "" } = this.coming ?? {};
-      this.coming = { text: text + (d.text ?? ""), reasoning: reasoning + (d.reasoning ?? ""), calling: d.calling ?? calling };
+      const { text = "", reasoning = "", calling = "" } = this.streaming ?? {};
+      this.streaming = { text: text + (d.text ?? ""), reasoning: reasoning + (d.reasoning ?? ""), calling: d.calling ?? calling };
     }
     this.later();
   }
@@ -158,7 +158,7 @@ export class Conversation {
       if (node === next) next = next.nextElementSibling;
       else this.list.insertBefore(node, next);
     }
-    const c = this.coming;
+    const c = this.streaming;
     fill(this.tail,
       c && [replyView(c.text, c.reasoning, !c.text), h("p", "working", c.calling ? `Writing a call to ${c.calling}` : "Working")],
       [...this.waiting].map(([seq, m]) => h("article", "message waiting", textOf(m.parts),

@@ -6,7 +6,7 @@
  * @param {Props} props attributes, and listeners named on…
  * @param {Children[]} children
  */
-function dress(element, props, children) {
+function applyProps(element, props, children) {
   for (const [name, value] of Object.entries(props)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
     else if (value !== undefined && value !== false) element.setAttribute(name, value === true ? "" : String(value));
@@ -35,12 +35,12 @@ export function fill(element, ...children) {
  * @param {Children[]} children
  */
 export function h(tag, props = {}, ...children) {
-  return dress(document.createElement(tag), typeof props === "string" ? { class: props || undefined } : props, children);
+  return applyProps(document.createElement(tag), typeof props === "string" ? { class: props || undefined } : props, children);
 }
 
 /** @param {string} tag @param {Props} props @param {Children[]} children */
 export function svg(tag, props, ...children) {
-  return dress(document.createElementNS("http://www.w3.org/2000/svg", tag), props, children);
+  return applyProps(document.createElementNS("http://www.w3.org/2000/svg", tag), props, children);
 }
 
 /** @param {string} word a status, outcome, verdict or fate */
@@ -54,7 +54,7 @@ export function button(label, onclick, kind = "") {
 }
 
 /** Shows an error for a while. @param {unknown} error */
-export function complain(error) {
+export function showError(error) {
   const toast = h("div", { class: "toast", role: "alert" }, error instanceof Error ? error.message : String(error));
   document.querySelector(".toast")?.remove();
   document.body.append(toast);
@@ -75,7 +75,7 @@ export function coalesce(work, rest = 150) {
     for (busy = true; wanted; ) {
       wanted = false;
       const start = performance.now();
-      await work().catch(complain);
+      await work().catch(showError);
       await new Promise((resolve) => setTimeout(resolve, rest + 2 * (performance.now() - start)));
     }
     busy = false;

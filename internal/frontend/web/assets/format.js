@@ -49,7 +49,7 @@ export function subject(args) {
 }
 
 /** @param {Decision} decision */
-export function grounds({ reason, rule, source }) {
+export function decisionReason({ reason, rule, source }) {
   if (rule && reason?.includes(`rule ${rule}`)) return reason;
   return [reason, rule && `rule: ${rule}${source ? ` (${source})` : ""}`].filter(Boolean).join(" · ");
 }

@@ -1,5 +1,5 @@
 // One session: its heading, and either the conversation or the inspector.
-import { badge, button, coalesce, complain, fill, h } from "./dom.js";
+import { badge, button, coalesce, showError, fill, h } from "./dom.js";
 import { at, get, linkTo, live, post, watch } from "./api.js";
 import { questionView, textOf } from "./calls.js";
 import { Composer } from "./composer.js";
@@ -7,12 +7,12 @@ import { Conversation } from "./conversation.js";
 import { dialog } from "./dialog.js";
 import { Inspector } from "./inspector.js";
 
-/** The events after which a session may stand otherwise. */
-const turning = ["started", "resumed", "ended", "asked", "answered", "withdrawn", "rewound", "model_set"];
+/** The events after which a session's status may have changed. */
+const statusEvents = ["started", "resumed", "ended", "asked", "answered", "withdrawn", "rewound", "model_set"];
 
 export class SessionView {
   closed = new AbortController();
-  conversation = new Conversation((seq) => this.command("/withdraw", { seq }).catch(complain));
+  conversation = new Conversation((seq) => this.command("/withdraw", { seq }).catch(showError));
   title = h("h1", "preview");
   facts = h("p", "facts");
   tabs = h("nav", { class: "tabs", "aria-label": "Views" });
@@ -26,17 +26,17 @@ export class SessionView {
   constructor(id, server, changed) {
     this.id = id;
     this.server = server;
-    this.composer = new Composer((message) => this.command("/messages", message), () => this.command("/cancel").catch(complain));
+    this.composer = new Composer((message) => this.command("/messages", message), () => this.command("/cancel").catch(showError));
     this.composer.text.placeholder = "Reply to the agent";
     this.inspector = new Inspector(live, id, (step) => [
-      button("Fork from before this step", () => this.fork(step).catch(complain)),
-      button("Rewind to before it", () => this.rewind(step).catch(complain)),
+      button("Fork from before this step", () => this.fork(step).catch(showError)),
+      button("Rewind to before it", () => this.rewind(step).catch(showError)),
     ]);
     this.talk = h("div", "talk", this.conversation.node, this.composer.node);
     this.look = h("div", "look", this.inspector.node);
     this.node = h("div", "session", h("header", "", h("div", "heading", fill(this.title, id), this.facts), this.tabs, this.actions), this.offline, this.talk, this.look);
     this.refresh = coalesce(async () => {
-      this.stand(await get(at(id)));
+      this.showStatus(await get(at(id)));
       changed();
     });
     this.refresh();
@@ -45,7 +45,7 @@ export class SessionView {
       event: (event) => {
         this.conversation.event(event);
         if (event.type === "queued" && !titled) titled = !!fill(this.title, textOf(event.data.parts).slice(0, 200));
-        if (turning.includes(event.type)) this.refresh();
+        if (statusEvents.includes(event.type)) this.refresh();
         if (this.inspecting) this.inspector.refresh();
       },
       delta: (delta) => this.conversation.delta(delta),
@@ -76,14 +76,14 @@ export class SessionView {
   }
 
   /** @param {Standing} s */
-  stand(s) {
+  showStatus(s) {
     const waits = s.pending.length > 0;
     const underWay = s.status === "running" || (s.status === "paused" && waits);
     fill(this.facts, badge(s.status), h("span", "preview", [s.model, s.dir, s.status === "paused" && !waits && s.reason].filter(Boolean).join(" · ")));
     fill(this.actions, s.parent ? h("a", { href: linkTo(s.parent, this.inspecting ? "inspector" : "") }, "Back to its parent") : [
-      !underWay && (s.queued > 0 || !["done", "idle"].includes(s.status)) && button("Resume", () => this.command("/resume").catch(complain), "primary"),
-      button("Fork", () => this.fork().catch(complain)),
-      !underWay && button("Rewind", () => this.rewind().catch(complain)),
+      !underWay && (s.queued > 0 || !["done", "idle"].includes(s.status)) && button("Resume", () => this.command("/resume").catch(showError), "primary"),
+      button("Fork", () => this.fork().catch(showError)),
+      !underWay && button("Rewind", () => this.rewind().catch(showError)),
     ]);
     this.composer.node.hidden = !!s.parent;
     this.composer.show(underWay);

@@ -1,7 +1,7 @@
 // One step: what went in, what was left out, and what was decided.
 import { badge, button, h } from "./dom.js";
 import { sizeOf, sourceNames } from "./chart.js";
-import { count, duration, grounds, money, subject, sum, tokens } from "./format.js";
+import { count, duration, decisionReason, money, subject, sum, tokens } from "./format.js";
 
 /** @param {string} title @param {Children[]} children */
 function part(title, ...children) {
@@ -56,7 +56,7 @@ function decided(step, source) {
     !step.usage && !step.workflow && h("p", "muted", "No reply has come."),
     (step.calls ?? []).map((call) => h("div", "decision",
       h("div", "line", h("b", "", call.tool), h("code", "", subject(call.args)), badge(call.outcome ?? "open")),
-      (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", grounds(d))),
+      (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", decisionReason(d))),
       call.result && h("p", "muted", call.result),
       call.subagent && h("a", { href: source.link(call.subagent) }, "Inspect the subagent"))));
 }
