@@ -59,8 +59,8 @@ type OAuth struct {
 const userFiles = `.config/opencode/opencode.json .config/opencode/opencode.jsonc .gemini/settings.json .deepagents/.mcp.json
 	.pi/agent/mcp.json .cursor/mcp.json .codex/config.toml`
 
-// Load returns the servers by name. The strongest entry of a name wins whole,
-// but one that is not trusted hides none that is.
+// Load returns the servers by name. Of several entries for a name, the one of highest
+// precedence is used whole, but an untrusted one never hides a trusted one.
 func Load(s *settings.Settings, getenv func(string) string) (servers []Server, warnings []string) {
 	l := &loader{settings: s, getenv: getenv, byName: map[string]Server{}}
 	var local *settings.File
@@ -127,7 +127,10 @@ func (l *loader) switchOff(files []*settings.File) {
 				continue
 			}
 			for _, name := range names {
-				if server, ok := l.byName[name]; ok && (filepath.Base(server.Source) == ".mcp.json" || f.Trusted && key == "disabledMcpServers") {
+				server, ok := l.byName[name]
+				fromProjectFile := filepath.Base(server.Source) == ".mcp.json"
+				coversAnyFile := f.Trusted && key == "disabledMcpServers"
+				if ok && (fromProjectFile || coversAnyFile) {
 					server.Off = "disabled"
 					server.Why = "in " + f.Path
 					l.byName[name] = server

@@ -46,7 +46,7 @@ type event struct {
 type reply struct {
 	Continue                                    *bool
 	StopReason, SystemMessage, Decision, Reason string
-	// These two belong below, and people put them here.
+	// These two belong in HookSpecificOutput, but are often written at the top level.
 	PermissionDecision, PermissionDecisionReason string
 	HookSpecificOutput                           struct {
 		AdditionalContext                            string
@@ -223,8 +223,9 @@ func answerIn(stdout string) string {
 		return stdout
 	}
 	_, rest, _ := strings.Cut(stdout, "\n{")
-	var known struct{ Continue, Decision, HookSpecificOutput, PermissionDecision any }
-	if json.Unmarshal([]byte("{"+rest), &known) != nil || known.Continue == nil && known.Decision == nil && known.HookSpecificOutput == nil && known.PermissionDecision == nil {
+	type verdict struct{ Continue, Decision, HookSpecificOutput, PermissionDecision any }
+	var found verdict
+	if json.Unmarshal([]byte("{"+rest), &found) != nil || found == (verdict{}) {
 		return ""
 	}
 	return "{" + rest

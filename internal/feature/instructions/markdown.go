@@ -28,7 +28,7 @@ func eachLine(text string, each func(line string, outside bool)) {
 }
 
 // withoutComments takes out the HTML comments that start a line, outside code.
-// One that is never closed stays, lest it swallow the rest.
+// One that is never closed stays, or it would hide the rest of the file.
 func withoutComments(text string) string {
 	var out, comment strings.Builder
 	eachLine(text, func(line string, outside bool) {
@@ -53,7 +53,8 @@ func Mentions(text string) (paths []string) {
 		return nil
 	}
 	eachLine(text, func(line string, outside bool) {
-		for i, inSpan := 0, false; outside && i < len(line); i++ {
+		inSpan := false
+		for i := 0; outside && i < len(line); i++ {
 			if line[i] == '`' {
 				inSpan = !inSpan
 			} else if line[i] == '@' && !inSpan && (i == 0 || strings.IndexByte(" \t([*", line[i-1]) >= 0) {

@@ -1,7 +1,7 @@
 // One step: what went in, what was left out, and what was decided.
 import { badge, button, h } from "./dom.js";
 import { sizeOf, sourceNames } from "./chart.js";
-import { count, duration, grounds, money, subject, sum, tokens } from "./format.js";
+import { count, duration, decisionReason, money, subject, sum, tokens } from "./format.js";
 
 /** @param {string} title @param {Children[]} children */
 function part(title, ...children) {
@@ -53,10 +53,10 @@ function leftOut(context) {
 function decided(step, source) {
   return part("What was decided",
     step.text && h("p", "said", step.text),
-    !step.usage && h("p", "muted", "No reply has come."),
+    !step.usage && !step.workflow && h("p", "muted", "No reply has come."),
     (step.calls ?? []).map((call) => h("div", "decision",
       h("div", "line", h("b", "", call.tool), h("code", "", subject(call.args)), badge(call.outcome ?? "open")),
-      (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", grounds(d))),
+      (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", decisionReason(d))),
       call.result && h("p", "muted", call.result),
       call.subagent && h("a", { href: source.link(call.subagent) }, "Inspect the subagent"))));
 }
@@ -75,6 +75,8 @@ export function stepView(step, context, source) {
     h("p", "muted", facts.filter(Boolean).join(" · ")),
     breaks.length > 0 && h("p", "callout", h("b", "", "Cache break: "), breaks.join("; "),
       context && `. The first ${tokens(context.shared_tokens)} tokens are as before.`),
-    wentIn(step, context), leftOut(context), decided(step, source),
+    !step.workflow && wentIn(step, context),
+    !step.workflow && leftOut(context),
+    decided(step, source),
   ];
 }
