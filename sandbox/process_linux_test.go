@@ -186,6 +186,20 @@ func TestKillingHameLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestTheUsersTerminalStaysClosed(t *testing.T) {
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer master.Close()
+	unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0)
+	number, _ := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
+	write := fmt.Sprint("echo hello >/dev/pts/", number)
+	w := newWorld(t)
+	w.onHost(write)
+	w.open(Config{}, Landlock).fails("exec 3<>/dev/ptmx; "+write, "Permission denied")
+}
+
 func TestLimits(t *testing.T) {
 	w := newWorld(t).open(Config{MaxProcesses: 40, MaxMemory: 256 << 20})
 	w.fails("dd if=/dev/zero of=/dev/null bs=400M count=1", "limit on memory")

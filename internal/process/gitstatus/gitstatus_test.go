@@ -26,7 +26,7 @@ func TestTheLineGivesTheBranchAndWhatIsUncommitted(t *testing.T) {
 		"rm -rf .git; git init -qb new": "Git at the start: on new.",
 		"echo 2 >a; touch 'é\nx'":       `Git at the start: on main; the user's uncommitted work: M a, ?? "é\nx"`,
 		"git checkout -q --detach":      "Git at the start: on no branch; the tree was clean.",
-		"git checkout -q --track -b b main; git commit -q --allow-empty -m b":                                                                "Git at the start: on b...main [ahead 1]; the tree was clean.",
+		"git checkout -q --track -b b main; git commit -q --allow-empty -m b":                                                       "Git at the start: on b...main [ahead 1]; the tree was clean.",
 		"git checkout -qb b; echo 2 >a; git commit -qam b; git checkout -q main; echo 3 >a; git commit -qam c; git merge b || true": "Git at the start: on main, in the middle of a merge; the user's uncommitted work: UU a",
 	} {
 		if got := Describe(t.Context(), project(t, script)); got != want {

@@ -68,6 +68,8 @@ func (w *watcher) file(c call, kind fileCall) unix.Errno {
 		return proceed
 	case w.setup.Shared && filepath.Dir(a.path) == sharedMemory && !WithinAny(a.path, w.writable):
 		return c.useSharedMemory(w.setup.SharedMemory, a)
+	case w.setup.Shared && filepath.Dir(a.path) == terminals && a.path != terminals+"/ptmx":
+		return c.openTerminal(a)
 	case !w.canWrite(a.path):
 		return w.outside(c, a)
 	case !w.concernsParent(c, a):
@@ -116,7 +118,7 @@ func (w *watcher) outside(c call, a access) unix.Errno {
 		w.conn.Send(Message{Op: OpBlocked, Path: a.path})
 	}
 	unseenByLandlock := a.action == Chmod || a.action == SetAttributes || a.action == Write && w.setup.Landlock < ABITruncate
-	if w.setup.Shared && unseenByLandlock && !slices.Contains(devices(), a.path) {
+	if w.setup.Shared && unseenByLandlock && !slices.Contains(sharedDevices(), a.path) {
 		return unix.EACCES
 	}
 	return proceed

@@ -91,7 +91,7 @@ func landlock(s *Setup, readOnly bool) error {
 	}
 	if s.Shared {
 		r.allowAround("/", append(hidden, "/dev"))
-		for _, device := range devices() {
+		for _, device := range sharedDevices() {
 			r.allow(device, readFile|writeFile)
 		}
 		// Where calls are watched, the watcher connects, and this rule goes unused.
@@ -110,6 +110,9 @@ func landlock(s *Setup, readOnly bool) error {
 func devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 }
+
+// sharedDevices are those that commands may use in the host's own /dev.
+func sharedDevices() []string { return append(devices(), "/dev/ptmx", terminals+"/ptmx") }
 
 // allow grants access under path. A failure grants nothing, which is safe.
 func (r ruleset) allow(path string, access uint64) {
