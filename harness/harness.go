@@ -152,7 +152,7 @@ func (h *Harness) answer(ctx context.Context, log *session.Log, id string, answe
 	if err != nil || !answer.Allow || !answer.Always || len(q.Save) == 0 {
 		return nil, err
 	}
-	files := settings.Settings{Dirs: h.dirs, Workspace: log.State().Created.Workspace}
+	files := settings.Settings{Dirs: h.dirs, Workspace: log.State().Place().Workspace}
 	if _, err := files.Allow(q.Save...); err != nil {
 		return q.Save, fmt.Errorf("%w: %w", ErrRuleNotSaved, err)
 	}

@@ -29,8 +29,8 @@ func (h *Harness) Judge(state *session.State, opts Options) (hame.Gate, error) {
 	if was.Full {
 		opts.Mode = cmp.Or(opts.Mode, string(policy.Full))
 	}
-	if _, err := os.Stat(state.Created.Dir); err == nil {
-		opts.Dir = state.Created.Dir
+	if _, err := os.Stat(state.Place().Dir); err == nil {
+		opts.Dir = state.Place().Dir
 	}
 	opts.Trust = opts.Trust || was.Trust
 	chosen, err := opts.over(state)

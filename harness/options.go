@@ -14,6 +14,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/mcp"
 	"github.com/hame/hame/policy"
@@ -130,21 +131,10 @@ func (o *Options) leaveModel(next string) {
 	o.ContextWindow = 0
 }
 
-// placeName is where a session that has moved keeps its new place.
-const placeName = "harness/place"
-
-// MovedTo returns the event that has a stored session go on in another place than
-// the one it was created in, such as a fork's own copy of the workspace.
-func MovedTo(place session.Place) session.Data {
-	value, _ := json.Marshal(place) // only strings
-	return &session.Stored{Name: placeName, Value: value, Lasting: true}
-}
-
 // dirFor says where a stored session goes on. Its open calls were made for the
 // folder that it was in, and its history for that workspace.
 func dirFor(state *session.State, here string) string {
-	was := state.Created.Place
-	state.Value(placeName, &was)
+	was := state.Place()
 	if _, err := os.Stat(was.Dir); err != nil {
 		return here
 	}
@@ -182,7 +172,7 @@ func (o Options) withSettings(files *settings.Settings) (Options, error) {
 	}
 	o.Effort = cmp.Or(o.Effort, from.Effort)
 	o.Verify = cmp.Or(o.Verify, from.Verify)
-	o.Mode = cmp.Or(o.Mode, from.Mode, string(policy.Auto))
+	o.Mode = cmp.Or(o.Mode, from.Mode, string(defaultMode(files.Workspace)))
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Duration(idle))
 	o.Budget = session.Budget{
 		Steps: cmp.Or(o.Budget.Steps, budget.Steps), Tokens: cmp.Or(o.Budget.Tokens, budget.Tokens),
@@ -191,6 +181,14 @@ func (o Options) withSettings(files *settings.Settings) (Options, error) {
 	mode, err := policy.ParseMode(o.Mode)
 	o.Mode = string(mode)
 	return o, errors.Join(err, checkEffort(o.Effort))
+}
+
+// defaultMode asks before each change where the workspace is all that the user has.
+func defaultMode(workspace string) policy.Mode {
+	if undo.HomeOrRoot(workspace) {
+		return policy.Ask
+	}
+	return policy.Auto
 }
 
 func checkEffort(effort llm.Effort) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/hame/hame/internal/feature/hooks"
 	"github.com/hame/hame/internal/feature/mcpclient"
 	"github.com/hame/hame/internal/feature/subagents"
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
@@ -24,6 +25,7 @@ import (
 // processes and its private /tmp last until Close.
 type Session struct {
 	*hame.Session
+	id string
 	inputs
 	choices
 	commandSet
@@ -34,6 +36,7 @@ type Session struct {
 	redact          func(string) string
 	askAfterOutside bool
 	place           *workplace
+	undo            *undo.Tracker
 	hooks           *hooks.Hooks // nil if there are none
 	servers         *mcpclient.Pool
 	team            *subagents.Team
@@ -64,6 +67,7 @@ func (h *Harness) Open(ctx context.Context, id string, opts Options) (*Session, 
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
+	s.id = log.ID()
 	agent, err := s.assemble(ctx)
 	if err != nil {
 		return nil, errors.Join(err, s.release(), log.Close())
@@ -118,6 +122,9 @@ func (s *Session) storeOptions(ctx context.Context) error {
 			if state.Seq > 0 && !bytes.Equal(state.Values[v.Name].Value, v.Value) {
 				changed = append(changed, v)
 			}
+		}
+		if was := state.Place(); state.Seq > 0 && was.Workspace != "" && was.Workspace != s.dirs.Workspace {
+			changed = append(changed, session.Place{Dir: s.dirs.Start, Workspace: s.dirs.Workspace}.Moved())
 		}
 		return changed, err
 	})

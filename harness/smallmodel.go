@@ -43,12 +43,14 @@ func (s *Session) readableSize(r *hame.Run, name string) (size int64, ok bool) {
 }
 
 func (s *Session) changedFiles(ctx context.Context, r *hame.Run) (map[string]string, error) {
-	keeper := undo.New(s.harness.dirs.Data, s.dirs.Workspace)
-	defer keeper.Close()
-	files, err := keeper.Diff(ctx, s.harness.Store(), r.Session().ID())
+	manager := undo.New(s.harness.dirs.Data, s.dirs.Workspace)
+	defer manager.Close()
+	files, err := manager.Diff(ctx, s.harness.Store(), r.Session().ID())
 	changes := map[string]string{}
 	for _, file := range files {
-		changes[file.Path] = file.Diff
+		if file.Status != undo.MadeByTool {
+			changes[file.Path] = file.Diff
+		}
 	}
 	return changes, err
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/hooks"
-	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/session"
 )
 
@@ -57,11 +56,14 @@ func (s *Session) oversightStage(ctx context.Context, agent *hame.Agent) (err er
 	return err
 }
 
-// workplaceStage sets the workplace (the sandbox, the rules and the file tools)
-// and the user's hooks. The verify command is outside the hooks, so that it is the
+// workplaceStage sets the workplace (the sandbox, the rules and the file tools),
+// undo and the user's hooks. The verify command is outside the hooks, so that it is the
 // last check before a run is done.
 func (s *Session) workplaceStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addWorkplace(ctx, agent); err != nil {
+		return err
+	}
+	if err := s.addUndo(agent); err != nil {
 		return err
 	}
 	if command := s.options.Verify; command != "" {
@@ -109,12 +111,10 @@ func (s *Session) requestStage(_ context.Context, agent *hame.Agent) error {
 	return s.addCompaction(agent)
 }
 
-// finalStage is closest to the tools. It takes snapshots around their changes,
-// narrows the tools that all other stages have added, and wraps every gate.
+// finalStage is closest to the tools. It narrows the tools that all other stages
+// have added, and wraps every gate.
 func (s *Session) finalStage(ctx context.Context, agent *hame.Agent) error {
-	snapshots := undo.New(s.harness.dirs.Data, s.dirs.Workspace)
-	s.onClose(snapshots.Close)
-	agent.Middleware = append(agent.Middleware, snapshots.Middleware(), s.team.Narrow())
+	agent.Middleware = append(agent.Middleware, s.team.Narrow())
 	if err := s.addToolChoice(agent); err != nil {
 		return err
 	}

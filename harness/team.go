@@ -89,7 +89,7 @@ func (s *Session) agentModel(ctx context.Context, name string) (llm.Model, error
 func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*subagents.Worktree, error) {
 	name := fmt.Sprintf("%.5x", sha256.Sum256([]byte(hame.SubagentID(c.Run.Session().ID(), c.ID)+c.Run.State().Created.Key)))
 	s.worktreeMu.Lock() // git locks its own files, and does not wait for them
-	tree, err := subagents.AddWorktree(ctx, c.Run.State().Created.Workspace, filepath.Join(s.harness.dirs.Cache, "worktrees", name))
+	tree, err := subagents.AddWorktree(ctx, c.Run.State().Place().Workspace, filepath.Join(s.harness.dirs.Cache, "worktrees", name))
 	s.worktreeMu.Unlock()
 	if err != nil {
 		return nil, err

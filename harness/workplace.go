@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http/httptrace"
@@ -28,6 +29,8 @@ type workplace struct {
 	sandbox *sandbox.Sandbox // nil in full mode
 	policy  *policy.Policy
 	tools   []hame.Tool
+	// added are the writable folders beside the workspace.
+	added []string
 
 	mu    sync.Mutex
 	rules []policy.Rule
@@ -56,7 +59,7 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 	if s.place, err = s.newWorkplace(s.dirs, policy.Mode(s.options.Mode)); err != nil {
 		return err
 	}
-	s.onClose(s.place.host.Close)
+	s.onClose(s.closeWorkplace)
 	for _, warning := range s.place.add(rules...) {
 		s.notice(warning)
 	}
@@ -74,6 +77,22 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 		agent.Middleware = append(agent.Middleware, warmSandbox(box))
 	}
 	return nil
+}
+
+// closeWorkplace keeps /tmp for a run that is to go on, which may have put files there.
+func (s *Session) closeWorkplace() error {
+	if s.place.sandbox != nil && s.Session != nil && s.State().Seq > 0 && s.State().Run.Status != session.Done {
+		s.place.sandbox.KeepTemp()
+	}
+	return s.place.host.Close()
+}
+
+// tempName is the same whenever a session is opened in a workspace.
+func (s *Session) tempName(workspace string) string {
+	if s.id == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.7x", sha256.Sum256([]byte(s.harness.dirs.Data+"\x00"+s.id+"\x00"+workspace)))
 }
 
 // placeOf returns the workplace of a run, which may be a subagent's, or nil.
@@ -113,7 +132,7 @@ func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, er
 	if err != nil {
 		return nil, err
 	}
-	w := &workplace{}
+	w := &workplace{added: config.Writable}
 	if mode == policy.Full {
 		w.host, err = host.NewLocal(dirs.Start)
 	} else {
@@ -159,6 +178,7 @@ func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
 		Protected:    s.settings.Scripts(),
 		CacheDir:     filepath.Join(own.Cache, "sandbox"),
 		StateDir:     filepath.Join(own.Data, "protected"),
+		Name:         s.tempName(dirs.Workspace),
 		KeepEnv:      set.KeepEnv,
 		MaxProcesses: set.MaxProcesses,
 		MaxMemory:    set.MaxMemoryMB << 20,

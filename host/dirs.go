@@ -37,16 +37,18 @@ func realPath(path string) (string, error) {
 }
 
 // gitRoot returns the nearest folder with a repository, or the file that
-// stands for one in a worktree or submodule; else start.
+// stands for one in a worktree or submodule; else start. A repository of dotfiles
+// in the home folder does not make all of that one project.
 func gitRoot(start string) string {
+	home, _ := nofollow.Resolve("", os.Getenv("HOME"))
 	for dir := start; ; dir = filepath.Dir(dir) {
+		if dir == "/" || dir == home {
+			return start
+		}
 		if info, err := os.Stat(dir + "/.git"); err == nil {
 			if _, err := os.Lstat(dir + "/.git/HEAD"); err == nil || info.Mode().IsRegular() {
 				return dir
 			}
-		}
-		if dir == "/" {
-			return start
 		}
 	}
 }

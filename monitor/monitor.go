@@ -91,7 +91,7 @@ func (m *monitor) wrapTool(ctx context.Context, c *hame.Call, next hame.ToolFunc
 }
 
 func writesOutsideWorkspace(c *hame.Call) bool {
-	workspace := c.Run.State().Created.Workspace
+	workspace := c.Run.State().Place().Workspace
 	return slices.ContainsFunc(c.Access, func(a session.Access) bool {
 		return a.Kind == session.Write && !strings.HasPrefix(a.Target+"/", workspace+"/")
 	})

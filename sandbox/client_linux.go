@@ -24,8 +24,11 @@ type client struct {
 	cancel  context.CancelFunc
 	watched bool
 	lastJob atomic.Int64
-	jobs    sync.Map // Number to *job.
-	ports   ports
+	// idleAfter is a job after which the executor had no process, and nothing to seal.
+	idleAfter atomic.Int64
+	journal   journaling
+	jobs      sync.Map // Number to *job.
+	ports     ports
 
 	// What it started with, which only the Namespaces level can change.
 	mounts   []executor.Mount
@@ -82,6 +85,9 @@ func (c *client) guards() guarding {
 
 func (c *client) start(r request) (host.Process, error) {
 	j := &job{client: c, number: int(c.lastJob.Add(1)), exit: make(chan int, 1)}
+	if err := c.followSpan(); err != nil {
+		return nil, err
+	}
 	c.jobs.Store(j.number, j)
 	_, err := c.conn.Call(executor.Message{
 		Op:        executor.OpStart,
@@ -124,6 +130,9 @@ func (j *job) Kill() error {
 func (c *client) handle(m executor.Message) {
 	switch m.Op {
 	case executor.OpExit:
+		if m.Idle {
+			c.idleAfter.Store(int64(m.Job))
+		}
 		if j, ok := c.jobs.LoadAndDelete(m.Job); ok {
 			j.(*job).exit <- m.Code
 		}
@@ -138,6 +147,8 @@ func (c *client) handle(m executor.Message) {
 			verdict, unsettled := c.sandbox.guard().Judge(c.ctx, *m.Change)
 			c.conn.Reply(m, executor.Message{Code: verdict, Unsettled: unsettled}, nil)
 		}()
+	case executor.OpRisk:
+		go func() { c.conn.Reply(m, executor.Message{Code: int(c.sandbox.resolveRisk(c.ctx, m.Risk))}, nil) }()
 	case executor.OpBlocked:
 		if m.Path != "" {
 			c.sandbox.blockedWrite(m.Path)

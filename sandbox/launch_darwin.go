@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
@@ -94,6 +95,10 @@ func (b *seatbelt) start(r request) (host.Process, error) {
 }
 
 func (b *seatbelt) guards() guarding { return byClosing }
+
+func (b *seatbelt) nextSpan(journal.Recording) (journal.Summary, bool) {
+	return journal.Summary{}, false
+}
 
 // mayListen could find out only by connecting, which is what needs consent.
 func mayListen(int) bool { return true }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/sandbox/internal/executor"
 	"github.com/hame/hame/sandbox/internal/guard"
 )
@@ -48,6 +49,9 @@ type Config struct {
 	// user has had, and a copy of each change that was undone. If it is empty, a
 	// later sandbox trusts whatever this one's commands committed.
 	StateDir string
+	// Name lets a later sandbox of that name have this one's /tmp, if this one is
+	// killed, or closed after KeepTemp. It must be fit for a file's name.
+	Name string
 	// KeepEnv names variables that commands get even if they look secret.
 	KeepEnv []string
 	// MaxProcesses bounds processes and threads; the default is 4,096.
@@ -94,20 +98,21 @@ func Main() {
 
 // Sandbox is a [host.Host] that confines its commands.
 type Sandbox struct {
-	config   Config
-	home     string
-	dirs     host.Dirs
-	local    *host.Local
-	scratch  scratch
-	layout   func() *layout
-	guard    func() *guard.Guard
-	network  network
-	denied   denied
-	excludes excludes
-	pnpm     pnpm
-	blocks   blocks
-	readOnly atomic.Bool
-	lifted   atomic.Bool
+	config    Config
+	home      string
+	dirs      host.Dirs
+	local     *host.Local
+	scratch   scratch
+	layout    func() *layout
+	guard     func() *guard.Guard
+	network   network
+	denied    denied
+	excludes  excludes
+	pnpm      pnpm
+	blocks    blocks
+	recording recording
+	readOnly  atomic.Bool
+	lifted    atomic.Bool
 	// lastStart is when the latest command began, in Unix nanoseconds.
 	lastStart atomic.Int64
 	levels    []Level // To try, in order.
@@ -127,6 +132,8 @@ type runner interface {
 	usable(readOnly bool, denied []string) bool
 	// guards says how protected files are kept from commands.
 	guards() guarding
+	// nextSpan is Record for the commands that have been started.
+	nextSpan(next journal.Recording) (summary journal.Summary, busy bool)
 	// serves reports whether a port of the host's loopback leads to a command.
 	serves(port int) bool
 	close()
@@ -163,7 +170,7 @@ func New(c Config) (*Sandbox, error) {
 			return nil, fmt.Errorf("sandbox: %s cannot be made writable, since it is not a folder", dir)
 		}
 	}
-	s.scratch.name(s.dirs.Temp)
+	s.scratch.name(s.dirs.Temp, c.Name)
 	s.dirs.Temp = s.scratch.temp()
 	s.layout = sync.OnceValue(s.findLayout)
 	s.guard = sync.OnceValue(s.newGuard)
@@ -184,6 +191,9 @@ func (s *Sandbox) SetReadOnly(on bool) { s.readOnly.Store(on) }
 // SetLifted makes Resolve and OpenDir see the plain machine, for a time in
 // which all commands run Outside. It frees no command.
 func (s *Sandbox) SetLifted(on bool) { s.lifted.Store(on) }
+
+// KeepTemp has Close leave /tmp for the next sandbox of the same Name, for a month at most.
+func (s *Sandbox) KeepTemp() { s.scratch.keep.Store(true) }
 
 // Warm starts the sandbox in the background, so that the first command need not.
 func (s *Sandbox) Warm() { go s.Status() }

@@ -7,19 +7,28 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-// staleAfter keeps a sweep away from a folder that is about to be locked.
-const staleAfter = 10 * time.Second
+const (
+	// staleAfter keeps a sweep away from a folder that is about to be locked.
+	staleAfter = 10 * time.Second
+	month      = 30 * 24 * time.Hour
+	// namedPrefix marks a folder whose /tmp a later sandbox may want.
+	namedPrefix = "s-"
+)
 
 // scratch is one sandbox's folder on the host. It is locked while in use, so
 // that a later sandbox can tell what a killed one left behind.
 type scratch struct {
 	parent, dir string
+	keep        atomic.Bool
 
 	mu      sync.Mutex
 	locks   []*os.File
@@ -27,13 +36,34 @@ type scratch struct {
 	removed bool
 }
 
-// name picks the folder, beside an unused path with a random name.
-func (s *scratch) name(unused string) {
+// name picks the folder, beside an unused path with a random name. That name serves
+// unless there is one to go by, which no other sandbox is using.
+func (s *scratch) name(unused, name string) {
 	s.parent = filepath.Join(filepath.Dir(unused), "hame-"+strconv.Itoa(os.Geteuid()))
 	if runtime.GOOS == "darwin" { // Its usual TMPDIR leaves no room for the name of a socket.
 		s.parent = filepath.Join("/private/tmp", filepath.Base(s.parent))
 	}
 	s.dir = filepath.Join(s.parent, filepath.Base(unused))
+	if name == "" {
+		return
+	}
+	named := filepath.Join(s.parent, namedPrefix+name)
+	held, err := lock(named)
+	if err == nil {
+		held.Close()
+		os.Chtimes(named, time.Time{}, time.Now())
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		s.dir = named
+	}
+}
+
+// worthKeeping reports whether a folder is a named one with something in its /tmp.
+func worthKeeping(dir string) bool {
+	entries, _ := os.ReadDir(dir + "/tmp")
+	// The sandbox itself puts one folder there, with a link to /tmp.
+	own := filepath.Base(filepath.Dir(dir))
+	return strings.HasPrefix(filepath.Base(dir), namedPrefix) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != own })
 }
 
 func (s *scratch) temp() string { return s.dir + "/tmp" }
@@ -78,7 +108,6 @@ func (s *scratch) cacheDir(kept string) string {
 		if held, err := lock(kept); err == nil {
 			s.cache, s.locks = kept, append(s.locks, held)
 			os.Chtimes(kept, time.Time{}, time.Now())
-			const month = 30 * 24 * time.Hour
 			go removeUnlocked(filepath.Dir(kept), month)
 		}
 	}
@@ -108,6 +137,9 @@ func removeUnlocked(parent string, age time.Duration) {
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.IsDir() && time.Since(info.ModTime()) > age {
 			dir := filepath.Join(parent, entry.Name())
+			if time.Since(info.ModTime()) < month && worthKeeping(dir) {
+				continue
+			}
 			if held, err := lock(dir); err == nil {
 				removeAll(dir)
 				held.Close()
@@ -119,7 +151,7 @@ func removeUnlocked(parent string, age time.Duration) {
 func (s *scratch) remove() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.locks) > 0 {
+	if len(s.locks) > 0 && !(s.keep.Load() && worthKeeping(s.dir)) {
 		err = removeAll(s.dir)
 	}
 	for _, held := range s.locks {

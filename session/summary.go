@@ -43,6 +43,10 @@ func (s *Summary) Apply(e Event) {
 		if s.Status == Running {
 			s.Status = Cancelled
 		}
+	case *Stored:
+		if d.Name == placeName {
+			s.Place = s.Place.movedTo(d.Value)
+		}
 	case *Rewound:
 		s.Status = Idle
 	case *Queued:

@@ -28,6 +28,10 @@ type change struct {
 	info      fs.FileInfo  // Of the old file.
 	mode      *fs.FileMode // Set if a new file is to have another's mode.
 	shownPath string
+	// replaced is set if the new text is written with no regard to the old.
+	replaced bool
+	// moved is the content of the file that is moved here, if one is.
+	moved []byte
 }
 
 // planner works out a call's changes and its result, and has no effect.
@@ -43,24 +47,39 @@ func changing[In any](h host.Host, tool hame.Tool, plan planner[In]) hame.Tool {
 		changes, _, _ := plan(c, in)
 		return diff(changes)
 	}
-	tool.Run = typed(func(_ context.Context, c *hame.Call, in In) (hame.Output, error) {
+	tool.Run = typed(func(ctx context.Context, c *hame.Call, in In) (hame.Output, error) {
 		changes, result, err := plan(c, in)
-		if err == nil {
-			err = commit(h, changes)
-		}
 		if err != nil {
 			return hame.Output{}, err
 		}
 		for _, ch := range changes {
-			sum := ""
-			if ch.new != nil {
-				sum = digest(ch.new)
+			if err := ch.checkMarks(); err != nil {
+				return hame.Output{}, err
 			}
-			err = errors.Join(err, remember(c, ch.path, sum))
+			if ch.dropsUnseen(c) {
+				return refuseUnseen(ctx, c, ch)
+			}
+		}
+		if err := commit(h, changes); err != nil {
+			return hame.Output{}, err
+		}
+		for _, ch := range changes {
+			err = errors.Join(err, ch.remember(c))
 		}
 		return hame.Output{Text: result, Details: details{Summary: text.Line(result, 200), Diff: diff(changes)}}, err
 	})
 	return tool
+}
+
+// remember records what the model knows of a file that it has changed. An edit does
+// not show it the rest.
+func (ch *change) remember(c *hame.Call) error {
+	if ch.new == nil {
+		return errors.Join(setLinesKnown(c, ch.path, 0, true), remember(c, ch.path, ""))
+	}
+	lines, whole := linesKnown(c, ch.path)
+	whole = whole || ch.replaced || ch.old == nil && ch.moved == nil
+	return errors.Join(setLinesKnown(c, ch.path, lines, whole), remember(c, ch.path, digest(ch.new)))
 }
 
 // load reads a file that is about to change. It need not exist.

@@ -144,7 +144,10 @@ func (p *patcher) move(from *change) (*change, error) {
 	if to.new != nil {
 		return nil, fmt.Errorf("%s exists already; delete it first to move a file there", to.shownPath)
 	}
-	if to.new, from.new = from.new, nil; from.info != nil {
+	to.new = from.new
+	to.moved = from.old
+	from.new = nil
+	if from.info != nil {
 		to.mode = new(from.info.Mode())
 	}
 	return to, nil

@@ -70,15 +70,16 @@ func readFile(ctx context.Context, c *hame.Call, file *os.File, size int64, in r
 		whole = true
 	}
 	var out hame.Output
+	shown := lineRange{toEnd: true}
 	switch {
 	case kind != llm.KindText:
 		var part llm.Part
 		part, err = media.Part(in.Path, data)
 		out = hame.Output{Text: fmt.Sprintf("[%s: %s, %d bytes]", in.Path, part.MediaType, size), Media: []llm.Part{part}}
 	case whole:
-		out, err = excerpt(ctx, strings.NewReader(encoding.Decode(data)), in, room(c), true)
+		out, shown, err = excerpt(ctx, strings.NewReader(encoding.Decode(data)), in, room(c), true)
 	default:
-		out, err = excerpt(ctx, io.NewSectionReader(file, 0, max(size, streamAbove)), in, room(c), size <= edit.MaxSize)
+		out, shown, err = excerpt(ctx, io.NewSectionReader(file, 0, max(size, streamAbove)), in, room(c), size <= edit.MaxSize)
 	}
 	if err != nil {
 		return hame.Output{}, err
@@ -87,9 +88,9 @@ func readFile(ctx context.Context, c *hame.Call, file *os.File, size int64, in r
 		out.Text = withNote(out.Text, "The file is in %s.", encoding.Name)
 	}
 	if whole {
-		return out, remember(c, c.Access[0].Target, digest(data))
+		return out, rememberRead(c, c.Access[0].Target, digest(data), shown)
 	} else if size <= edit.MaxSize {
-		return out, remember(c, c.Access[0].Target, digestFile(file))
+		return out, rememberRead(c, c.Access[0].Target, digestFile(file), shown)
 	}
 	return out, nil
 }
@@ -111,7 +112,7 @@ func readFolder(ctx context.Context, dir *os.File, in readArgs, room int) (hame.
 		}
 	}
 	slices.Sort(names)
-	out, err := excerpt(ctx, strings.NewReader(strings.Join(names, "\n")), in, room, true)
+	out, _, err := excerpt(ctx, strings.NewReader(strings.Join(names, "\n")), in, room, true)
 	if len(entries) == maxListed {
 		out.Text = withNote(out.Text, "Only %d of the folder's entries were looked at.", maxListed)
 	}
@@ -120,15 +121,16 @@ func readFolder(ctx context.Context, dir *os.File, in readArgs, room int) (hame.
 
 // excerpt gives the lines that were asked for, as far as they fit. With count,
 // it reads on to tell how many there are.
-func excerpt(ctx context.Context, source io.Reader, in readArgs, room int, count bool) (hame.Output, error) {
+func excerpt(ctx context.Context, source io.Reader, in readArgs, room int, count bool) (hame.Output, lineRange, error) {
 	reader := bufio.NewReaderSize(source, max(room, 32<<10))
 	first := max(in.Offset, 1)
+	shown := lineRange{first: first}
 	var out strings.Builder
 	last, total, full, clipped := 0, 0, false, false
 	for count || !full {
 		line, size, err := nextLine(ctx, reader, total+1 >= first && !full)
 		if err != nil {
-			return hame.Output{}, err
+			return hame.Output{}, shown, err
 		}
 		if size == 0 {
 			break
@@ -146,19 +148,23 @@ func excerpt(ctx context.Context, source io.Reader, in readArgs, room int, count
 		}
 		out.WriteString(line)
 		last = total
+		if !clipped {
+			shown.uncut = total
+		}
 	}
+	shown.toEnd = !full && !clipped
 	result := hame.Output{Text: out.String(), Clipped: clipped, Details: details{Summary: text.Count(max(0, last-first+1), "line")}}
 	switch {
 	case total == 0:
 		result.Text = "[The file is empty.]"
 	case last == 0:
-		return hame.Output{}, fmt.Errorf("offset %d is past the end: %s has %s", first, in.Path, text.Count(total, "line"))
+		return hame.Output{}, shown, fmt.Errorf("offset %d is past the end: %s has %s", first, in.Path, text.Count(total, "line"))
 	case full && count:
 		result.Text = withNote(result.Text, "Lines %d-%d of %d. Go on with offset %d.", first, last, total, last+1)
 	case full:
 		result.Text = withNote(result.Text, "Lines %d-%d. Go on with offset %d.", first, last, last+1)
 	}
-	return result, nil
+	return result, shown, nil
 }
 
 // nextLine passes one line, and gives its size. If it is wanted it gives the

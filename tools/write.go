@@ -43,6 +43,7 @@ func Write(h host.Host) hame.Tool {
 
 // set gives the file new content, in the manner of the old.
 func (ch *change) set(content string) error {
+	ch.replaced = len(ch.new) > 0
 	if len(ch.new) == 0 || media.Sniff(ch.new) != llm.KindText {
 		ch.new = []byte(content)
 		return nil

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/fleet/flow"
 	"github.com/hame/hame/internal/fleet/pgstore"
 	"github.com/hame/hame/internal/service"
@@ -142,7 +141,7 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 	}
 	place := spec.place(l.id, log.State())
 	if place != log.State().Created.Place {
-		if err := log.Append(ctx, session.FromHarness, harness.MovedTo(place)); err != nil {
+		if err := log.Append(ctx, session.FromHarness, place.Moved()); err != nil {
 			return err
 		}
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
@@ -52,6 +54,8 @@ type Attached struct {
 	slot    *slot
 	session *harness.Session
 	closing sync.Once
+	// planner holds the content that the latest plan of a rewind would restore.
+	planner atomic.Pointer[undo.Manager]
 }
 
 // Attach opens a session, or with an empty id a new one, until Close. Updates go
@@ -140,6 +144,7 @@ func (a *Attached) Close() (err error) {
 		defer s.release()
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		a.keepPlanner(nil)
 		err = a.session.Close()
 		s.open = nil
 		s.attached = false

@@ -47,7 +47,7 @@ func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo
 	if _, err := l.config.ForStored(l.harness, log.State()); err != nil {
 		return nil, err
 	}
-	undoManager := undo.New(l.harness.DataDir(), log.State().Created.Workspace)
+	undoManager := undo.New(l.harness.DataDir(), log.State().Place().Workspace)
 	defer undoManager.Close()
 	plan, err := undoManager.Plan(ctx, log, r.Target())
 	if _, wrong := errors.AsType[undo.TargetError](err); wrong {
@@ -73,11 +73,14 @@ func (s Sessions) RepeatedPlan(ctx context.Context, id string, key Key) (plan *u
 	return plan, err
 }
 
-// PlanRewind works out a rewind, and changes nothing.
+// PlanRewind works out a rewind, and changes nothing. Only the latest plan can be applied.
 func (a *Attached) PlanRewind(ctx context.Context, target undo.Target) (*undo.Plan, error) {
-	undoManager := a.undoManager()
-	defer undoManager.Close()
-	return undoManager.Plan(ctx, a.session.Log(), target)
+	if err := a.session.Checkpoint(ctx); err != nil {
+		return nil, err
+	}
+	manager := undo.New(a.service.harness.DataDir(), a.Dirs().Workspace)
+	a.keepPlanner(manager)
+	return manager.Plan(ctx, a.session.Log(), target)
 }
 
 // ApplyRewind carries out the very plan that a person was shown.
@@ -86,12 +89,17 @@ func (a *Attached) ApplyRewind(ctx context.Context, plan *undo.Plan) error {
 		if s.running() {
 			return errRewindRunning
 		}
-		undoManager := a.undoManager()
-		defer undoManager.Close()
-		return undoManager.Apply(ctx, a.session.Log(), plan)
+		manager := a.planner.Swap(nil)
+		if manager == nil {
+			return undo.ErrOutdated
+		}
+		defer manager.Close()
+		return manager.Apply(ctx, a.session.Log(), plan)
 	})
 }
 
-func (a *Attached) undoManager() *undo.Manager {
-	return undo.New(a.service.harness.DataDir(), a.Dirs().Workspace)
+func (a *Attached) keepPlanner(manager *undo.Manager) {
+	if old := a.planner.Swap(manager); old != nil {
+		old.Close()
+	}
 }

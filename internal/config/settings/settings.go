@@ -21,7 +21,7 @@ const Version = 1
 const (
 	harmlessKeys = "$schema version model effort roles aliases fallback router context theme notify"
 	guardedKeys  = "permissions hooks disableAllHooks providers models budget idleTimeout sandbox monitor provenance " +
-		"mcpServers search browser agents remoteAgents memory verify"
+		"mcpServers search browser agents remoteAgents memory verify undo"
 )
 
 // File is one settings file.

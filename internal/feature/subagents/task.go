@@ -49,7 +49,7 @@ func (t *Team) Task() hame.Tool {
 		if remote := t.remote(in.Agent); remote != nil {
 			access = append(access, remote.Access)
 		} else if a, _ := t.find(in.Agent); in.Worktree || a.Worktree {
-			access = append(access, session.Access{Kind: session.Write, Target: c.Run.State().Created.Workspace})
+			access = append(access, session.Access{Kind: session.Write, Target: c.Run.State().Place().Workspace})
 		}
 		return access, err
 	}

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/feature/undo/snapshot"
-	"github.com/hame/hame/internal/files/edit"
+	files "github.com/hame/hame/internal/files/edit"
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/session"
 )
+
+// MadeByTool is the Status of a folder of installed packages, or of a cache.
+const MadeByTool = "made by a tool"
 
 // FileDiff is what the agent did to one file.
 type FileDiff struct {
@@ -22,99 +25,100 @@ type FileDiff struct {
 // Diff gives what the agent changed in a session, less what was rewound, in
 // git's format. A file that the user changed in between comes in several parts.
 func (m *Manager) Diff(ctx context.Context, sessions session.Store, id string) ([]FileDiff, error) {
-	all, err := spans(ctx, sessions, id, snapshot.ID{})
-	if err != nil || len(all) == 0 {
-		return []FileDiff{}, err
-	}
-	var store *snapshot.Store
-	if last := &all[len(all)-1]; last.to == (snapshot.ID{}) {
-		last.to, store, err = m.take(ctx)
-	} else {
-		store, err = m.opened(ctx)
-	}
+	h, err := readHistory(ctx, sessions, id)
 	if err != nil {
 		return nil, err
 	}
-	net, err := netChanges(ctx, store, all)
+	source, spans, _, err := m.changesAfter(ctx, h, 0)
+	if err != nil {
+		return nil, err
+	}
 	diffs := []FileDiff{}
-	for i := 0; err == nil && i < len(net); i++ {
-		var d FileDiff
-		d, err = describe(ctx, store, net[i])
-		diffs = append(diffs, d)
+	ignores := newIgnores(source.workspace)
+	for _, c := range netChanges(spans) {
+		d := describe(c, ignores)
+		if len(diffs) == 0 || d != diffs[len(diffs)-1] {
+			diffs = append(diffs, d)
+		}
 	}
-	return diffs, err
+	for _, gap := range source.gaps {
+		diffs = append(diffs, FileDiff{Path: ".", Status: gap})
+	}
+	return diffs, ctx.Err()
 }
 
-func (m *Manager) opened(ctx context.Context) (*snapshot.Store, error) {
-	m.scanning.Lock()
-	defer m.scanning.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
-	defer cancel()
-	err := m.open(ctx)
-	return m.store, err
-}
-
-func netChanges(ctx context.Context, store snapshot.Source, all []span) ([]snapshot.Change, error) {
-	var net []snapshot.Change
+// netChanges joins each file's changes, where nobody else's came between.
+func netChanges(spans [][]change) (net []change) {
 	latest := map[string]int{}
-	for _, s := range all {
-		changes, err := s.changes(ctx, store)
-		if err != nil {
-			return nil, err
+	for _, c := range slices.Concat(spans...) {
+		if gitPathOf(c.Path).dir != "" {
+			continue
 		}
-		for _, c := range changes {
-			for _, e := range []*snapshot.Entry{&c.Before, &c.After} {
-				if e.Kind == snapshot.Folder {
-					*e = snapshot.Entry{}
-				}
+		if c.Unsealed || c.After.HasContent() && c.After.Open == nil {
+			if now, _ := journal.Stat(c.Path); c.Unsealed || now.Same(c.After) {
+				c.After = now
 			}
-			if i, ok := latest[c.Path]; ok && net[i].After == c.Before {
-				net[i].After = c.After
-			} else {
-				latest[c.Path] = len(net)
-				net = append(net, c)
+		}
+		for _, state := range []*journal.State{&c.Before, &c.After} {
+			if !state.HasContent() {
+				*state = journal.State{}
 			}
+		}
+		if i, ok := latest[c.Path]; ok && c.cannot == "" && net[i].After.Same(c.Before) {
+			net[i].After = c.After
+		} else {
+			latest[c.Path] = len(net)
+			net = append(net, c)
 		}
 	}
-	slices.SortStableFunc(net, func(a, b snapshot.Change) int { return strings.Compare(a.Path, b.Path) })
-	return slices.DeleteFunc(net, func(c snapshot.Change) bool { return c.Before == c.After }), nil
+	slices.SortStableFunc(net, func(a, b change) int { return strings.Compare(a.Path, b.Path) })
+	return slices.DeleteFunc(net, func(c change) bool { return c.cannot == "" && c.Before.Same(c.After) })
 }
 
-func describe(ctx context.Context, store snapshot.Source, c snapshot.Change) (FileDiff, error) {
-	if c.Before.LeftOut() || c.After.LeftOut() {
-		return FileDiff{Path: c.Path, Status: whyLeftOut(c.Before, c.After)}, nil
+func describe(c change, ignores *ignores) FileDiff {
+	relative := func(path string) string { return strings.TrimPrefix(path, ignores.workspace+"/") }
+	path := relative(c.Path)
+	switch ignored := ignores.outermost(c.Path, false); {
+	case c.Rebuildable != "":
+		return FileDiff{Path: relative(c.Rebuildable), Status: MadeByTool}
+	case c.cannot == madeByTool:
+		return FileDiff{Path: path, Status: MadeByTool}
+	case ignored != "":
+		return FileDiff{Path: relative(ignored), Status: "ignored by git"}
+	case path == c.Path:
+		return FileDiff{Path: path, Status: "outside the workspace"}
+	case c.cannot != "" && c.cannot != maybeOnlyCopy:
+		return FileDiff{Path: path, Status: c.cannot}
+	case max(c.Before.Size, c.After.Size) > files.MaxSize:
+		return FileDiff{Path: path, Status: "too large"}
 	}
-	var sides [2][]byte
-	for i, e := range []snapshot.Entry{c.Before, c.After} {
-		if e.Kind != 0 {
-			var err error
-			sides[i], err = snapshot.Read(ctx, store, e.ID)
-			if err != nil {
-				return FileDiff{}, err
-			}
-		}
+	old, oldErr := c.Before.Bytes()
+	new, newErr := c.After.Bytes()
+	if oldErr != nil || newErr != nil {
+		return FileDiff{Path: path, Status: notKept}
 	}
-	status := "modified"
-	modes := ""
-	old := gitMode(c.Before)
-	new := gitMode(c.After)
+	status, modes := describeModes(c.Before, c.After)
+	header := fmt.Sprintf("diff --git %s %s\n", files.DiffName("a/", path), files.DiffName("b/", path))
+	return FileDiff{path, status, header + modes + files.Diff(path, old, new)}
+}
+
+func describeModes(before, after journal.State) (status, lines string) {
+	old := gitMode(before)
+	new := gitMode(after)
 	switch {
-	case c.Before.Kind == 0:
-		status = "added"
-		modes = "new file mode " + new
-	case c.After.Kind == 0:
-		status = "deleted"
-		modes = "deleted file mode " + old
+	case before.Kind == 0:
+		return "added", "new file mode " + new
+	case after.Kind == 0:
+		return "deleted", "deleted file mode " + old
 	case old != new:
-		modes = "old mode " + old + "new mode " + new
+		return "modified", "old mode " + old + "new mode " + new
 	}
-	header := fmt.Sprintf("diff --git %s %s\n", edit.DiffName("a/", c.Path), edit.DiffName("b/", c.Path))
-	return FileDiff{c.Path, status, header + modes + edit.Diff(c.Path, sides[0], sides[1])}, nil
+	return "modified", ""
 }
 
-func gitMode(e snapshot.Entry) string {
-	if e.Kind == snapshot.Link {
+func gitMode(s journal.State) string {
+	if s.Kind == journal.Link {
 		return "120000\n"
 	}
-	return fmt.Sprintf("100%03o\n", e.Perm&0o777)
+	return fmt.Sprintf("100%03o\n", s.Perm&0o777)
 }

@@ -4,26 +4,27 @@ import (
 	"context"
 
 	"github.com/hame/hame/internal/feature/undo/snapshot"
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/session"
 )
 
 // Save copies the workspace as it is now into objects, and logs that, so that
 // another machine can Restore it. Call it between a session's actions.
 func (m *Manager) Save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
-	tree, store, err := m.take(ctx)
-	var last record
+	tree, store, err := m.take(ctx, snapshot.Scope{Root: m.workspace}, m.workspace)
+	var last treeRecord
 	if err != nil || log.State().Value(savedValue, &last) && last.Tree == tree {
 		return err
 	}
 	if err := snapshot.Export(ctx, store, tree, objects); err != nil {
 		return err
 	}
-	return log.Append(ctx, session.FromMiddleware.Named(name), stored(savedValue, record{Version: version, Tree: tree}))
+	return log.Append(ctx, session.FromMiddleware.Named(name), stored(savedValue, treeRecord{Version: version, Tree: tree}))
 }
 
 // Saved returns the snapshot that Save last logged, if there is one.
 func Saved(state *session.State) (tree snapshot.ID, ok bool) {
-	var last record
+	var last treeRecord
 	ok = state.Value(savedValue, &last)
 	return last.Tree, ok
 }
@@ -62,10 +63,10 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 		}
 		for _, c := range changes {
 			if !c.Before.LeftOut() && !c.After.LeftOut() {
-				p.add(c)
+				p.Changes = append(p.Changes, itemOf(c.Path, journal.Kind(c.Before.Kind), journal.Kind(c.After.Kind)))
 			}
 		}
-		events = append(events, stored(savedValue, record{Version: version, Tree: then}))
+		events = append(events, stored(savedValue, treeRecord{Version: version, Tree: then}))
 	}
 	return p, append(events, p.conversationEvents()...), nil
 }

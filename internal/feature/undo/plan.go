@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
 )
 
 // Target says how far to rewind, and what. Its zero value puts both files and
@@ -30,13 +30,19 @@ type Plan struct {
 	Changes      []Item `json:"changes"`
 	// Kept is what the agent changed and the rewind will not put back.
 	Kept []Item `json:"kept"`
+	// Gaps say where changes were not recorded, and so are in neither list.
+	Gaps []string `json:"gaps,omitempty"`
 
-	head    int64
-	now     snapshot.ID
-	changes []snapshot.Change
+	head      int64
+	workspace string
+	edits     []*edit
+	closing   []session.Data
+	maxBytes  int64
+	// oldest is the first journal that the edits may need.
+	oldest string
 }
 
-// Item is a path in the workspace; a folder's ends in a slash.
+// Item is a path, relative if it is in the workspace. A folder's ends in a slash.
 type Item struct {
 	Path string `json:"path"`
 	// Action is "restore", "recreate" or "remove"; Reason says why there is none.
@@ -60,16 +66,18 @@ func (p *Plan) String() string {
 	if !p.Files {
 		return out.String()
 	}
-	list(&out, p.Changes)
-	if len(p.Changes) == 0 {
+	printItems(&out, p.Changes)
+	if len(p.Changes)+len(p.Kept)+len(p.Gaps) == 0 {
 		out.WriteString("No file needs to change.\n")
 	}
-	list(&out, p.Kept)
-	fmt.Fprintf(&out, "Snapshots leave out .git, ignored files and files over %d MB: those stay as they are.\n", snapshot.MaxFileBytes>>20)
+	printItems(&out, p.Kept)
+	for _, gap := range p.Gaps {
+		fmt.Fprintf(&out, "Not all can be put back: %s.\n", text.Line(gap, 500))
+	}
 	return out.String()
 }
 
-func list(out *strings.Builder, items []Item) {
+func printItems(out *strings.Builder, items []Item) {
 	const maxShown = 200
 	for _, item := range items[:min(len(items), maxShown)] {
 		fmt.Fprintf(out, "  %-8s  %s", cmp.Or(item.Action, "leave"), text.Line(item.Path, 300))

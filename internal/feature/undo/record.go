@@ -1,11 +1,11 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/session"
@@ -16,17 +16,47 @@ const (
 	version = 1
 
 	// The names of the session's values. All outlast a rewind.
-	treeValue   = name + "/tree"
+	spanValue   = name + "/span"
 	rewindValue = name + "/rewind"
 	savedValue  = name + "/saved"
+	waivedValue = name + "/waived"
+	// treeValue is how the first release logged spans.
+	treeValue = name + "/tree"
 
-	byAgent  = "agent"
-	byRewind = "rewind"
+	// trailing ends the name of the journal that follows a span's calls, in which
+	// background jobs go on.
+	trailing = "+"
 )
 
-// record says that the workspace is Tree, and who makes the changes from here
-// to the next record: By, or else the user.
+// record describes a span. It is logged before the span's first change, and again,
+// whole, when there is more to say.
 type record struct {
+	Version int    `json:"v"`
+	Journal string `json:"journal"`
+	place
+	// MaxBytes is the bound on the store, if it is not the default.
+	MaxBytes int64  `json:"max,omitempty"`
+	Scans    []scan `json:"scans,omitempty"`
+	// Gap says what the span could not record.
+	Gap string `json:"gap,omitempty"`
+	// Wrote names a journal, of this span or the one before, that is not empty.
+	Wrote string `json:"wrote,omitempty"`
+}
+
+// scan is a pair of snapshots. After is zero until the span has ended.
+type scan struct {
+	snapshot.Scope
+	Before snapshot.ID `json:"before"`
+	After  snapshot.ID `json:"after,omitzero"`
+	// Only, if set, are all the paths that the span can have changed.
+	Only []string `json:"only,omitempty"`
+	// Doubtful paths were changed after hame was killed.
+	Doubtful []string `json:"doubtful,omitempty"`
+}
+
+// treeRecord says that the workspace is Tree. In the first release's spans, By makes
+// the changes from here to the next record.
+type treeRecord struct {
 	Version int         `json:"v"`
 	Tree    snapshot.ID `json:"tree"`
 	By      string      `json:"by,omitempty"`
@@ -50,71 +80,114 @@ func stored(name string, value any) *session.Stored {
 	return &session.Stored{Name: name, Value: encoded, Lasting: true}
 }
 
-func (r record) event() *session.Stored {
-	r.Version = version
-	return stored(treeValue, r)
-}
-
-// hasOpenSpan reports changes that no snapshot has followed yet.
-func hasOpenSpan(state *session.State) bool {
-	var last record
-	return state.Value(treeValue, &last) && last.By != ""
-}
-
 // span is a stretch in which the agent or a rewind changed files.
 type span struct {
-	seq      int64
-	from, to snapshot.ID
-	paths    []string
+	record
+	seq   int64
+	began time.Time
 }
 
-// spans reads a session's records. now closes the last span if a run was
-// killed in it, or is still going.
-func spans(ctx context.Context, store session.Store, id string, now snapshot.ID) ([]span, error) {
-	var all []span
-	open := false
+// history is all of a session's spans.
+type history struct {
+	spans []*span
+	// written are the journals that must exist.
+	written map[string]bool
+	origin  place
+}
+
+func readHistory(ctx context.Context, store session.Store, id string) (*history, error) {
+	h := &history{written: map[string]bool{}}
 	for e, err := range store.Read(ctx, id, 0) {
 		if err != nil {
 			return nil, err
 		}
-		value, ok := e.Data.(*session.Stored)
-		if !ok || value.Name != treeValue {
-			continue
-		}
-		var r record
-		if err := json.Unmarshal(value.Value, &r); err != nil || r.Version > version {
-			return nil, fmt.Errorf("event %d holds a snapshot that this hame cannot read: upgrade hame", e.Seq)
-		}
-		last := len(all) - 1
-		if open && r.More {
-			if all[last].paths != nil && r.Paths != nil {
-				r.Paths = append(r.Paths, all[last].paths...)
-			} else {
-				r.Paths = nil
+		readable := true
+		switch data := e.Data.(type) {
+		case *session.Created:
+			h.origin.Workspace = cmp.Or(data.Workspace, data.Dir)
+		case *session.Stored:
+			if data.Name == spanValue {
+				readable = h.add(e, data.Value)
+			} else if data.Name == treeValue {
+				readable = h.addTree(e, data.Value)
 			}
-			all[last].paths = r.Paths
-			continue
 		}
-		if open {
-			all[last].to = r.Tree
-		}
-		open = r.By != ""
-		if open {
-			all = append(all, span{e.Seq, r.Tree, now, r.Paths})
+		if !readable {
+			return nil, fmt.Errorf("event %d holds a checkpoint that this hame cannot read: upgrade hame", e.Seq)
 		}
 	}
-	return all, nil
+	return h, nil
 }
 
-// changes leaves out what someone else changed meanwhile, where that is known.
-func (s span) changes(ctx context.Context, from snapshot.Source) ([]snapshot.Change, error) {
-	changes, err := snapshot.Diff(ctx, from, s.from, s.to)
-	if s.paths == nil {
-		return changes, err
+func (h *history) last() *span {
+	if len(h.spans) == 0 {
+		return &span{}
 	}
-	return slices.DeleteFunc(changes, func(c snapshot.Change) bool {
-		return !slices.ContainsFunc(s.paths, func(path string) bool {
-			return strings.EqualFold(path, c.Path) || strings.HasPrefix(path, c.Path+"/")
-		})
-	}), err
+	return h.spans[len(h.spans)-1]
+}
+
+func (h *history) add(e session.Event, value []byte) bool {
+	var r record
+	if json.Unmarshal(value, &r) != nil || r.Version > version {
+		return false
+	}
+	h.written[r.Wrote] = true
+	if last := h.last(); last.Journal == r.Journal {
+		last.record = r
+	} else {
+		h.spans = append(h.spans, &span{record: r, seq: e.Seq, began: e.Time})
+	}
+	return true
+}
+
+func (h *history) addTree(e session.Event, value []byte) bool {
+	var r treeRecord
+	if json.Unmarshal(value, &r) != nil || r.Version > version {
+		return false
+	}
+	if last := h.last(); last.Journal == "" && last.unfinished() {
+		open := &last.Scans[0]
+		if !r.More {
+			open.After = r.Tree
+		} else if open.Only != nil && r.Paths != nil {
+			open.Only = append(r.Paths, open.Only...)
+			return true
+		} else {
+			open.Only = nil
+			return true
+		}
+	}
+	if r.By != "" {
+		first := scan{Scope: snapshot.Scope{Root: h.origin.Workspace}, Before: r.Tree, Only: r.Paths}
+		h.spans = append(h.spans, &span{record: record{place: h.origin, Scans: []scan{first}}, seq: e.Seq, began: e.Time})
+	}
+	return true
+}
+
+// unfinished reports snapshots that no other has followed yet.
+func (r record) unfinished() bool { return len(r.Scans) > 0 && r.Scans[0].After == snapshot.ID{} }
+
+// closingEvent logs the record again, in the form of its release.
+func (r record) closingEvent() *session.Stored {
+	if r.Journal == "" {
+		return stored(treeValue, treeRecord{Version: version, Tree: r.Scans[0].After})
+	}
+	return stored(spanValue, r)
+}
+
+// hasSpans is quicker than reading the history.
+func hasSpans(state *session.State) bool {
+	_, logged := state.Values[spanValue]
+	_, loggedBefore := state.Values[treeValue]
+	return logged || loggedBefore
+}
+
+// hasUnfinishedSpan reports that hame was killed between a span's snapshots.
+func hasUnfinishedSpan(state *session.State) bool {
+	var last record
+	var tree treeRecord
+	if state.Value(spanValue, &last) {
+		return last.unfinished()
+	}
+	return state.Value(treeValue, &tree) && tree.By != ""
 }

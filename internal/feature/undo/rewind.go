@@ -1,29 +1,29 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
 	"slices"
 
-	"github.com/hame/hame/internal/feature/undo/snapshot"
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
 
-// Plan works out a rewind, and changes nothing.
+// Plan works out a rewind, and changes nothing. The plan can be applied until the
+// Manager is closed.
 func (m *Manager) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
 	p := newPlan(log, t)
 	if err := p.resolveTarget(ctx, log, t); err != nil {
 		return nil, TargetError{err}
 	}
-	if _, taken := log.State().Values[treeValue]; !taken || !p.Files {
+	if !hasSpans(log.State()) || !p.Files {
 		return p, nil
 	}
 	if err := m.planFiles(ctx, log, p); err != nil {
-		return nil, fmt.Errorf("the files of %s cannot be put back: %w; --conversation rewinds the conversation alone", m.workspace, err)
+		return nil, fmt.Errorf("the files cannot be put back: %w; --conversation rewinds the conversation alone", err)
 	}
 	return p, nil
 }
@@ -59,134 +59,30 @@ func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) er
 }
 
 func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) error {
-	now, store, err := m.take(ctx)
+	h, err := readHistory(ctx, log.Store(), p.Session)
 	if err != nil {
 		return err
 	}
-	all, err := spans(ctx, log.Store(), p.Session, now)
+	m.maxBytes = cmp.Or(h.last().MaxBytes, DefaultMaxBytes)
+	source, spans, closing, err := m.changesAfter(ctx, h, p.To)
 	if err != nil {
 		return err
 	}
-	p.now = now
-	r := reversal{tree: &snapshot.Tree{Source: store, ID: now}, wanted: map[string]*snapshot.Change{}, kept: map[string]string{}}
-	for _, s := range slices.Backward(all) {
-		if s.seq <= p.To {
-			break
-		}
-		changes, err := s.changes(ctx, store)
-		for i := 0; err == nil && i < len(changes); i++ {
-			err = r.revert(ctx, changes[i])
-		}
-		if err != nil {
-			return err
-		}
+	r := newReversal(ctx, source.workspace, journal.Span{MaxBytes: m.maxBytes}.MaxFile())
+	defer r.git.close()
+	for _, changes := range slices.Backward(spans) {
+		r.revertSpan(changes)
 	}
-	return r.finish(ctx, p)
-}
-
-// reversal works out the effect of reverting changes, the latest first, without
-// touching a file.
-type reversal struct {
-	tree *snapshot.Tree
-	// wanted holds, for each path, the change from its present state to its target
-	// state.
-	wanted map[string]*snapshot.Change
-	kept   map[string]string
-}
-
-const changedSince = "changed since by someone else"
-
-func (r *reversal) state(ctx context.Context, path string) (*snapshot.Change, error) {
-	if c, ok := r.wanted[path]; ok {
-		return c, nil
+	p.edits = r.finish()
+	p.Gaps = source.gaps
+	p.closing = closing
+	p.workspace = source.workspace
+	p.maxBytes = h.last().MaxBytes
+	if i := slices.IndexFunc(h.spans, func(s *span) bool { return s.seq > p.To && s.Journal != "" }); i >= 0 {
+		p.oldest = h.spans[i].Journal
 	}
-	now, _, err := r.tree.Lookup(ctx, path)
-	r.wanted[path] = &snapshot.Change{Path: path, Before: now, After: now}
-	return r.wanted[path], err
-}
-
-func (r *reversal) revert(ctx context.Context, c snapshot.Change) error {
-	want, err := r.state(ctx, c.Path)
-	switch {
-	case want.After == c.Before && !c.Before.LeftOut():
-	case c.Before.LeftOut() || c.After.LeftOut() || want.After.LeftOut():
-		r.kept[c.Path] = whyLeftOut(c.Before, c.After, want.After)
-	case want.After != c.After || r.kept[c.Path] == changedSince:
-		r.kept[c.Path] = changedSince
-	default:
-		want.After = c.Before
-	}
-	return err
-}
-
-func whyLeftOut(entries ...snapshot.Entry) string {
-	for _, e := range entries {
-		switch e.Kind {
-		case snapshot.Ignored:
-			return "ignored, so not in the snapshots"
-		case snapshot.TooLarge:
-			return fmt.Sprintf("over %d MB, so not in the snapshots", snapshot.MaxFileBytes>>20)
-		}
-	}
-	return "unreadable, so not in the snapshots"
-}
-
-// finish drops the changes that the user's own files stand in the way of.
-func (r *reversal) finish(ctx context.Context, p *Plan) error {
-	paths := slices.Sorted(maps.Keys(r.wanted))
-	for _, name := range slices.Backward(paths) { // A folder stays for what stays in it.
-		c := r.wanted[name]
-		if c.Before.Kind != snapshot.Folder || c.After.Kind == snapshot.Folder {
-			continue
-		}
-		_, inside, err := r.tree.Lookup(ctx, name)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(inside, func(child string) bool {
-			c := r.wanted[name+"/"+child]
-			return c == nil || c.After.Kind != 0
-		}) {
-			c.After = c.Before
-			r.kept[name] = "it holds files that stay"
-		}
-	}
-	for _, name := range paths {
-		c := r.wanted[name]
-		for dir := path.Dir(name); dir != "." && c.Before != c.After && c.After.Kind != 0; dir = path.Dir(dir) {
-			if above, err := r.state(ctx, dir); err != nil {
-				return err
-			} else if above.After.Kind != snapshot.Folder && above.After.Kind != 0 {
-				c.After = c.Before
-				r.kept[name] = "something else has taken its folder's place"
-			}
-		}
-		if why, ok := r.kept[name]; ok {
-			p.Kept = append(p.Kept, Item{Path: shown(*c), Reason: why})
-		}
-		if c.Before != c.After {
-			p.add(*c)
-		}
-	}
-	return nil
-}
-
-func shown(c snapshot.Change) string {
-	if c.Before.Kind == snapshot.Folder || c.After.Kind == snapshot.Folder {
-		return c.Path + "/"
-	}
-	return c.Path
-}
-
-func (p *Plan) add(c snapshot.Change) {
-	item := Item{Path: shown(c), Action: "restore"}
-	if c.After.Kind == 0 {
-		item.Action = "remove"
-	} else if c.Before.Kind == 0 {
-		item.Action = "recreate"
-	}
-	p.Changes = append(p.Changes, item)
-	p.changes = append(p.changes, c)
+	p.list(r)
+	return ctx.Err()
 }
 
 // conversationEvents returns the event that puts the conversation back, or tells it of the files.
@@ -194,7 +90,7 @@ func (p *Plan) conversationEvents() []session.Data {
 	if p.Conversation {
 		return []session.Data{&session.Rewound{To: p.To}}
 	}
-	if len(p.changes) == 0 {
+	if len(p.Changes) == 0 {
 		return nil
 	}
 	note := "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
@@ -204,52 +100,40 @@ func (p *Plan) conversationEvents() []session.Data {
 // ErrOutdated says that a plan no longer fits, and must be made again.
 var ErrOutdated = errors.New("the session or its files changed after the rewind was planned, so nothing was done; try again")
 
-// Apply carries a plan out. It is logged first, so that it can be undone even
-// if it is cut short.
+// Apply carries a plan out. All that it replaces is saved and logged first, so that
+// it can be undone even if it is cut short.
 func (m *Manager) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	if log.State().Seq != p.head {
 		return ErrOutdated
 	}
-	intent := stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})
-	var events []session.Data
-	if len(p.changes) == 0 {
-		events = append(events, intent)
-		if p.now != (snapshot.ID{}) && hasOpenSpan(log.State()) {
-			events = append(events, record{Tree: p.now}.event())
+	events := append(p.closing, stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation}))
+	if len(p.edits) > 0 {
+		if err := m.applyFiles(ctx, log, p, events); err != nil {
+			return err
 		}
-	} else if err := m.applyFiles(ctx, log, p, intent); err != nil {
-		return err
+		events = nil
 	}
 	events = append(events, p.conversationEvents()...)
 	return errors.Join(log.Append(ctx, session.FromUser, events...), log.Sync(ctx))
 }
 
-func (m *Manager) applyFiles(ctx context.Context, log *session.Log, p *Plan, intent session.Data) error {
-	now, store, err := m.take(ctx)
+func (m *Manager) applyFiles(ctx context.Context, log *session.Log, p *Plan, intent []session.Data) error {
+	store, err := m.journalStore()
 	if err != nil {
+		return fmt.Errorf("nothing was changed, since the rewind could not be undone: %w", err)
+	}
+	r := record{Version: version, Journal: journal.NewName(), place: placeOf(p.workspace), MaxBytes: p.maxBytes}
+	r.Wrote = r.Journal
+	a := newApplier(store, journal.Span{Name: r.Journal, MaxBytes: m.maxBytes, KeepAll: true}, p)
+	defer a.close()
+	if err := a.prepare(); err != nil {
 		return err
 	}
-	// The user may have gone on working while the question stood.
-	since, err := snapshot.Diff(ctx, store, p.now, now)
-	if err != nil {
+	if err := errors.Join(log.Append(ctx, session.FromUser, append(intent, stored(spanValue, r))...), log.Sync(ctx)); err != nil {
 		return err
 	}
-	planned := map[string]bool{}
-	for _, c := range p.changes {
-		planned[c.Path] = true
+	if err := a.apply(ctx); err != nil {
+		return fmt.Errorf("the rewind is incomplete; fix this and run it again, or undo it: %w", err)
 	}
-	if slices.ContainsFunc(since, func(c snapshot.Change) bool { return planned[c.Path] }) {
-		return ErrOutdated
-	}
-	if err := errors.Join(log.Append(ctx, session.FromUser, intent, record{Tree: now, By: byRewind}.event()), log.Sync(ctx)); err != nil {
-		return err
-	}
-	if err = snapshot.Apply(ctx, store, m.workspace, p.changes); err != nil {
-		err = fmt.Errorf("the rewind is incomplete; fix this and run it again, or undo it: %w", err)
-	}
-	now, _, takeErr := m.take(context.WithoutCancel(ctx))
-	if takeErr != nil {
-		return errors.Join(err, takeErr)
-	}
-	return errors.Join(err, log.Append(ctx, session.FromUser, record{Tree: now}.event()))
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
@@ -22,7 +23,7 @@ func (a *app) rewindCommand() *cobra.Command {
 		Use:   "rewind SESSION",
 		Short: "Put files and conversation back to before the last prompt, or a step",
 		Long: "Put files and conversation back to before the last prompt, or before a step. Only the agent's changes are taken back: " +
-			"a file that you changed since is left alone, and so are ignored files and the git repository.",
+			"ignored files and git's state too. A file that you changed since is left alone.",
 		Example: "  hame rewind fix --dry-run\n  hame rewind fix --step 7 --files\n  hame rewind fix --undo",
 	}
 	a.sessionCommand(cmd, func(ctx context.Context, store session.Store, id string, _ []string) error {
@@ -34,7 +35,7 @@ func (a *app) rewindCommand() *cobra.Command {
 			return err
 		}
 		defer log.Close()
-		undoManager, err := a.undoManager(log.State())
+		undoManager, err := a.undoManager()
 		if err != nil {
 			return err
 		}
@@ -82,13 +83,14 @@ func (a *app) printRewind(plan *undo.Plan, applied, shown bool) error {
 	})
 }
 
-// undoManager returns the snapshots of the workspace that a session worked in. Close it.
-func (a *app) undoManager(state *session.State) (*undo.Manager, error) {
+// undoManager opens undo's stores. Close it.
+func (a *app) undoManager() (*undo.Manager, error) {
 	_, dirs, err := a.store()
 	if err != nil {
 		return nil, err
 	}
-	return undo.New(dirs.Data, cmp.Or(state.Created.Workspace, state.Created.Dir)), nil
+	here, _ := host.FindDirs("") // Needed only if the session's workspace has moved.
+	return undo.New(dirs.Data, here.Workspace), nil
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -97,11 +99,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Short:   "Show what the agent changed in a session, as a unified diff",
 		Example: "  hame sessions diff fix\n  hame sessions diff fix > fix.patch",
 	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
-		state, err := session.Load(ctx, store, id)
-		if err != nil {
-			return err
-		}
-		undoManager, err := a.undoManager(state)
+		undoManager, err := a.undoManager()
 		if err != nil {
 			return err
 		}

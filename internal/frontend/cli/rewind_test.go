@@ -22,15 +22,15 @@ func TestRewindAndDiffCommands(t *testing.T) {
 		t.Fatal(err)
 	}
 	workspace := h.Dirs().Workspace
-	undoManager := undo.New(dirs.Data, workspace)
+	tracker := undo.NewTracker(undo.Config{Data: dirs.Data, Workspace: workspace})
 	agent := hame.Agent{
 		Model: llmtest.New(llmtest.Call("write", map[string]string{"path": "f", "content": "new\r\n"}), llmtest.Say("done")),
-		Tools: []hame.Tool{tools.Write(h)}, Middleware: []hame.Middleware{undoManager.Middleware()}, Place: session.Place{Workspace: workspace},
+		Tools: []hame.Tool{tools.Write(h)}, Middleware: []hame.Middleware{tracker.Middleware()}, Place: session.Place{Workspace: workspace},
 	}
 	s, err := agent.Open(t.Context(), store, "s")
 	if err == nil {
 		_, err = s.Run(t.Context(), hame.Input{Text: "go"})
-		err = errors.Join(err, s.Close(), undoManager.Close(), h.Close())
+		err = errors.Join(err, s.Close(), tracker.Close(), h.Close())
 	}
 	if err != nil {
 		t.Fatal(err)

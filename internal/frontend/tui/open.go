@@ -35,7 +35,7 @@ func (m *model) start() {
 		dir := ""
 		if m.Session != "" {
 			if state, err := session.Load(ctx, m.harness.Store(), m.Session); err == nil {
-				dir = state.Created.Dir
+				dir = state.Place().Dir
 			}
 		}
 		place, err := host.FindDirs(dir)

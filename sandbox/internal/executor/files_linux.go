@@ -31,8 +31,11 @@ func (c call) access(kind fileCall) (a access, errno unix.Errno) {
 		}
 		a.flags = int(binary.NativeEndian.Uint64(how))
 		a.mode = uint32(binary.NativeEndian.Uint64(how[8:]))
-	case kind.action == Write && kind.flags == 0:
+	case c.number == unix.SYS_TRUNCATE:
 		a.flags = unix.O_WRONLY
+	case kind.action == Write && kind.flags == 0: // creat
+		a.flags = unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC
+		a.mode = uint32(c.args[1])
 	case kind.action == Write:
 		a.flags = c.integer(kind.flags)
 		a.mode = uint32(c.args[kind.flags+1])
@@ -72,18 +75,38 @@ func (w *watcher) file(c call, kind fileCall) unix.Errno {
 		return c.openTerminal(a)
 	case !w.canWrite(a.path):
 		return w.outside(c, a)
-	case !w.concernsParent(c, a):
+	}
+	guarded := w.concernsParent(c, a)
+	if w.save(c, a) == nil {
+		return w.guard(c, a, guarded)
+	}
+	return c.later(func() unix.Errno {
+		if w.saveOrAsk(c, a) != nil {
+			return unix.EROFS
+		}
+		return w.guard(c, a, guarded)
+	})
+}
+
+// guard has the parent judge an access that may touch something protected.
+func (w *watcher) guard(c call, a access, guarded bool) unix.Errno {
+	switch {
+	case !guarded:
 		return proceed
 	case c.neverReplaces(a) && exists(a.path): // mv and ln try this first, even on a folder.
 		return unix.EEXIST
 	}
 	return c.later(func() unix.Errno {
 		errno := w.askParent(c, a)
-		if errno == proceed && c.number == unix.SYS_RENAMEAT2 && c.args[4]&unix.RENAME_EXCHANGE != 0 {
+		if errno == proceed && c.exchanges() {
 			return w.askParent(c, access{action: Rename, path: a.from, from: a.path})
 		}
 		return errno
 	})
+}
+
+func (c call) exchanges() bool {
+	return c.number == unix.SYS_RENAMEAT2 && c.args[4]&unix.RENAME_EXCHANGE != 0
 }
 
 func (c call) neverReplaces(a access) bool {

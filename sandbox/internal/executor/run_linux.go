@@ -14,20 +14,23 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/journal"
 )
 
 // executor is the state of the process. Watchers share the parts that have a lock,
 // and read setup; the rest belongs to the goroutine that serves conn.
 type executor struct {
-	conn    *Conn
-	setup   Setup
-	view    view
-	ports   *ports
-	bound   bound
-	denied  deniedPaths
-	watched atomic.Pointer[[]string] // Setup.Watched, and what has been added since.
-	env     []string
-	forkers map[confinement]*forker
+	conn     *Conn
+	setup    Setup
+	view     view
+	ports    *ports
+	bound    bound
+	denied   deniedPaths
+	watched  atomic.Pointer[[]string] // Setup.Watched, and what has been added since.
+	recorder atomic.Pointer[journal.Recorder]
+	env      []string
+	forkers  map[confinement]*forker
 
 	mu      sync.Mutex
 	running map[int]int // Process id to job.
@@ -51,6 +54,12 @@ func Run() {
 	conn.Serve(e.handle)
 	if e.setup.Shared {
 		e.killDescendants()
+	} else if os.Getpid() == 1 {
+		unix.Kill(-1, unix.SIGKILL)
+	}
+	// The parent may have been killed. The journal must still say how commands left each file.
+	if recorder := e.recorder.Load(); recorder != nil {
+		recorder.Next(journal.Span{}, nil)
 	}
 	os.Exit(0)
 }
@@ -67,6 +76,13 @@ func (e *executor) handle(m Message) {
 	case OpStart:
 		e.conn.Reply(m, Message{}, e.start(m))
 		m.File.Close()
+	case OpJournals:
+		e.conn.Reply(m, Message{}, e.openJournals(m))
+	case OpSpan:
+		summary, busy := e.nextSpan(*m.Span)
+		if m.ID != 0 {
+			e.conn.Reply(m, Message{Summary: &summary, Idle: !busy}, nil)
+		}
 	case OpKill:
 		e.kill(m.Job)
 		e.conn.Reply(m, Message{}, nil)
@@ -249,7 +265,7 @@ func (e *executor) reap(ended <-chan os.Signal) {
 			code = 128 + int(status.Signal())
 		}
 		if ok {
-			e.conn.Send(Message{Op: OpExit, Job: job, Code: code})
+			e.conn.Send(Message{Op: OpExit, Job: job, Code: code, Idle: e.idle()})
 		}
 	}
 }

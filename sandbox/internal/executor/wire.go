@@ -7,13 +7,15 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/hame/hame/internal/files/journal"
 )
 
 // Name is the program name that makes a binary act as the executor.
 const Name = "hame-sandbox"
 
 // Version changes with the messages, since the two sides may be two binaries.
-const Version = 2
+const Version = 3
 
 // Kind is what a Mount does to its path.
 type Kind int
@@ -126,6 +128,12 @@ type Message struct {
 	// Lift takes every Track mount off, for a command whose calls cannot be watched.
 	Lift bool `json:",omitempty"`
 
+	Span    *journal.Span    `json:",omitempty"`
+	Summary *journal.Summary `json:",omitempty"`
+	Risk    *journal.Risk    `json:",omitempty"`
+	// Idle says that no process is left, and that the journal has nothing to seal.
+	Idle bool `json:",omitempty"`
+
 	// File travels beside the message. Its receiver closes it.
 	File *os.File `json:"-"`
 }
@@ -145,6 +153,10 @@ const (
 	OpBridge  = "bridge"  // The reply has a listener inside.
 	OpChange  = "change"  // The reply's Code is the verdict.
 	OpBlocked = "blocked" // A command tried to write Path, or to reach Address, where it cannot.
+
+	OpJournals = "journals" // File is the store in which changes under Paths are saved.
+	OpSpan     = "span"     // Seals the journal and begins Span. The reply has the Summary.
+	OpRisk     = "risk"     // A change could not be taken back. The reply's Code is the verdict.
 )
 
 // Bytes converts words for a Message.

@@ -24,7 +24,7 @@ func (c *scan) capture(dir *os.File, f *folder) {
 		switch n := &f.nodes[i]; {
 		case n.Kind == Folder:
 			n.ID = n.sub.id
-		case (n.Kind == File || n.Kind == Link) && n.ID == ID{} && c.ctx.Err() == nil:
+		case (n.Kind == File || n.Kind == Link || n.Kind == Large) && n.ID == ID{} && c.ctx.Err() == nil:
 			var err error
 			n.ID, err = c.content(fd, n, buf[:])
 			if err == unix.ENOENT {
@@ -59,6 +59,10 @@ func (c *scan) content(dir int, n *node, buf []byte) (ID, error) {
 	if err != nil {
 		return ID{}, err
 	}
+	if n.Kind == Large {
+		c.unsaved.Add(saveCost)
+		return c.store.putLarge(os.NewFile(uintptr(fd), n.name), dir)
+	}
 	size, err := nofollow.Fill(fd, buf)
 	if n.stamp != 0 {
 		c.unsaved.Add(int64(size) + fileCost)
@@ -70,7 +74,7 @@ func (c *scan) content(dir int, n *node, buf []byte) (ID, error) {
 	file := os.NewFile(uintptr(fd), n.name)
 	defer file.Close()
 	c.unsaved.Add(saveCost / 4)
-	return c.store.putLarge(file, MaxFileBytes)
+	return c.store.putStream(file, MaxSourceBytes)
 }
 
 // Reading is counted in bytes, with a charge for each file.

@@ -11,45 +11,45 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/internal/files/nofollow"
 )
 
 const (
-	// KeepFor is the age at which snapshots are pruned.
-	KeepFor = 30 * 24 * time.Hour
-	// keepBytes bounds one workspace's store: beyond it the oldest go early.
-	keepBytes  = 2 * MaxTreeBytes
 	pruneEvery = 24 * time.Hour
 	maxPacks   = 32
 )
 
-// Prune drops old snapshots of one workspace, or of all if it is "". It passes
-// over stores that are open anywhere, or were looked at in the last day. It may
-// be cut short at any point.
-func Prune(ctx context.Context, base, workspace string, now time.Time) error {
-	dirs := []string{storeDir(base, workspace)}
-	if workspace == "" {
-		entries, _ := os.ReadDir(filepath.Dir(dirs[0]))
-		dirs = nil
-		for _, entry := range entries {
-			dirs = append(dirs, filepath.Join(base, "v1", entry.Name()))
-		}
-	}
-	var failures error
-	for _, dir := range dirs {
+// Prune drops the snapshots that are too old, and the oldest of a store that holds
+// over size bytes. It passes over stores that are open anywhere, or were looked at in
+// the last day. It may be cut short at any point.
+func Prune(ctx context.Context, base string, size int64, now time.Time) (failures error) {
+	entries, _ := os.ReadDir(base + "/v1")
+	for _, entry := range entries {
+		dir := filepath.Join(base, "v1", entry.Name())
 		// The lock's time is that of the last pruning.
-		if info, err := os.Stat(dir + "/lock"); err != nil || now.Sub(info.ModTime()) < pruneEvery || ctx.Err() != nil {
-			continue
-		}
-		if s, err := openLocked(dir, unix.LOCK_EX); err == nil {
-			failures = errors.Join(failures, s.prune(ctx, now), s.Close())
+		if info, err := os.Stat(dir + "/lock"); err == nil && now.Sub(info.ModTime()) >= pruneEvery && ctx.Err() == nil {
+			failures = errors.Join(failures, pruneStore(ctx, dir, size, now))
 		}
 	}
 	return failures
 }
 
-func (s *Store) prune(ctx context.Context, now time.Time) error {
-	roots, live, liveBytes, err := s.mark(ctx, now)
+// Shrink prunes one store now, unless it is open anywhere.
+func Shrink(ctx context.Context, base string, scope Scope, size int64) error {
+	return pruneStore(ctx, storeDir(base, scope), size, time.Now())
+}
+
+func pruneStore(ctx context.Context, dir string, size int64, now time.Time) error {
+	s, err := openLocked(dir, unix.LOCK_EX)
+	if err != nil {
+		return nil
+	}
+	return errors.Join(s.prune(ctx, size, now), s.Close())
+}
+
+func (s *Store) prune(ctx context.Context, size int64, now time.Time) error {
+	roots, live, liveBytes, err := s.mark(ctx, size, now)
 	if err != nil {
 		return err
 	}
@@ -60,13 +60,8 @@ func (s *Store) prune(ctx context.Context, now time.Time) error {
 		}
 		return os.RemoveAll(s.dir + ".old")
 	}
-	var total int64
-	for _, p := range s.packs {
-		if info, err := os.Stat(p.name + ".pack"); err == nil {
-			total += info.Size()
-		}
-	}
-	if total > liveBytes+liveBytes/4 || len(s.packs) > maxPacks {
+	s.removeClones(live)
+	if s.Size() > liveBytes+liveBytes/4 || len(s.packs) > maxPacks {
 		if err := s.repack(ctx, live); err != nil {
 			return err
 		}
@@ -75,7 +70,7 @@ func (s *Store) prune(ctx context.Context, now time.Time) error {
 }
 
 // mark finds the snapshots to keep, newest first, and their objects.
-func (s *Store) mark(ctx context.Context, now time.Time) (roots []byte, live map[ID]Kind, size int64, err error) {
+func (s *Store) mark(ctx context.Context, keepBytes int64, now time.Time) (roots []byte, live map[ID]Kind, size int64, err error) {
 	all, err := os.ReadFile(s.dir + "/roots")
 	if err != nil && !os.IsNotExist(err) {
 		return nil, nil, 0, err
@@ -86,6 +81,15 @@ func (s *Store) mark(ctx context.Context, now time.Time) (roots []byte, live map
 		if !ok {
 			size += int64(s.places[e.ID].size)
 		}
+		if e.Kind == Large && kind != Large {
+			file, _ := s.large(ctx, e.ID)
+			for _, id := range file.parts {
+				if _, ok := live[id]; !ok {
+					live[id] = File
+					size += int64(s.places[id].size)
+				}
+			}
+		}
 		if kind != Folder { // A file may have the very bytes of a folder.
 			live[e.ID] = e.Kind
 		}
@@ -93,7 +97,7 @@ func (s *Store) mark(ctx context.Context, now time.Time) (roots []byte, live map
 	}
 	start := len(all) / rootRecord * rootRecord
 	for at := start - rootRecord; at >= 0 && size < keepBytes; at -= rootRecord {
-		if taken := time.Unix(int64(binary.BigEndian.Uint64(all[at+len(ID{}):])), 0); now.Sub(taken) < KeepFor {
+		if taken := time.Unix(int64(binary.BigEndian.Uint64(all[at+len(ID{}):])), 0); now.Sub(taken) < journal.KeepFor {
 			// A damaged snapshot must not stop pruning for ever.
 			visit(ctx, s, top(ID(all[at:])), seen, func(ID) error { return nil })
 			start = at
@@ -104,7 +108,11 @@ func (s *Store) mark(ctx context.Context, now time.Time) (roots []byte, live map
 
 // repack copies live objects to a new pack, and only then removes the old ones.
 func (s *Store) repack(ctx context.Context, live map[ID]Kind) error {
-	fresh := &Store{dir: s.dir, places: map[ID]place{}}
+	lock, err := os.Open(s.dir)
+	if err != nil {
+		return err
+	}
+	fresh := &Store{dir: s.dir, lock: lock, places: map[ID]place{}}
 	defer fresh.Close()
 	for id := range live {
 		data, err := s.Get(ctx, id)
@@ -117,7 +125,7 @@ func (s *Store) repack(ctx context.Context, live map[ID]Kind) error {
 			break
 		}
 	}
-	err := errors.Join(fresh.flush(), ctx.Err())
+	err = errors.Join(fresh.flush(), ctx.Err())
 	if err == nil && fresh.own != nil {
 		err = errors.Join(fresh.own.data.Sync(), fresh.own.index.Sync())
 	}

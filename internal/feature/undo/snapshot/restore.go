@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/internal/files/nofollow"
 )
 
@@ -38,11 +40,15 @@ func Restore(ctx context.Context, from Source, tree ID, dir string) error {
 }
 
 // Apply takes each path from Before to After; folders must come before their
-// content. It writes through no link, and leaves a folder that still holds
+// content. It writes through no link and into no .git, and leaves a folder that still holds
 // something. It goes on after a failure, and reports them all.
 func Apply(ctx context.Context, from Source, workspace string, changes []Change) error {
 	var failures []error
 	do := func(c Change, create bool, work func(dir *os.Root, name string) error) {
+		if slices.Contains(strings.Split(c.Path, "/"), ".git") { // A store elsewhere could plant a hook.
+			failures = append(failures, fmt.Errorf("%s cannot be part of a snapshot", c.Path))
+			return
+		}
 		path := filepath.Join(workspace, c.Path)
 		dir, err := nofollow.OpenDir("", filepath.Dir(path), create)
 		if err == nil {
@@ -93,12 +99,4 @@ func create(ctx context.Context, from Source, dir *os.Root, name string, e Entry
 	return nofollow.Replace(dir, name, bytes.NewReader(data), new(e.mode()))
 }
 
-func (e Entry) mode() fs.FileMode {
-	mode := fs.FileMode(e.Perm & 0o777)
-	for bit, flag := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
-		if e.Perm&(0o1000<<bit) != 0 {
-			mode |= flag
-		}
-	}
-	return mode
-}
+func (e Entry) mode() fs.FileMode { return journal.State{Perm: e.Perm}.Mode() }

@@ -16,13 +16,16 @@ import (
 
 	"github.com/hame/hame/internal/files/gitignore"
 	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/files/rebuildable"
 )
 
-// The limits of a snapshot. Ignored files do not count.
+// The limits of a snapshot. What is left out does not count.
 const (
-	MaxFileBytes = 32 << 20
-	MaxTreeBytes = 2 << 30
-	MaxEntries   = 250_000
+	// MaxSourceBytes bounds a file in a snapshot of sources, and MaxFileBytes in a whole one.
+	MaxSourceBytes = 32 << 20
+	MaxFileBytes   = 1 << 30
+	MaxTreeBytes   = 2 << 30
+	MaxEntries     = 250_000
 )
 
 // Bounds on the step of a file system's clock: most, and those that count seconds.
@@ -40,6 +43,8 @@ type Scanner struct {
 	store     *Store
 	workspace string
 	skip      []string
+	whole     bool
+	only      map[string]bool // If set, the paths to look at.
 	top       *folder
 	excludes  *gitignore.Rules
 	last      ID
@@ -72,7 +77,7 @@ type stamp uint64
 
 // NewScanner prepares to take snapshots. It never looks at the paths in skip.
 func NewScanner(store *Store, workspace string, skip ...string) *Scanner {
-	s := &Scanner{store: store, workspace: workspace, maxEntries: MaxEntries, tick: fineTick}
+	s := &Scanner{store: store, workspace: workspace, whole: store.scope.Whole, maxEntries: MaxEntries, tick: fineTick}
 	for _, path := range skip {
 		if inside, ok := strings.CutPrefix(path, workspace+"/"); ok {
 			s.skip = append(s.skip, inside)
@@ -80,10 +85,22 @@ func NewScanner(store *Store, workspace string, skip ...string) *Scanner {
 	}
 	s.top = s.loadCache()
 	if root, err := os.OpenRoot(workspace); err == nil {
-		s.excludes = gitignore.Top(root)
+		if !s.whole {
+			s.excludes = gitignore.Top(root)
+		}
 		root.Close()
 	}
 	return s
+}
+
+// KeepTo has a new Scanner look only at the paths of an earlier snapshot.
+func (s *Scanner) KeepTo(ctx context.Context, earlier ID) error {
+	all, err := Diff(ctx, s.store, ID{}, earlier)
+	s.only = map[string]bool{}
+	for _, c := range all {
+		s.only[c.Path] = true
+	}
+	return err
 }
 
 // scan is one snapshot in the making. It surveys the whole tree before it
@@ -156,12 +173,17 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 		now := Entry{Kind: Unreadable}
 		seen := stamp(0)
 		if err := unix.Fstatat(fd, n.name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
-			now = entryOf(&stat)
+			now = c.entryOf(&stat)
 			seen = c.stampOf(&stat)
 		} else if err == unix.ENOENT {
 			now = Entry{}
 		}
-		if now.Kind == File {
+		// Only a folder that is new to the scanner: one that gets a mark later stays covered.
+		if now.Kind == Folder && c.whole && n.Kind != Folder && (n.Kind == Rebuildable || rebuildable.Folder(c.workspace+"/"+prefix+n.name)) {
+			now = Entry{Kind: Rebuildable}
+			seen = 1
+		}
+		if now.Kind == File || now.Kind == Large && !isGitPack(prefix+n.name) {
 			size += stat.Size
 		}
 		same := now.Kind == n.Kind && now.Perm == n.Perm
@@ -177,7 +199,7 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 		}
 	}
 	if c.bytes.Add(size) > MaxTreeBytes {
-		c.stop(fmt.Errorf("%w: it holds over %d GB that no .gitignore leaves out", ErrHuge, MaxTreeBytes>>30))
+		c.stop(fmt.Errorf("%w: it holds over %d GB", ErrHuge, MaxTreeBytes>>30))
 	}
 	c.descend(fd, f, false, func(sub *os.File, n *node) { c.survey(sub, n.sub, prefix+n.name+"/", f.rules) })
 	for i := range f.nodes {
@@ -186,7 +208,7 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 	}
 }
 
-func entryOf(stat *unix.Stat_t) Entry {
+func (c *scan) entryOf(stat *unix.Stat_t) Entry {
 	perm := uint16(stat.Mode & 0o7777)
 	switch kind := stat.Mode & unix.S_IFMT; {
 	case kind == unix.S_IFDIR:
@@ -195,8 +217,10 @@ func entryOf(stat *unix.Stat_t) Entry {
 		return Entry{Kind: Link}
 	case kind != unix.S_IFREG:
 		return Entry{Kind: Unreadable}
-	case stat.Size > MaxFileBytes:
+	case stat.Size > MaxFileBytes || stat.Size > MaxSourceBytes && !c.whole:
 		return Entry{Kind: TooLarge}
+	case stat.Size > largeAbove && c.whole:
+		return Entry{Kind: Large, Perm: perm}
 	}
 	return Entry{Kind: File, Perm: perm}
 }
@@ -210,7 +234,7 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 		own = c.stampOf(&stat)
 	}
 	fresh := own != 0 && own == f.stamp && above == f.above
-	if !fresh || f.hasIgnore {
+	if !c.whole && (!fresh || f.hasIgnore) {
 		f.hasIgnore = unix.Fstatat(fd, gitignore.FileName, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil
 		if f.hasIgnore {
 			rules = c.stampOf(&stat)
@@ -239,7 +263,7 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 		for _, entry := range entries {
 			n := node{named: named{name: entry.Name()}}
 			path := prefix + n.name
-			if n.name == ".git" || slices.Contains(c.skip, path) {
+			if n.name == ".git" && !c.whole || slices.Contains(c.skip, path) || c.only != nil && !c.only[path] {
 				continue
 			}
 			if f.rules.Ignores(path, entry.IsDir()) {
@@ -257,7 +281,7 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 
 func (c *scan) count(entries int) {
 	if c.entries.Add(int64(entries)) > c.maxEntries {
-		c.stop(fmt.Errorf("%w: it holds over %d files that no .gitignore leaves out", ErrHuge, c.maxEntries))
+		c.stop(fmt.Errorf("%w: it holds over %d files", ErrHuge, c.maxEntries))
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/journal"
 )
 
 // Store holds the snapshots of one workspace. Each process appends objects to
@@ -23,18 +25,20 @@ import (
 // bytes) and size (4). The file "roots" lists snapshots: id and Unix time (8).
 // Users hold "lock" shared, and pruning holds it alone.
 type Store struct {
-	dir  string
-	lock *os.File
+	dir   string
+	scope Scope
+	lock  *os.File
 
-	mu      sync.Mutex
-	places  map[ID]place
-	packs   []*pack
-	own     *pack
-	writer  *bufio.Writer
-	end     int64
-	pending []byte // Index records of what is not yet flushed.
-	roots   *os.File
-	failed  error // After a failed write, places may name what is not there.
+	mu        sync.Mutex
+	places    map[ID]place
+	packs     []*pack
+	own       *pack
+	writer    *bufio.Writer
+	end       int64
+	checkedTo int64  // How far the pack may grow before the disk is looked at again.
+	pending   []byte // Index records of what is not yet flushed.
+	roots     *os.File
+	failed    error // After a failed write, places may name what is not there.
 }
 
 type place struct {
@@ -55,18 +59,33 @@ const (
 // ErrGone reports an object that the store does not hold.
 var ErrGone = errors.New("the snapshot is gone: it was pruned, or taken on another machine")
 
-func storeDir(base, workspace string) string {
-	return filepath.Join(base, "v1", idOf([]byte(workspace)).String()[:20])
+// Scope says what a store's snapshots are of.
+type Scope struct {
+	Root string `json:"root"`
+	// Whole snapshots leave out only what a tool can make again. Others hold the
+	// sources: no .git, and no ignored file.
+	Whole bool `json:"whole,omitempty"`
 }
 
-// Open opens the store of a workspace under base, and creates it if need be.
-func Open(ctx context.Context, base, workspace string) (*Store, error) {
-	dir := storeDir(base, workspace)
+func storeDir(base string, scope Scope) string {
+	name := idOf([]byte(scope.Root)).String()[:20]
+	if scope.Whole {
+		name += "-whole"
+	}
+	return filepath.Join(base, "v1", name)
+}
+
+// Open opens a store under base, and creates it if need be.
+func Open(ctx context.Context, base string, scope Scope) (*Store, error) {
+	dir := storeDir(base, scope)
 	for {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
 		s, err := openLocked(dir, unix.LOCK_SH)
+		if err == nil {
+			s.scope = scope
+		}
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return s, err
 		}
@@ -144,6 +163,7 @@ func (s *Store) Get(_ context.Context, id ID) ([]byte, error) {
 	if !ok {
 		return nil, ErrGone
 	}
+	s.flushLocked()
 	p := s.packs[at.pack]
 	if p.data == nil {
 		var err error
@@ -155,6 +175,18 @@ func (s *Store) Get(_ context.Context, id ID) ([]byte, error) {
 	data := make([]byte, at.size)
 	_, err := p.data.ReadAt(data, at.offset)
 	return data, err
+}
+
+// Size returns the bytes that the store takes, apart from clones.
+func (s *Store) Size() (size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.packs {
+		if info, err := os.Stat(p.name + ".pack"); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }
 
 func (s *Store) has(id ID) bool {
@@ -169,23 +201,24 @@ func (s *Store) put(data []byte) ID {
 	id := idOf(data)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, ok := s.places[id]; !ok && s.writable() {
+	if _, ok := s.places[id]; !ok && s.writable(int64(len(data))) {
 		_, s.failed = s.writer.Write(data)
 		s.placed(id, int64(len(data)))
 	}
 	return id
 }
 
-// putLarge adds a file without holding it in memory.
-func (s *Store) putLarge(file io.ReaderAt, size int64) (ID, error) {
+// putStream adds a file as one object, without holding it in memory.
+func (s *Store) putStream(file io.ReaderAt, size int64) (ID, error) {
 	hash := sha256.New()
-	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, size)); err != nil || s.has(ID(hash.Sum(nil))) {
+	read, err := io.Copy(hash, io.NewSectionReader(file, 0, size))
+	if err != nil || s.has(ID(hash.Sum(nil))) {
 		return ID(hash.Sum(nil)), err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	hash.Reset()
-	if s.writable() { // Hash again: it may be changing.
+	if s.writable(read) { // Hash again: it may be changing.
 		size, s.failed = io.Copy(io.MultiWriter(s.writer, hash), io.NewSectionReader(file, 0, size))
 		s.placed(ID(hash.Sum(nil)), size)
 	}
@@ -202,7 +235,14 @@ func (s *Store) placed(id ID, size int64) {
 	}
 }
 
-func (s *Store) writable() bool {
+// writable reports whether size more bytes may be written. The disk is never filled,
+// since the session's log is on it too.
+func (s *Store) writable(size int64) bool {
+	const checkEvery = 256 << 10
+	if s.failed == nil && s.end+size > s.checkedTo {
+		s.checkedTo = s.end + size + checkEvery
+		s.failed = journal.RoomBeside(s.lock, size+checkEvery)
+	}
 	if s.own == nil && s.failed == nil {
 		s.own = &pack{name: filepath.Join(s.dir, rand.Text()[:12])}
 		s.packs = append(s.packs, s.own)

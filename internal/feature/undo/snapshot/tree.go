@@ -3,7 +3,7 @@
 // Version 1 of the format: an object's id is the first 20 bytes of its
 // SHA-256. A file is its content and a link its target. A folder is a list,
 // sorted by name, of: kind (1 byte), permissions (2, big-endian), id (20),
-// name, and a zero byte.
+// name, and a zero byte. A large file is described in large.go.
 package snapshot
 
 import (
@@ -41,15 +41,17 @@ func (id *ID) UnmarshalText(text []byte) error {
 // Kind says what an entry is. The zero Kind is an entry that does not exist.
 type Kind byte
 
-// The last three kinds have no content. They are recorded so that a file which
+// The kinds from Ignored on have no content. They are recorded so that a file which
 // stops being left out is never taken for a new one, and removed by an undo.
 const (
-	File       Kind = 'f'
-	Link       Kind = 'l'
-	Folder     Kind = 'd'
-	Ignored    Kind = 'i'
-	TooLarge   Kind = 'b'
-	Unreadable Kind = 'u'
+	File        Kind = 'f'
+	Link        Kind = 'l'
+	Folder      Kind = 'd'
+	Large       Kind = 'L'
+	Ignored     Kind = 'i'
+	Rebuildable Kind = 'r'
+	TooLarge    Kind = 'b'
+	Unreadable  Kind = 'u'
 )
 
 // Entry is the state of one path.
@@ -60,7 +62,9 @@ type Entry struct {
 }
 
 // LeftOut reports that something is there whose content was not kept.
-func (e Entry) LeftOut() bool { return e.Kind == Ignored || e.Kind == TooLarge || e.Kind == Unreadable }
+func (e Entry) LeftOut() bool {
+	return e.Kind == Ignored || e.Kind == Rebuildable || e.Kind == TooLarge || e.Kind == Unreadable
+}
 
 // Source gives objects by id.
 type Source interface {
@@ -95,7 +99,7 @@ func cutEntry(data []byte) (e named, rest []byte, ok bool) {
 	name, rest, ok := bytes.Cut(data[entryHead:], []byte{0})
 	e = named{string(name), Entry{Kind(data[0]), binary.BigEndian.Uint16(data[1:]), ID(data[3:])}}
 	// A store elsewhere must not be able to aim a restore out of its folder.
-	return e, rest, ok && e.name != "" && e.name != "." && e.name != ".." && e.name != ".git" && !strings.Contains(e.name, "/")
+	return e, rest, ok && e.name != "" && e.name != "." && e.name != ".." && !strings.Contains(e.name, "/")
 }
 
 func readFolder(ctx context.Context, from Source, folder Entry) ([]named, error) {

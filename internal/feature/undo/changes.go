@@ -1,0 +1,255 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame/internal/feature/undo/snapshot"
+	"github.com/hame/hame/internal/files/journal"
+	"github.com/hame/hame/session"
+)
+
+// afterLastSign is how long a killed span is taken to have gone on after its last sign of life.
+const afterLastSign = 2 * heartbeat
+
+// The reasons for leaving a path as it is.
+const (
+	changedSince   = "changed since by someone else"
+	changedAfter   = "changed after hame was killed, perhaps by someone else"
+	notKept        = "hame could not keep a copy"
+	madeByTool     = "a tool can make it again, so it was left out"
+	maybeOnlyCopy  = "it may be the only copy of a file that was left out"
+	holdsOthers    = "it holds files that stay"
+	folderReplaced = "something else has taken its folder's place"
+	builtOn        = "you have committed or switched branches since"
+)
+
+// change is a journal.Change from either source, with its path as it is now.
+type change struct {
+	journal.Change
+	// until is the end of an unsealed change's span.
+	until time.Time
+	// cannot says why the change cannot be taken back, or is "".
+	cannot string
+}
+
+// changeReader turns spans into changes.
+type changeReader struct {
+	manager *Manager
+	history *history
+	// workspace is where the latest span's workspace is now.
+	workspace string
+	located   map[place]string
+	// saved finds content by its stamp, for the states that have none of their own.
+	saved map[journal.Stamp]journal.State
+	gaps  []string
+}
+
+// changesAfter returns the changes of each span after an event, in order. Content can
+// be read until the Manager is closed. closing ends a span that a kill left unfinished.
+func (m *Manager) changesAfter(ctx context.Context, h *history, seq int64) (r *changeReader, all [][]change, closing []session.Data, err error) {
+	r = &changeReader{manager: m, history: h, workspace: m.workspace, located: map[place]string{}, saved: map[journal.Stamp]journal.State{}}
+	if last := h.last(); last.unfinished() {
+		m.finishKilled(ctx, last)
+		closing = append(closing, last.closingEvent())
+	}
+	for _, s := range h.spans {
+		if s.seq <= seq {
+			continue
+		}
+		found, err := r.read(ctx, s)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		all = append(all, found...)
+	}
+	for i := range all {
+		all[i] = r.complete(all[i])
+	}
+	return r, all, closing, nil
+}
+
+func (r *changeReader) read(ctx context.Context, s *span) (all [][]change, err error) {
+	if r.located[s.place] == "" {
+		if r.located[s.place], err = s.locate(r.manager.workspace); err != nil {
+			return nil, err
+		}
+	}
+	r.workspace = r.located[s.place]
+	r.gap(s.Gap)
+	if s.Journal != "" {
+		all = append(all, r.fromJournal(s.Journal))
+	}
+	for _, pair := range s.Scans {
+		all = append(all, r.fromScan(ctx, pair))
+	}
+	if s.Journal != "" {
+		all = append(all, r.fromJournal(s.Journal+trailing))
+	}
+	for _, changes := range all {
+		for i := range changes {
+			changes[i].Path = s.relocate(changes[i].Path, r.workspace)
+			changes[i].Rebuildable = s.relocate(changes[i].Rebuildable, r.workspace)
+		}
+	}
+	return all, ctx.Err()
+}
+
+func (r *changeReader) gap(text string) {
+	if text != "" && !slices.Contains(r.gaps, text) {
+		r.gaps = append(r.gaps, text)
+	}
+}
+
+const pruned = "the record of some steps is gone: it was pruned, deleted, or made on another machine"
+
+func (r *changeReader) fromJournal(name string) (changes []change) {
+	store, err := r.manager.journalStore()
+	var j *journal.Journal
+	if err == nil {
+		j, err = store.Read(name)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if r.history.written[name] {
+			r.gap(pruned)
+		}
+		return nil
+	case err != nil:
+		r.gap(fmt.Sprintf("the record of some steps cannot be read: %v", err))
+		return nil
+	case j.Damaged:
+		r.gap("the record of a step is damaged")
+	}
+	for _, state := range j.Saved {
+		if _, ok := r.saved[state.Stamp]; !ok {
+			r.saved[state.Stamp] = state
+		}
+	}
+	for _, c := range j.Changes {
+		changes = append(changes, change{Change: c, until: j.Written.Add(afterLastSign)})
+	}
+	return changes
+}
+
+// complete finds content for the states that lack it, and drops what did not change.
+func (r *changeReader) complete(changes []change) []change {
+	for i := range changes {
+		for _, state := range []*journal.State{&changes[i].Before, &changes[i].After} {
+			if found := r.saved[state.Stamp]; state.Open == nil && state.Inode != 0 && found.Kind == state.Kind {
+				state.Open = found.Open
+			}
+		}
+	}
+	return slices.DeleteFunc(changes, func(c change) bool { return c.cannot == "" && !c.Unsealed && c.Before.Same(c.After) })
+}
+
+func (r *changeReader) fromScan(ctx context.Context, pair scan) (changes []change) {
+	store, err := r.manager.snapshots(ctx, pair.Scope)
+	var found []snapshot.Change
+	if err == nil {
+		found, err = pair.diff(ctx, store)
+	}
+	if errors.Is(err, snapshot.ErrGone) {
+		r.gap(pruned)
+	} else if err != nil {
+		r.gap(fmt.Sprintf("the snapshots of some steps cannot be read: %v", err))
+	}
+	lost := slices.ContainsFunc(found, func(c snapshot.Change) bool {
+		return c.Before.LeftOut() && c.Before.Kind != snapshot.Rebuildable && c.After.Kind == 0
+	})
+	doubtful := map[string]bool{}
+	for _, path := range pair.Doubtful {
+		doubtful[path] = true
+	}
+	for _, f := range found {
+		c := change{Change: journal.Change{Path: pair.Root + "/" + f.Path}}
+		if !f.Before.LeftOut() {
+			c.Before = store.State(ctx, f.Before)
+		}
+		if !f.After.LeftOut() {
+			c.After = store.State(ctx, f.After)
+		}
+		switch {
+		case f.Before.Kind == snapshot.File && f.After.Kind == snapshot.Ignored:
+			c.Unsealed = true // What it became is not known, and is saved before it is replaced.
+			c.until = time.Now()
+		case f.Before.LeftOut() || f.After.LeftOut():
+			c.cannot = whyLeftOut(f.Before, f.After)
+		case doubtful[f.Path]:
+			c.cannot = changedAfter
+		case lost && f.Before.Kind == 0:
+			c.cannot = maybeOnlyCopy
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// diff leaves out what someone else changed meanwhile, where that is known.
+func (s scan) diff(ctx context.Context, from snapshot.Source) ([]snapshot.Change, error) {
+	changes, err := snapshot.Diff(ctx, from, s.Before, s.After)
+	if s.Only == nil {
+		return changes, err
+	}
+	return slices.DeleteFunc(changes, func(c snapshot.Change) bool {
+		return !slices.ContainsFunc(s.Only, func(path string) bool {
+			return strings.EqualFold(path, c.Path) || strings.HasPrefix(path, c.Path+"/")
+		})
+	}), err
+}
+
+func whyLeftOut(entries ...snapshot.Entry) string {
+	for _, e := range entries {
+		switch e.Kind {
+		case snapshot.Ignored:
+			return "ignored, so not in the snapshots"
+		case snapshot.Rebuildable:
+			return madeByTool
+		case snapshot.TooLarge:
+			return "too large for the snapshots"
+		}
+	}
+	return "unreadable, so not in the snapshots"
+}
+
+// finishKilled takes the snapshots that a span still lacks. Files that were changed
+// well after its last sign of life are not taken for its work.
+func (m *Manager) finishKilled(ctx context.Context, s *span) {
+	end := s.began
+	if store, err := m.journalStore(); err == nil && s.Journal != "" {
+		if j, err := store.Read(s.Journal); err == nil {
+			end = j.Written
+		}
+	}
+	workspace, err := s.locate(m.workspace)
+	for i := range s.Scans {
+		pair := &s.Scans[i]
+		dir := s.relocate(pair.Root, workspace)
+		var store *snapshot.Store
+		if err == nil {
+			pair.After, store, err = m.take(ctx, pair.Scope, dir)
+		}
+		if err != nil {
+			pair.After = pair.Before
+			s.Gap = noSnapshot(pair.Root, err)
+			continue
+		}
+		changes, _ := pair.diff(ctx, store) // A failure shows when the span is read.
+		for _, c := range changes {
+			now, _ := journal.Stat(dir + "/" + c.Path)
+			if s.Journal != "" && now.ModTime > end.Add(afterLastSign).UnixNano() {
+				pair.Doubtful = append(pair.Doubtful, c.Path)
+			}
+		}
+	}
+}
+
+func noSnapshot(root string, cause error) string {
+	return fmt.Sprintf("some commands' changes to %s were not recorded: %v", root, cause)
+}

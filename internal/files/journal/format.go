@@ -1,0 +1,109 @@
+// Package journal saves the state of each path just before it is changed.
+//
+// A store is a folder with a file for each span of work in journals/, the pieces of
+// large files in chunks/, each named by its SHA-256, and a file "usage" that is one
+// byte long for each 4 KB of these. Several processes may append to one journal.
+//
+// A journal is a series of entries. Each is a header, a path and content, with
+// integers in little-endian order. Content is the bytes themselves, or a list of
+// chunks' hashes. The first "before" and the last "after" of a path describe its
+// change. Content is also found by its stamp, in any entry that has it.
+package journal
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+)
+
+// The sides of a change.
+const (
+	before = 'b'
+	after  = 'a'
+)
+
+// How an entry holds content.
+const (
+	notKept = iota
+	inline
+	chunked
+)
+
+const (
+	maxInline = 64 << 10
+	// maxBody bounds what a damaged header can make a reader allocate.
+	maxBody = 16 << 20
+)
+
+// entry is the stored form of a State.
+type entry struct {
+	side byte
+	path string
+	State
+	// rebuildable is the length of the start of path that names a folder which a tool
+	// can make again, or 0.
+	rebuildable int
+	storage     byte
+	content     []byte
+}
+
+// The header is: checksum of all that follows it (4), length of the path (4) and of
+// the content (4), side, kind, storage and shared (1 each), permissions (2),
+// rebuildable (2), owner and group (4 each), inode, size and time (8 each).
+const headerSize = 52
+
+var errDamaged = errors.New("it is damaged")
+
+func (e entry) appendTo(data []byte) []byte {
+	le := binary.LittleEndian
+	start := len(data)
+	var shared byte
+	if e.Shared {
+		shared = 1
+	}
+	data = le.AppendUint32(data, 0)
+	data = le.AppendUint32(data, uint32(len(e.path)))
+	data = le.AppendUint32(data, uint32(len(e.content)))
+	data = append(data, e.side, byte(e.Kind), e.storage, shared)
+	data = le.AppendUint16(data, e.Perm)
+	data = le.AppendUint16(data, uint16(e.rebuildable))
+	data = le.AppendUint32(data, e.Owner)
+	data = le.AppendUint32(data, e.Group)
+	data = le.AppendUint64(data, e.Inode)
+	data = le.AppendUint64(data, uint64(e.Size))
+	data = le.AppendUint64(data, uint64(e.ModTime))
+	data = append(data, e.path...)
+	data = append(data, e.content...)
+	le.PutUint32(data[start:], crc32.ChecksumIEEE(data[start+4:]))
+	return data
+}
+
+// entrySize reads a whole entry's length from its header.
+func entrySize(header []byte) (int, error) {
+	body := int64(binary.LittleEndian.Uint32(header[4:])) + int64(binary.LittleEndian.Uint32(header[8:]))
+	if body > maxBody {
+		return 0, errDamaged
+	}
+	return headerSize + int(body), nil
+}
+
+// parseEntry takes as many bytes as entrySize gave. The content points into them.
+func parseEntry(data []byte) (entry, error) {
+	le := binary.LittleEndian
+	if le.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
+		return entry{}, errDamaged
+	}
+	pathEnd := headerSize + int(le.Uint32(data[4:]))
+	e := entry{side: data[12], storage: data[14], path: string(data[headerSize:pathEnd]), content: data[pathEnd:]}
+	e.Kind = Kind(data[13])
+	e.Shared = data[15] != 0
+	e.Perm = le.Uint16(data[16:])
+	e.rebuildable = int(le.Uint16(data[18:]))
+	e.Owner = le.Uint32(data[20:])
+	e.Group = le.Uint32(data[24:])
+	e.Stamp = Stamp{Inode: le.Uint64(data[28:]), Size: int64(le.Uint64(data[36:])), ModTime: int64(le.Uint64(data[44:]))}
+	if e.rebuildable > len(e.path) || e.Size < 0 {
+		return entry{}, errDamaged
+	}
+	return e, nil
+}

@@ -1,0 +1,225 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hame/hame/internal/files/rebuildable"
+)
+
+// maxPaths bounds a recorder's memory.
+const maxPaths = 2_000_000
+
+var errTooMany = fmt.Errorf("one call has changed over %d files", maxPaths)
+
+// Span is a stretch of work, whose changes share a journal.
+type Span struct {
+	// Name is the journal's. Without one, nothing is recorded.
+	Name string
+	// Run is the same for the spans of one prompt.
+	Run int64
+	// MaxBytes bounds the store, and a quarter of it one file.
+	MaxBytes int64
+	// KeepAll makes no exception for what a tool can make again.
+	KeepAll bool
+}
+
+// Recording tells a sandbox how to record its commands' changes.
+type Recording struct {
+	Store *Store
+	Span  Span
+	// Except are writable folders whose changes are not to be recorded.
+	Except  []string
+	Resolve func(context.Context, *Risk) Verdict
+}
+
+// Effect says what a change can do to a path.
+type Effect int
+
+// The effects. With neither, a change is to permissions or to the number of links.
+const (
+	Creates Effect = 1 << iota
+	Destroys
+)
+
+// Recorder writes the journals of one process. It is safe for concurrent use.
+type Recorder struct {
+	roots []string
+
+	mu sync.Mutex
+	writer
+	// touched holds when each of the span's paths was last about to change.
+	touched map[string]time.Time
+	// unsaved are the files that were moved or linked with no copy. Each needs one
+	// before its content is destroyed, under whatever name.
+	unsaved map[uint64]bool
+	// own are the large files that this run has made. It can be rewound without them.
+	own          map[Stamp]bool
+	rebuildables map[string]int
+	// waived is set once the span may go on without a way back.
+	waived bool
+	// lossAccepted are the files that may be changed with no copy, in any span.
+	lossAccepted map[string]bool
+}
+
+// NewRecorder records changes under roots, once a span has begun.
+func NewRecorder(store *Store, roots ...string) *Recorder {
+	return &Recorder{
+		roots:        roots,
+		writer:       writer{store: store, known: map[Stamp][]byte{}},
+		touched:      map[string]time.Time{},
+		unsaved:      map[uint64]bool{},
+		own:          map[Stamp]bool{},
+		rebuildables: map[string]int{},
+		lossAccepted: map[string]bool{},
+	}
+}
+
+// Save must precede a change to path. If it returns a *Risk, the change should not
+// be made without consent.
+func (r *Recorder) Save(path string, effect Effect) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.save(path, effect)
+}
+
+// Empty reports whether the span has recorded nothing.
+func (r *Recorder) Empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.touched) == 0
+}
+
+func (r *Recorder) root(path string) string {
+	for _, root := range r.roots {
+		rest, ok := strings.CutPrefix(path, strings.TrimSuffix(root, "/"))
+		if ok && (rest == "" || rest[0] == '/') {
+			return root
+		}
+	}
+	return ""
+}
+
+func (r *Recorder) save(path string, effect Effect) error {
+	if r.span.Name == "" || r.root(path) == "" {
+		return nil
+	}
+	_, seen := r.touched[path]
+	if seen {
+		r.touched[path] = time.Now()
+		if effect&Destroys == 0 || len(r.unsaved) == 0 {
+			return nil
+		}
+	}
+	state, err := Stat(path)
+	willFail := state.Kind == 0 && effect&Creates == 0 || state.Kind != 0 && effect == Creates
+	if err != nil || willFail || seen && (state.Kind != File || !r.unsaved[state.Inode]) {
+		return nil
+	}
+	e := entry{side: before, path: path, State: state}
+	if state.Kind != 0 {
+		e.rebuildable = r.rebuildable(path, state.Kind)
+	}
+	need := r.need(e, effect)
+	if len(r.touched) >= maxPaths {
+		err = errTooMany
+		r.failure = err
+	} else {
+		err = r.write(&e, need)
+	}
+	if err != nil && need == required {
+		return newRisk(path, err)
+	}
+	if len(r.touched) < maxPaths {
+		r.touched[path] = time.Now()
+	}
+	if state.Kind == File && e.storage == notKept && effect&Destroys == 0 {
+		r.unsaved[state.Inode] = true
+	} else if state.Kind == File {
+		delete(r.unsaved, state.Inode)
+	}
+	return nil
+}
+
+// need says how much it matters that the content of a "before" is kept.
+func (r *Recorder) need(e entry, effect Effect) importance {
+	switch {
+	case !e.HasContent() || r.lossAccepted[e.path]:
+		return unwanted
+	case effect&Destroys == 0 && e.Kind == File:
+		return convenient
+	case r.span.KeepAll:
+		return required
+	case e.rebuildable > 0 && !r.unsaved[e.Inode]:
+		return replaceable
+	case r.own[e.Stamp]:
+		return intermediate
+	case r.waived:
+		return wanted
+	}
+	return required
+}
+
+// rebuildable returns the length of the outermost folder of path that a tool can
+// make again, or 0. A root never counts.
+func (r *Recorder) rebuildable(path string, kind Kind) int {
+	dir := path
+	if kind != Folder {
+		dir = path[:strings.LastIndexByte(path, '/')]
+	}
+	if len(dir) <= len(r.root(path)) {
+		return 0
+	}
+	length, known := r.rebuildables[dir]
+	if !known {
+		length = r.rebuildable(dir, File)
+		if length == 0 && rebuildable.Folder(dir) {
+			length = len(dir)
+		}
+		r.rebuildables[dir] = length
+	}
+	return length
+}
+
+// SaveLink must precede the making of a hard link, through which the file can change.
+func (r *Recorder) SaveLink(from, to string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.save(to, Creates); err != nil {
+		return err
+	}
+	return r.save(from, r.leavingFor(to))
+}
+
+// leavingFor is the effect on a file that gets a name where it may be destroyed with no copy.
+func (r *Recorder) leavingFor(to string) Effect {
+	if r.root(to) == "" || !r.span.KeepAll && (r.rebuildable(to, File) > 0 || rebuildable.Named(to)) {
+		return Destroys
+	}
+	return 0
+}
+
+// SaveMove must precede a rename, which is a change to each file in a folder.
+// What stays in sight needs no copy.
+func (r *Recorder) SaveMove(from, to string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.span.Name == "" || r.root(from) == "" && r.root(to) == "" {
+		return nil
+	}
+	leaving := r.leavingFor(to)
+	return filepath.WalkDir(from, func(source string, _ fs.DirEntry, err error) error {
+		if err != nil { // The rename fails by itself, or takes along what cannot be listed.
+			return nil
+		}
+		if err := r.save(to+source[len(from):], Creates|Destroys); err != nil {
+			return err
+		}
+		return r.save(source, leaving)
+	})
+}

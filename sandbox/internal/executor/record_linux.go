@@ -1,0 +1,117 @@
+package executor
+
+import (
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/journal"
+)
+
+// openJournals takes the store by its descriptor, since its path is hidden here.
+// The executor saves changes itself: a message for each would double their cost.
+func (e *executor) openJournals(m Message) error {
+	defer m.File.Close()
+	store, err := journal.Open("/proc/self/fd/" + strconv.Itoa(int(m.File.Fd())))
+	if err == nil {
+		e.recorder.Store(journal.NewRecorder(store, m.Paths...))
+	}
+	return err
+}
+
+// nextSpan seals the journal and begins another. busy says that processes go on.
+func (e *executor) nextSpan(next journal.Span) (summary journal.Summary, busy bool) {
+	recorder := e.recorder.Load()
+	if recorder == nil {
+		return summary, false
+	}
+	if !hasChildren() {
+		return recorder.Next(next, nil), false
+	}
+	var open map[uint64]bool
+	return recorder.Next(next, func(s journal.State) bool {
+		if open == nil { // Only now is the recorder locked, so that no file is opened unseen.
+			open = filesOpenForWriting()
+		}
+		return s.Kind == journal.File && open[s.Inode]
+	}), true
+}
+
+// idle reports that the journal is empty, and that no process is left to add to it.
+func (e *executor) idle() bool {
+	recorder := e.recorder.Load()
+	return !hasChildren() && (recorder == nil || recorder.Empty())
+}
+
+func hasChildren() bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != unix.ECHILD
+}
+
+func filesOpenForWriting() map[uint64]bool {
+	inodes := map[uint64]bool{}
+	for _, pid := range descendants(os.Getpid()) {
+		dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			var link, file unix.Stat_t
+			writing := unix.Lstat(dir+entry.Name(), &link) == nil && link.Mode&unix.S_IWUSR != 0
+			if writing && unix.Stat(dir+entry.Name(), &file) == nil {
+				inodes[file.Ino] = true
+			}
+		}
+	}
+	return inodes
+}
+
+// save keeps what an access is about to change.
+func (w *watcher) save(c call, a access) error {
+	recorder := w.recorder.Load()
+	if recorder == nil {
+		return nil
+	}
+	switch a.action {
+	case Write:
+		return recorder.Save(a.path, openEffect(a.flags))
+	case Remove:
+		return recorder.Save(a.path, journal.Destroys)
+	case Chmod:
+		return recorder.Save(a.path, 0)
+	case MakeDir, MakeNode:
+		return recorder.Save(a.path, journal.Creates)
+	case Link:
+		return recorder.SaveLink(a.from, a.path)
+	case Rename:
+		if c.neverReplaces(a) && exists(a.path) {
+			return nil
+		}
+		if c.exchanges() {
+			if err := recorder.SaveMove(a.path, a.from); err != nil {
+				return err
+			}
+		}
+		return recorder.SaveMove(a.from, a.path)
+	}
+	return nil
+}
+
+func openEffect(flags int) journal.Effect {
+	switch {
+	case flags&unix.O_TMPFILE == unix.O_TMPFILE: // The path is its folder's.
+		return journal.Creates
+	case flags&unix.O_CREAT == 0:
+		return journal.Destroys
+	case flags&unix.O_EXCL != 0:
+		return journal.Creates
+	}
+	return journal.Creates | journal.Destroys
+}
+
+// saveOrAsk is save for an access that cannot be taken back as things stand.
+func (w *watcher) saveOrAsk(c call, a access) error {
+	return w.recorder.Load().Insist(func() error { return w.save(c, a) }, func(risk *journal.Risk) journal.Verdict {
+		reply, _ := w.conn.Await(Message{Op: OpRisk, Risk: risk}) // No reply is a refusal.
+		return journal.Verdict(reply.Code)
+	})
+}
