@@ -29,7 +29,7 @@ import (
 // Record saves a stored session for Replay, less what looks like a secret.
 func Record(ctx context.Context, store session.Store, id, path string) error {
 	var out bytes.Buffer
-	if err := (export.Source{Store: store, ID: id, Redact: secrets.All(nil)}).JSONL(ctx, &out); err != nil {
+	if err := (export.Source{Store: store, ID: id, Redact: secrets.New("").Export}).JSONL(ctx, &out); err != nil {
 		return err
 	}
 	return os.WriteFile(path, out.Bytes(), 0o644)

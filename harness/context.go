@@ -22,7 +22,7 @@ import (
 // addContext adds what the model is told beside the prompt.
 func (s *Session) addContext(agent *hame.Agent) error {
 	agent.Tools = append(agent.Tools, todo.Tool())
-	agent.Middleware = append(agent.Middleware, instructions.Middleware(s.instructionsPlace), todo.Middleware())
+	agent.Middleware = append(agent.Middleware, instructions.Middleware(s.instructionsPlace, s.redact), todo.Middleware())
 	remember := true
 	if err := s.settings.Decode("memory", &remember); err != nil {
 		return err

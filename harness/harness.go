@@ -165,6 +165,6 @@ func (h *Harness) settingsFor(opts Options) (*settings.Settings, host.Dirs, erro
 	if err != nil {
 		return nil, place, err
 	}
-	files, err := settings.Load(h.dirs, place.Workspace, opts.Trust)
+	files, err := settings.Load(h.dirs, place, opts.Trust)
 	return files, place, err
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
@@ -168,7 +169,7 @@ func TestAProjectsHookNeedsTrustWhichCoversAndProtectsItsScript(t *testing.T) {
 	p.equal(p.read("fired"), "")
 
 	dirs, _ := settings.FindDirs(func(name string) string { return p.env[name] })
-	files, err := settings.Load(dirs, p.dir, false)
+	files, err := settings.Load(dirs, host.Dirs{Workspace: p.dir}, false)
 	p.must(err)
 	p.must(files.Trust(files.Requests()[0]))
 	p.equal(len(p.run("Trusted.", session.Done).Denied), 1)

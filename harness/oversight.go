@@ -68,9 +68,9 @@ func (s *Session) hosts(rules *policy.Policy, host string, port int) (allowed, n
 
 // addLastGuards wraps every gate so far. Its middleware must be the first to see
 // a tool's output.
-func addLastGuards(agent *hame.Agent, confirmsOutwardCalls func() bool, redact func(string) string) {
+func addLastGuards(agent *hame.Agent, confirmsOutwardCalls func() bool, vault func() *secrets.Vault) {
 	for i, gate := range agent.Gates {
 		agent.Gates[i] = provenance.Guard(gate, confirmsOutwardCalls)
 	}
-	agent.Middleware = append(agent.Middleware, secrets.Middleware(redact))
+	agent.Middleware = append(agent.Middleware, secrets.Middleware(vault))
 }

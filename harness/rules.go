@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/policy"
@@ -30,9 +31,13 @@ func (s *Session) readRules() ([]policy.Rule, error) {
 		}
 		base := filepath.Dir(f.Path)
 		if f.Project {
-			base = s.dirs.Workspace
+			base = f.Root
 		}
-		add(permissions, func(session.Verdict) string { return f.Path }, base)
+		source := func(session.Verdict) string { return f.Path }
+		add(permissions, source, base)
+		if f.Project && !strings.HasPrefix(base+"/", s.dirs.Workspace+"/") { // The main checkout's, in a linked worktree.
+			add(permissions, source, s.dirs.Workspace)
+		}
 	}
 	return rules, nil
 }

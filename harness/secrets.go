@@ -62,29 +62,36 @@ func (v *variables) noted() []string {
 }
 
 // Secrets returns the values that hame keeps out of logs, requests and exports:
-// the stored keys, those from Config.Getenv, and the variables that commands are
-// not given.
+// the stored keys, those from Config.Getenv, and the secrets in the environment.
 func (h *Harness) Secrets() []string {
 	stored, _ := h.dirs.Keys() // a broken file is reported when a model is opened
 	h.variables.readKeys(provider.Config{})
-	return slices.Concat(sandbox.Secrets(os.Environ()), slices.Collect(maps.Values(stored)), h.variables.noted())
+	keys := slices.AppendSeq(h.variables.noted(), maps.Values(stored))
+	return slices.Concat(sandbox.Secrets(os.Environ()), slices.DeleteFunc(keys, isPlaceholderKey))
 }
 
-// redactor returns a function that removes the known secrets from a text. It
-// looks for them when first called, and again once Config.Getenv has given more.
-func (h *Harness) redactor(providers provider.Config) func(string) string {
+// isPlaceholderKey is true for the word that a local server takes in place of a key, such as "ollama".
+func isPlaceholderKey(key string) bool {
+	return len(key) < 12 && !strings.ContainsAny(key, "0123456789")
+}
+
+// vault returns the session's vault, which is filled when first asked for, and again
+// once Config.Getenv has given more.
+func (s *Session) vault() func() *secrets.Vault {
+	h := s.harness
+	v := secrets.New(h.dirs.Data, s.dirs.Workspace, s.dirs.Start)
 	var mu sync.Mutex
-	var remove func(string) string
-	var covered int
-	current := func() func(string) string {
+	covered := -1
+	return func() *secrets.Vault {
 		mu.Lock()
 		defer mu.Unlock()
-		if remove == nil || len(h.variables.noted()) > covered {
-			h.variables.readKeys(providers)
+		if len(h.variables.noted()) > covered {
+			h.variables.readKeys(s.catalogue.config)
 			covered = len(h.variables.noted())
-			remove = secrets.Known(h.Secrets())
+			v.Add("key", "hame", h.Secrets()...)
 		}
-		return remove
+		return v
 	}
-	return func(text string) string { return current()(text) }
 }
+
+func (s *Session) redact(text string) string { return s.secrets().Mask(text) }

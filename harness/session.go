@@ -13,6 +13,7 @@ import (
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/hooks"
 	"github.com/hame/hame/internal/feature/mcpclient"
+	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/llm"
@@ -33,7 +34,7 @@ type Session struct {
 
 	// The stages of stages.go set these, in this order.
 	catalogue       *catalogue
-	redact          func(string) string
+	secrets         func() *secrets.Vault
 	askAfterOutside bool
 	place           *workplace
 	undo            *undo.Tracker

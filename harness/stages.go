@@ -37,12 +37,12 @@ func (s *Session) assemble(ctx context.Context) (*hame.Agent, error) {
 	return agent, nil
 }
 
-// modelStage sets the catalogue of models, the model and the redactor.
+// modelStage sets the catalogue of models, the model and the vault of secrets.
 func (s *Session) modelStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addModel(ctx, agent); err != nil {
 		return err
 	}
-	s.redact = s.harness.redactor(s.catalogue.config)
+	s.secrets = s.vault()
 	return nil
 }
 
@@ -122,6 +122,6 @@ func (s *Session) finalStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addDeferred(ctx, agent); err != nil {
 		return err
 	}
-	addLastGuards(agent, s.confirmsOutwardCalls, s.redact)
+	addLastGuards(agent, s.confirmsOutwardCalls, s.secrets)
 	return nil
 }

@@ -104,8 +104,8 @@ func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*subagents.Wo
 	}
 	for _, rule := range s.Rules() {
 		place.add(rule)
-		if rule.Base == s.dirs.Workspace {
-			rule.Base = dirs.Workspace
+		if below, inside := strings.CutPrefix(rule.Base+"/", s.dirs.Workspace+"/"); inside {
+			rule.Base = filepath.Join(dirs.Workspace, below)
 			place.add(rule)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
@@ -60,6 +61,9 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 		return err
 	}
 	s.onClose(s.closeWorkplace)
+	if err := s.place.policy.Validate(rules...); err != nil {
+		return err
+	}
 	for _, warning := range s.place.add(rules...) {
 		s.notice(warning)
 	}
@@ -179,7 +183,7 @@ func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
 		CacheDir:     filepath.Join(own.Cache, "sandbox"),
 		StateDir:     filepath.Join(own.Data, "protected"),
 		Name:         s.tempName(dirs.Workspace),
-		KeepEnv:      set.KeepEnv,
+		KeepEnv:      append(set.KeepEnv, secrets.ProjectVariables(os.Environ(), s.dirs.Workspace, s.dirs.Start)...),
 		MaxProcesses: set.MaxProcesses,
 		MaxMemory:    set.MaxMemoryMB << 20,
 		PackageHosts: s.options.AllowPackages || set.AllowPackages,

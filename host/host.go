@@ -87,3 +87,10 @@ type Reviewer interface {
 	// agrees to. It comes before Explain, which tells of the others.
 	Review(ctx context.Context)
 }
+
+// Reacher is a Process whose host sees its connections.
+type Reacher interface {
+	// Reached names a host that the command has connected to, or returns "". Its
+	// output may then hold a stranger's text.
+	Reached() string
+}

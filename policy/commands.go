@@ -84,7 +84,7 @@ func (c command) restrictions(whole string) (all []session.Decision) {
 	if slices.ContainsFunc(c.rules, func(r rule) bool { return r.Verdict != session.Allow && r.globs != nil }) {
 		for _, a := range c.files(c.reads(), !c.confined) {
 			if _, err := os.Lstat(a.Target); err == nil {
-				note(c.restricted("reading "+c.shown(a.Target), pathRule(a, session.Read)))
+				note(c.restricted("reading "+c.shown(a.Target), c.pathRule(a, session.Read)))
 			}
 		}
 		for _, a := range c.files(c.writes(), true) {
@@ -230,7 +230,9 @@ func (c command) partByPart(why string) []session.Decision {
 	return all
 }
 
-func (c command) foreign(a session.Access) bool { return !c.inside(a.Target) || c.secret(a.Target) }
+func (c command) foreign(a session.Access) bool {
+	return !c.inside(a.Target) || c.secret(c.spell(a.Target))
+}
 
 // harmless reports whether a read-only part is safe with no sandbox: it stays
 // in the workspace, and cannot come upon a file that it may not read.

@@ -4,14 +4,20 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/text/credential"
 	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"
 )
 
 // places are the folders that have a standing of their own.
-type places struct{ writable, readable, hidden, protected []string }
+type places struct {
+	writable, readable, hidden, protected []string
+	// known are the usual names of the hidden and writable ones, and of the home.
+	known map[identity]string
+}
 
 func real(path string) string {
 	if path == "" {
@@ -50,16 +56,40 @@ func (p *Policy) findPlaces() places {
 		l.protected = append(l.protected, sandbox.ProtectedPaths(dir)...)
 	}
 	l.writable = append(l.writable, p.dirs.Temp)
+	l.known = map[identity]string{}
+	for _, path := range slices.Concat([]string{p.home}, l.hidden, l.writable) {
+		if id, _, ok := identify(path); ok {
+			l.known[id] = path
+		}
+	}
 	return l
 }
 
 // secret reports whether path holds keys, hame's data, or a process's memory.
-func (p *Policy) secret(path string) bool {
-	if rest, ok := strings.CutPrefix(path, "/proc/"); ok && rest != "" && (rest[0] <= '9' || rest == "kcore") {
+func (p *Policy) secret(s spelling) bool {
+	if rest, ok := strings.CutPrefix(s.path, "/proc/"); ok && rest != "" && (rest[0] <= '9' || rest == "kcore") {
 		return true
 	}
 	l := p.places()
-	return len(nearest(path, l.hidden...)) > max(len(nearest(path, l.readable...)), len(nearest(path, l.writable...)))
+	return s.matches(func(path string, form func(string) string) bool {
+		return depth(path, l.hidden, form) > max(depth(path, l.readable, form), depth(path, l.writable, form))
+	})
+}
+
+// depth is the length of the longest of dirs that is path or holds it.
+func depth(path string, dirs []string, form func(string) string) (longest int) {
+	for _, dir := range dirs {
+		longest = max(longest, len(nearest(path, form(dir))))
+	}
+	return longest
+}
+
+// neighboursSecret reports whether an access is to another project's file of secrets. One
+// that this project links to, or that lies in a folder above it, is this project's.
+func (p *Policy) neighboursSecret(a session.Access) bool {
+	above := nearest(p.dirs.Workspace, filepath.Dir(a.Target)) != ""
+	own := above || p.inside(a.Target) || p.inside(a.Given) && credential.SecretFile(a.Given) || nearest(a.Target, p.places().readable...) != ""
+	return credential.SecretFile(a.Target) && !own
 }
 
 func (p *Policy) inside(path string) bool { return nearest(path, p.places().writable...) != "" }
@@ -72,7 +102,10 @@ func (p *Policy) protected(path string) bool {
 	if path == "" || root == p.dirs.Temp {
 		return false
 	}
-	return len(nearest(path, l.protected...)) > len(root) || len(nearest(path, l.readable...)) > len(root) ||
+	listed := p.spell(path).matches(func(path string, form func(string) string) bool {
+		return max(depth(path, l.protected, form), depth(path, l.readable, form)) > depth(path, l.writable, form)
+	})
+	return listed ||
 		slices.ContainsFunc(strings.Split(path[len(root):], "/"), sandbox.ProtectedName)
 }
 
@@ -85,13 +118,18 @@ func (p *Policy) Protects(a session.Access) bool {
 // Unreadable reports whether a search must pass over a resolved path.
 func (p *Policy) Unreadable(path string) bool {
 	s := p.state.Load()
-	match := pathRule(session.Access{Target: path}, session.Read)
-	return s.find(session.Deny, match) != nil || s.mode != Full && (s.find(session.Ask, match) != nil || p.secret(path))
+	name := p.spellInWalk(path)
+	match := func(r *rule) bool { return r.kind == session.Read && r.hasSpelling(name) }
+	if s.find(session.Deny, match) != nil {
+		return true
+	}
+	return s.mode != Full && (s.find(session.Ask, match) != nil || p.secret(name) || p.neighboursSecret(session.Access{Target: path}))
 }
 
 // pathRule matches the rules that restrict either a link or its target.
-func pathRule(a session.Access, kind session.AccessKind) func(*rule) bool {
-	return func(r *rule) bool { return r.kind == kind && (r.hasPath(a.Target) || r.hasPath(a.Given)) }
+func (p *Policy) pathRule(a session.Access, kind session.AccessKind) func(*rule) bool {
+	names := sync.OnceValue(func() []spelling { return []spelling{p.spell(a.Target), p.spell(a.Given)} })
+	return func(r *rule) bool { return r.kind == kind && slices.ContainsFunc(names(), r.hasSpelling) }
 }
 
 func (j judge) shown(path string) string {
@@ -103,20 +141,23 @@ func (j judge) shown(path string) string {
 
 func (j judge) read(a session.Access) session.Decision {
 	what := "reading " + j.shown(a.Target)
-	d, ok := j.restricted(what, pathRule(a, session.Read))
-	if d.Verdict != session.Deny && j.mode != Full && j.secret(a.Target) {
+	d, ok := j.restricted(what, j.pathRule(a, session.Read))
+	if d.Verdict != session.Deny && j.mode != Full && j.secret(j.spell(a.Target)) {
 		return j.byMode(session.Deny, what+" is refused, since keys and hame's own data are kept from the model")
 	} else if ok {
 		return d
+	}
+	if j.mode != Full && j.neighboursSecret(a) {
+		return j.byMode(session.Ask, j.shown(a.Target)+" holds another project's secrets")
 	}
 	return j.byMode(session.Allow, "reading is free")
 }
 
 // restrictedWrite applies Edit rules, and the Read rules that deny.
 func (j judge) restrictedWrite(a session.Access) (session.Decision, bool) {
-	return j.restricted("changing "+j.shown(a.Target), func(r *rule) bool {
-		return pathRule(a, session.Write)(r) || r.Verdict == session.Deny && pathRule(a, session.Read)(r)
-	})
+	changes := j.pathRule(a, session.Write)
+	reads := j.pathRule(a, session.Read)
+	return j.restricted("changing "+j.shown(a.Target), func(r *rule) bool { return changes(r) || r.Verdict == session.Deny && reads(r) })
 }
 
 func (j judge) write(a session.Access) session.Decision {
@@ -127,7 +168,7 @@ func (j judge) write(a session.Access) session.Decision {
 		return d
 	case j.mode == Full:
 		return j.byMode(session.Allow, "nothing is confined")
-	case j.secret(a.Target):
+	case j.secret(j.spell(a.Target)):
 		return j.byMode(session.Deny, "changing "+name+" is refused, since keys and hame's own data are kept from the model")
 	case j.mode == Plan:
 		return j.planRefuses("this would change " + name)

@@ -97,7 +97,7 @@ func (c command) doubt() string {
 		return "it redirects to or from a file"
 	case !c.staysInRepository():
 		return "it leaves this repository"
-	case slices.ContainsFunc(c.files(c.reads(), false), func(a session.Access) bool { return c.secret(a.Target) || c.secret(real(a.Given)) }):
+	case slices.ContainsFunc(c.files(c.reads(), false), func(a session.Access) bool { return c.secret(c.spell(a.Target)) || c.secret(c.spell(real(a.Given))) }):
 		return "it names a secret file"
 	}
 	return ""

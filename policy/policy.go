@@ -71,6 +71,8 @@ type Policy struct {
 	sandbox *sandbox.Sandbox // Or nil.
 	places  func() places
 	began   func() time.Time
+	// lastFolder spares a search the spelling of each file.
+	lastFolder atomic.Pointer[spelling]
 
 	mu    sync.Mutex // Orders changes.
 	state atomic.Pointer[state]
@@ -125,16 +127,16 @@ func (p *Policy) Add(rules ...Rule) (warnings []string) {
 	next := *p.state.Load()
 	next.rules = slices.Clip(next.rules)
 	for _, given := range rules {
-		r, err := p.compile(given)
-		if err == nil && r.kind == session.Read && r.Verdict == session.Deny && p.sandbox != nil {
-			err = p.sandbox.Deny(r.globs...)
+		compiled, err := p.compileAll(given)
+		for _, r := range compiled {
+			if r.kind == session.Read && r.Verdict == session.Deny && p.sandbox != nil {
+				err = errors.Join(err, p.sandbox.Deny(r.globs...))
+			}
 		}
 		if err != nil {
 			warnings = append(warnings, fmt.Sprintf("the %s rule %q%s %v", given.Verdict, given.Text, given.from(), err))
 		}
-		if r.tool != "" {
-			next.rules = append(next.rules, r)
-		}
+		next.rules = append(next.rules, compiled...)
 	}
 	p.state.Store(&next)
 	return warnings

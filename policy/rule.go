@@ -83,10 +83,10 @@ type rule struct {
 	port       int      // Or 0 for all.
 }
 
-// compile reads a rule. One that can still apply comes back beside its error.
-func (p *Policy) compile(given Rule) (rule, error) {
+// compile reads a rule as text. One that can still apply comes back beside its error.
+func (p *Policy) compile(given Rule, text string) (rule, error) {
 	r := rule{Rule: given}
-	name, spec, hasSpec := strings.Cut(strings.TrimSpace(given.Text), "(")
+	name, spec, hasSpec := strings.Cut(strings.TrimSpace(text), "(")
 	spec, closed := strings.CutSuffix(spec, ")")
 	name, spec = strings.TrimSpace(name), strings.TrimSpace(spec)
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789_-.*"
@@ -121,7 +121,7 @@ func (p *Policy) compile(given Rule) (rule, error) {
 	known := kind != "" || tools != r.tool || strings.HasPrefix(r.tool, mcpPrefix) || strings.Contains(r.tool, "*") ||
 		slices.ContainsFunc(append(strings.Fields(otherTools), p.config.Tools...), func(t string) bool { return strings.EqualFold(t, name) })
 	if !known {
-		err = errors.New("names no known tool")
+		err = errUnknownTool
 	}
 	return r, err
 }
@@ -131,46 +131,90 @@ func escapeGlob(path string) string {
 }
 
 // globs turns a gitignore pattern into absolute ones.
-func (p *Policy) globs(r rule) ([]string, error) {
-	pattern := strings.NewReplacer("{", `\{`, "}", `\}`).Replace(r.spec)
+func (p *Policy) globs(r rule) (globs []string, err error) {
 	restricts := r.Verdict != session.Allow
-	base := p.dirs.Start
-	switch first, _, _ := strings.Cut(pattern, "/"); {
-	case strings.HasPrefix(pattern, "//"):
-		base = "/"
-	case first == "~":
-		base, pattern = cmp.Or(p.home, "/"), pattern[1:]
-	case first == "":
-		base = cmp.Or(real(r.Base), base)
-	case first == "." || first == "..":
-	case first == strings.TrimSuffix(pattern, "/") || restricts && (first == "**" || pattern == first+"/**"):
-		if pattern = "**/" + strings.TrimPrefix(pattern, "**/"); restricts {
-			base = p.dirs.Workspace // Starting in a subfolder must not uncover the rest.
+	spec := r.spec
+	if restricts {
+		spec = strings.NewReplacer("${HOME}", "~", "$HOME", "~", "${CLAUDE_PROJECT_DIR}", "", "$CLAUDE_PROJECT_DIR", "").Replace(spec)
+		spec = withSlashes(strings.TrimPrefix(spec, "@"))
+	}
+	pattern, bases := p.anchor(strings.NewReplacer("{", `\{`, "}", `\}`).Replace(spec), r)
+	if !restricts {
+		bases = bases[:1]
+	}
+	for _, base := range slices.Compact(bases) {
+		glob := filepath.Join(escapeGlob(base), pattern)
+		if !doublestar.ValidatePattern(glob) {
+			return nil, errors.New("is ignored: its path pattern is malformed")
+		}
+		globs = append(globs, glob)
+		// What a link leads to is what must be kept from being read or changed.
+		dir, rest := doublestar.SplitPattern(glob)
+		if !strings.ContainsAny(rest, `*?[\`) {
+			dir = filepath.Join(dir, rest)
+			rest = ""
+		}
+		if target := real(dir); restricts && target != dir {
+			globs = append(globs, filepath.Join(escapeGlob(target), rest))
 		}
 	}
-	glob := filepath.Join(escapeGlob(base), pattern)
-	if !doublestar.ValidatePattern(glob) {
-		return nil, errors.New("is ignored: its path pattern is malformed")
+	return globs, nil
+}
+
+// withSlashes reads a path that is written as on Windows. Other backslashes are escapes.
+func withSlashes(spec string) string {
+	for i := 0; i+1 < len(spec) && !strings.Contains(spec, "/"); i++ {
+		if spec[i] == '\\' && (!strings.ContainsRune(`*?[]{} #!\`, rune(spec[i+1])) || strings.HasPrefix(spec[i+1:], "**")) {
+			return strings.ReplaceAll(spec, `\`, "/")
+		}
 	}
-	// What a link leads to is what must be kept from being read or changed.
-	dir, rest := doublestar.SplitPattern(glob)
-	if !strings.ContainsAny(rest, `*?[\`) {
-		dir, rest = filepath.Join(dir, rest), ""
+	return spec
+}
+
+// anchor returns a pattern with the folders in which it may start. The first is what the
+// syntax says, and the rest are what someone who wrote a restriction may have meant.
+func (p *Policy) anchor(pattern string, r rule) (string, []string) {
+	own := cmp.Or(real(r.Base), p.dirs.Start)
+	restricts := r.Verdict != session.Allow
+	switch first, rest, _ := strings.Cut(pattern, "/"); {
+	case strings.HasPrefix(pattern, "//"):
+		return pattern, []string{"/"}
+	case first == "~":
+		return pattern[1:], []string{cmp.Or(p.home, "/")}
+	case first == "":
+		top, below, _ := strings.Cut(rest, "/")
+		// /etc/** in a project that has an etc is that one.
+		if below != "" && exists("/"+top) && !exists(own+"/"+top) && !isSystemFolder(top) {
+			return pattern, []string{own, "/"}
+		}
+		return pattern, []string{own}
+	case first == "." || first == "..":
+	case first == strings.TrimSuffix(pattern, "/") || restricts && (first == "**" || pattern == first+"/**"):
+		pattern = "**/" + strings.TrimPrefix(pattern, "**/")
+		if restricts { // Starting in a subfolder must not uncover the rest.
+			return pattern, []string{p.dirs.Workspace}
+		}
 	}
-	if target := real(dir); restricts && target != dir {
-		return []string{glob, filepath.Join(escapeGlob(target), rest)}, nil
+	if nearest(own, p.dirs.Workspace) == "" {
+		own = p.dirs.Workspace
 	}
-	return []string{glob}, nil
+	return pattern, []string{p.dirs.Start, own}
+}
+
+// isSystemFolder names those that projects have too, and without which no command would run.
+func isSystemFolder(name string) bool {
+	return slices.Contains([]string{"bin", "lib", "lib64", "sbin", "dev"}, name)
 }
 
 // hasPath reports whether the rule's pattern matches path or a folder above it.
-func (r *rule) hasPath(path string) bool {
-	for _, glob := range r.globs {
-		if path != "" && (doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)) {
-			return true
-		}
-	}
-	return false
+func (r *rule) hasPath(path string) bool { return r.hasSpelling(spelling{path: path, usual: path}) }
+
+func (r *rule) hasSpelling(s spelling) bool {
+	return s.matches(func(path string, form func(string) string) bool {
+		return slices.ContainsFunc(r.globs, func(glob string) bool {
+			return doublestar.MatchUnvalidated(form(glob), path) || doublestar.MatchUnvalidated(form(glob)+"/**", path)
+		})
+	})
 }
 
 // names reports whether the rule is about a tool.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame/internal/files/nofollow"
+	"github.com/hame/hame/internal/text/credential"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -148,7 +149,7 @@ func linkSettings(from, to, files string) {
 // addOptions returns a variable of the user's with more options at its end.
 func addOptions(variable string, options ...string) string {
 	own := os.Getenv(variable)
-	if secretShape(own) {
+	if credential.Guarded(variable, withoutLogins(own)) {
 		own = ""
 	}
 	return variable + "=" + strings.TrimSpace(withoutLogins(own)+" "+strings.Join(options, " "))

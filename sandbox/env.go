@@ -8,14 +8,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hame/hame/internal/text/credential"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
 const (
-	secretWords    = `KEY|KEYS|PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE|DSN|JWT|BEARER|HEADERS|WEBHOOK`
-	secretEndings  = `TOKEN|SECRET|SECRETS|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|CREDENTIALS|APIKEY|ACCESSKEY|SECRETKEY|PRIVATEKEY`
-	secretPrefixes = `sk-|sk_live_|sk_test_|rk_live_|ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|xoxb-|xoxp-|xapp-|AKIA|ASIA|AIza|ya29.
-hf_|npm_|pypi-|gsk_|xai-|eyJ|Bearer `
 	// hostOnly name the host's services, which commands cannot reach.
 	hostOnly = `SSH_AUTH_SOCK|SSH_AGENT_PID|GPG_AGENT_INFO|DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|TMUX|DOCKER_HOST
 XDG_RUNTIME_DIR|TMP|TEMP|TEMPDIR`
@@ -30,45 +27,19 @@ func withoutLogins(text string) string {
 	return login().ReplaceAllString(text, "://")
 }
 
-func secretName(name string) bool {
-	if name == "PWD" || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
-		return false
-	}
-	words, endings := names(secretWords), names(secretEndings)
-	for word := range strings.FieldsFuncSeq(strings.ToUpper(name), func(r rune) bool { return r < 'A' || r > 'Z' }) {
-		if slices.Contains(words, word) || slices.ContainsFunc(endings, func(e string) bool { return strings.HasSuffix(word, e) }) {
-			return true
-		}
-	}
-	return false
-}
-
-func secretShape(value string) bool {
-	return len(value) >= 16 && (strings.Contains(value, "PRIVATE KEY") || containsAny(strings.ToLower(value), "password=|authorization:") ||
-		slices.ContainsFunc(names(secretPrefixes), func(p string) bool { return strings.HasPrefix(value, p) }))
-}
-
-// Secrets returns the values in env that commands are not given, for removing
-// from output. Paths, and values too short to be told from plain words, are
-// left out.
+// Secrets returns the secrets in variables, for removing from output.
 func Secrets(env []string) (values []string) {
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if secretShape(value) || secretName(name) && !(strings.HasPrefix(value, "/") && exists(value)) {
-			values = append(values, value)
-		} else if strings.Contains(value, "@") {
-			for _, match := range login().FindAllStringSubmatch(value, -1) {
-				values = append(values, match[1][strings.IndexByte(match[1], ':')+1:])
-			}
-		}
+		values = append(values, credential.InVariable(name, value)...)
 	}
-	return slices.DeleteFunc(values, func(v string) bool { return len(v) < 8 })
+	return values
 }
 
 // withheld reports whether commands get a variable empty, cut or not at all,
 // because it holds a secret.
 func (s *Sandbox) withheld(name, value string) bool {
-	return !slices.Contains(s.config.KeepEnv, name) && (secretName(name) || secretShape(value) || withoutLogins(value) != value)
+	return !slices.Contains(s.config.KeepEnv, name) && credential.Guarded(name, value)
 }
 
 // environment is what every command starts with.
@@ -79,12 +50,13 @@ func (s *Sandbox) environment(p plan, failed []string, proxyURL, temp string) (e
 		switch {
 		case slices.Contains(s.config.KeepEnv, name):
 			env = append(env, pair)
-		case strings.HasPrefix(name, "GIT_CONFIG_VALUE_") && secretShape(value): // Git fails if one is missing.
-			env = append(env, name+"=")
-		case secretName(name) || secretShape(value) || slices.Contains(dropped, name):
-		case strings.HasSuffix(strings.ToUpper(name), "_PROXY") && name != "GOPROXY":
-		default:
+		case slices.Contains(dropped, name) || strings.HasSuffix(strings.ToUpper(name), "_PROXY"):
+		case !s.withheld(name, value):
+			env = append(env, pair)
+		case !s.withheld(name, withoutLogins(value)):
 			env = append(env, withoutLogins(pair))
+		case strings.HasPrefix(name, "GIT_CONFIG_"): // Git fails if one is missing.
+			env = append(env, name+"=")
 		}
 	}
 	const direct = "localhost,127.0.0.1,::1,0.0.0.0"

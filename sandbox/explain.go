@@ -30,6 +30,8 @@ type process struct {
 	words    []string
 	dir      string
 	readOnly bool
+	// visitBefore is the last connection before it started.
+	visitBefore *visit
 	// end settles what the command changed.
 	end func()
 
@@ -42,6 +44,15 @@ type process struct {
 func (p *process) Wait() (host.Exit, error) {
 	defer p.end()
 	return p.Process.Wait()
+}
+
+// Reached implements host.Reacher. Commands that overlap share the proxy, so each is
+// taken to have made the other's connections.
+func (p *process) Reached() string {
+	if last := p.sandbox.network.lastVisit.Load(); last != p.visitBefore {
+		return last.hostname
+	}
+	return ""
 }
 
 // Review implements host.Reviewer.

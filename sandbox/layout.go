@@ -50,6 +50,7 @@ func (s *Sandbox) findLayout() *layout {
 	for dir := s.dirs.Start; dir != s.dirs.Workspace && executor.Within(dir, s.dirs.Workspace); dir = filepath.Dir(dir) {
 		l.tracked = append(l.tracked, withTargets(under(dir, agentFiles))...)
 	}
+	l.hidden = append(l.hidden, s.neighboursSecrets(l)...)
 	l.hidden = slices.DeleteFunc(l.hidden, func(p string) bool { return slices.Contains(l.writable, p) })
 	needsNoGuard := func(p string) bool { return !executor.WithinAny(p, l.writable) || executor.HoldsAny(p, l.writable) }
 	l.sealed = slices.DeleteFunc(slices.Concat(l.sealed, l.hidden, l.readable), needsNoGuard)

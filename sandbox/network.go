@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hame/hame/host"
@@ -41,6 +42,7 @@ type network struct {
 	registries *registries.Finder
 	asking     chan struct{} // Holds a token while a question is open.
 	answers    sync.Map      // From "host", "host:port" or host.Packages to answer.
+	lastVisit  atomic.Pointer[visit]
 }
 
 // answer is the user's word on a host. A named one may have a private address.
@@ -57,7 +59,7 @@ func (n *network) init(s *Sandbox) {
 }
 
 func (n *network) serve(l net.Listener) *proxy.Server {
-	return proxy.Serve(l, &proxy.Dialer{Check: n.check}, func(b *proxy.BlockedError) {
+	return proxy.Serve(l, &proxy.Dialer{Check: n.checkAndNote}, func(b *proxy.BlockedError) {
 		if b.Why == proxy.PrivateWhy(b.Host) && !proxy.PrivateHost(b.Host) {
 			b.Why = "its address is private; " + askForHost(net.JoinHostPort(b.Host, strconv.Itoa(b.Port)))
 		}
@@ -125,6 +127,17 @@ func (n *network) granted(hostname string, port int) bool {
 	allowed, _, denial := n.byRule(hostname, port)
 	a, _ := n.answered(hostname, port)
 	return denial == "" && (allowed || a.allowed)
+}
+
+// visit is a connection that was let through.
+type visit struct{ hostname string }
+
+func (n *network) checkAndNote(ctx context.Context, hostname string, port int) (allowed, named bool, why string) {
+	allowed, named, why = n.check(ctx, hostname, port)
+	if allowed {
+		n.lastVisit.Store(&visit{hostname})
+	}
+	return allowed, named, why
 }
 
 func (n *network) check(ctx context.Context, hostname string, port int) (allowed, named bool, why string) {

@@ -109,7 +109,8 @@ func SecretPaths() []string {
 			}
 		}
 	}
-	return withTargets(paths)
+	paths = withTargets(paths)
+	return append(paths, mountedElsewhere(paths)...)
 }
 
 // ProtectedPaths returns what must not change in a writable folder without

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame/internal/files/gitfiles"
+	"github.com/hame/hame/internal/text/credential"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -88,8 +89,8 @@ func (s *Sandbox) standIns() (mounts []executor.Mount) {
 		}
 		var kept strings.Builder
 		for line := range strings.Lines(text) {
-			name, value, _ := strings.Cut(strings.Replace(strings.ToLower(line), ": ", "=", 1), "=")
-			if !containsAny(name, "auth|password|token|secret|key|proxy") && !secretShape(strings.TrimSpace(value)) && !containsAny(name, "#|;") {
+			name, _, _ := strings.Cut(strings.Replace(strings.ToLower(line), ": ", "=", 1), "=")
+			if !containsAny(name, "auth|password|token|secret|key|proxy") && credential.Find(withoutLogins(line)) == nil && !containsAny(name, "#|;") {
 				kept.WriteString(withoutLogins(line))
 			}
 		}

@@ -111,7 +111,7 @@ func (c *client) reach(address netip.AddrPort) error {
 	if !listening || c.level != Landlock && c.serves(port) {
 		return syscall.ECONNREFUSED
 	}
-	if allowed, _, why := c.sandbox.network.check(c.ctx, "localhost", port); !allowed {
+	if allowed, _, why := c.sandbox.network.checkAndNote(c.ctx, "localhost", port); !allowed {
 		c.sandbox.blocks.add((&proxy.BlockedError{Host: "localhost", Port: port, Why: why}).Error())
 		return syscall.ECONNREFUSED
 	}

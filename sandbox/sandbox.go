@@ -270,8 +270,8 @@ func (s *Sandbox) stopRunner() {
 	}
 }
 
-// Start implements host.Host. Its processes are [host.Explainer]s and
-// [host.Reviewer]s.
+// Start implements host.Host. Its processes are [host.Explainer]s,
+// [host.Reviewer]s and [host.Reacher]s.
 func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, error) {
 	if cmd.Outside {
 		return s.local.Start(ctx, cmd)
@@ -295,6 +295,7 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 		}
 	}
 	p := &process{sandbox: s, words: commandWords(cmd.Args), dir: cmd.Dir, since: s.blocks.mark(), readOnly: r.readOnly}
+	p.visitBefore = s.network.lastVisit.Load()
 	s.lastStart.Store(time.Now().UnixNano())
 	s.makeFixedCaches(p.words)
 	s.network.prepare(cmd.Hosts, p.words)

@@ -168,7 +168,10 @@ func (s *shell) start(ctx context.Context, c *hame.Call) (j *job, notes []string
 		pipe.Close()
 		return nil, nil, err
 	}
-	return follow(process, pipe, &capture{spills: &s.spills, room: room(c)}), notes, nil
+	j = follow(process, pipe, &capture{spills: &s.spills, room: room(c)})
+	_, plain := s.host.(*host.Local)
+	j.unwatched = c.Outside && !plain
+	return j, notes, nil
 }
 
 func (s *shell) exists(dir string, create bool) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
 )
 
 // job is a command and its output. The pipe is read for as long as any child
@@ -20,6 +21,8 @@ import (
 type job struct {
 	process host.Process
 	output  *capture
+	// unwatched is set for a command that was let out of a sandbox.
+	unwatched bool
 	// exited closes when the shell has ended and all that it wrote is in output;
 	// silent closes when its children have closed the pipe too.
 	exited, silent chan struct{}
@@ -126,6 +129,7 @@ func (j *job) report(ctx context.Context, c *hame.Call, ended bool, notes ...str
 			notes = append(notes, fmt.Sprintf("Exit status %d.", j.exit.Code))
 		}
 	}
+	out.Origin = j.origin()
 	if why := j.explain(ctx); why != "" {
 		notes = append(notes, text.Head(why, max(room(c)/2, noteRoom)))
 	}
@@ -140,6 +144,17 @@ func (j *job) report(ctx context.Context, c *hame.Call, ended bool, notes ...str
 		out.Text = withNote(out.Text, "%s", note)
 	}
 	return out
+}
+
+// origin marks the output of a command that has, or may have, used the network.
+func (j *job) origin() session.Origin {
+	if reacher, ok := j.process.(host.Reacher); ok && reacher.Reached() != "" {
+		return session.FromWeb.Named(reacher.Reached())
+	}
+	if j.unwatched {
+		return session.FromWeb.Named("a command outside the sandbox")
+	}
+	return ""
 }
 
 // explain lets the user review what the host holds back, and says what stays blocked.

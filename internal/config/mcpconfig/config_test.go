@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
 )
 
@@ -19,7 +20,7 @@ func load(t testing.TB, trust bool, files ...string) (map[string]Server, []strin
 			t.Fatal("cannot write", path)
 		}
 	}
-	s, err := settings.Load(settings.Dirs{Home: root + "/home", Config: root + "/home/hame", Data: root + "/data"}, root+"/project", trust)
+	s, err := settings.Load(settings.Dirs{Home: root + "/home", Config: root + "/home/hame", Data: root + "/data"}, host.Dirs{Workspace: root + "/project"}, trust)
 	if err != nil {
 		t.Fatal(err)
 	}

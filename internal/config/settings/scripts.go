@@ -44,7 +44,7 @@ func (s *Settings) Scripts() (all []string) {
 	others, _ := s.Others()
 	for _, f := range slices.Concat(s.Files, others) {
 		if f.Trusted {
-			all = append(all, s.scriptsIn(f.plain)...)
+			all = append(all, s.at(f.Path).scriptsIn(f.plain)...)
 		}
 	}
 	return all

@@ -4,6 +4,7 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/files/gitfiles"
 )
 
 // Version is the version of the settings format, which a file may name.
@@ -29,6 +33,9 @@ type File struct {
 	Path string
 	// Project is set for a file in the workspace, Claude for Claude Code's.
 	Project, Claude bool
+	// Root is the folder that its paths and hooks start from: the workspace, a package
+	// in it, or the main checkout of a linked worktree.
+	Root string
 	// Trusted is always set for the user's own files.
 	Trusted bool
 	// Keys holds the file's top-level values, as plain JSON.
@@ -84,24 +91,41 @@ type Settings struct {
 	Warnings []string
 
 	trustAll bool
+	roots    map[string]string // By file.
 	others   []*File
 	broken   []error
 }
 
-// Load reads the settings of a workspace. trustAll trusts the project's files
-// this once. A file that is broken is an error, since it may hold deny rules.
-func Load(dirs Dirs, workspace string, trustAll bool) (*Settings, error) {
-	s := &Settings{Dirs: dirs, Workspace: workspace, trustAll: trustAll}
+// Load reads the settings of a workspace, and of the folders down to the one where
+// work starts. trustAll trusts the project's files this once. A file that is broken is
+// an error, since it may hold deny rules.
+func Load(dirs Dirs, place host.Dirs, trustAll bool) (*Settings, error) {
+	s := &Settings{Dirs: dirs, Workspace: place.Workspace, trustAll: trustAll, roots: map[string]string{}}
 	var paths []string
 	if dirs.Home != "" {
 		paths = append(paths, filepath.Join(dirs.Home, ".claude", "settings.json"))
 	}
 	paths = append(paths, dirs.UserFile())
 	own := len(paths)
-	for _, name := range projectSettings() {
-		if path := filepath.Join(workspace, name); !slices.Contains(paths, path) {
-			paths = append(paths, path)
+	add := func(root string, names []string) {
+		for _, name := range names {
+			if path := filepath.Join(root, name); !slices.Contains(paths, path) {
+				paths = append(paths, path)
+				s.roots[path] = root
+			}
 		}
+	}
+	// Git does not carry the user's own files into a linked worktree.
+	if r := gitfiles.Find(place.Workspace); r.Link != "" && r.Common != r.Own && filepath.Base(r.Common) == ".git" {
+		add(filepath.Dir(r.Common), projectSettings()[2:])
+	}
+	add(place.Workspace, projectSettings())
+	below, _ := strings.CutPrefix(place.Start, place.Workspace+"/")
+	for dir, rest := place.Workspace, below; below != place.Start && rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		dir = filepath.Join(dir, name)
+		add(dir, projectSettings())
 	}
 	for i, path := range paths {
 		f, err := s.Open(path, i >= own)
@@ -115,6 +139,12 @@ func Load(dirs Dirs, workspace string, trustAll bool) (*Settings, error) {
 	return s, nil
 }
 
+// at returns the settings as one of their files sees them, with its Root as the workspace.
+func (s *Settings) at(path string) *Settings {
+	return &Settings{Workspace: cmp.Or(s.roots[path], s.Workspace)}
+}
+
+// projectSettings are the shared files, and then the user's own.
 func projectSettings() []string {
 	return []string{".claude/settings.json", ".hame/settings.json", ".claude/settings.local.json", ".hame/settings.local.json"}
 }
@@ -128,7 +158,7 @@ func (s *Settings) Open(path string, project bool) (*File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	f := &File{Path: path, Project: project, Trusted: !project || s.trustAll, content: content}
+	f := &File{Path: path, Root: s.at(path).Workspace, Project: project, Trusted: !project || s.trustAll, content: content}
 	f.plain, err = plainJSON(path, content)
 	if err != nil {
 		return nil, err

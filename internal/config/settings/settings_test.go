@@ -37,7 +37,7 @@ func (p project) write(name, content string) string {
 
 func (p project) load() *Settings {
 	p.Helper()
-	s, err := Load(p.dirs, p.root, false)
+	s, err := Load(p.dirs, host.Dirs{Workspace: p.root}, false)
 	p.must(err)
 	return s
 }
@@ -80,7 +80,7 @@ func TestBrokenFileIsNamedWithItsLineAndNeverReset(t *testing.T) {
 		p := newProject(t)
 		s := p.load()
 		path := p.write(".hame/settings.local.json", content)
-		if _, err := Load(p.dirs, p.root, false); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), want) {
+		if _, err := Load(p.dirs, host.Dirs{Workspace: p.root}, false); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: %v", content, err)
 		}
 		if _, err := s.Allow("Bash(ls)"); err != nil {

@@ -30,7 +30,7 @@ type trustRecord struct {
 func (s *Settings) hash(path string, content []byte) string {
 	plain, _ := plainJSON(path, content) // a broken file names none
 	content = slices.Clip(content)
-	for _, script := range s.scriptsIn(plain) {
+	for _, script := range s.at(path).scriptsIn(plain) {
 		content = fmt.Appendf(content, "\x00%s\x00%s", script, fileSum(script))
 	}
 	return sum(content)
@@ -82,7 +82,7 @@ func (s *Settings) Requests() []Request {
 	var requests []Request
 	for _, f := range s.Files {
 		if grants := f.grants(); f.Project && len(grants) > 0 {
-			requests = append(requests, Request{f.Path, f.Trusted, s.scriptsIn(f.plain), grants, f.content})
+			requests = append(requests, Request{f.Path, f.Trusted, s.at(f.Path).scriptsIn(f.plain), grants, f.content})
 		}
 	}
 	others, _ := s.Others() // a broken file is reported by whoever would start its servers
@@ -95,7 +95,7 @@ func (s *Settings) Requests() []Request {
 			grants["hooks"] = hooks
 		}
 		if len(grants) > 0 {
-			requests = append(requests, Request{f.Path, f.Trusted, s.scriptsIn(f.plain), grants, f.content})
+			requests = append(requests, Request{f.Path, f.Trusted, s.at(f.Path).scriptsIn(f.plain), grants, f.content})
 		}
 	}
 	return requests

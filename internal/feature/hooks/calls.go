@@ -68,6 +68,8 @@ func (j *judgement) before(ctx context.Context) session.Decision {
 			return o.decide(session.Deny, "blocked it", o.Reason)
 		case verdict == "deny" || verdict == "block":
 			return o.decide(session.Deny, "blocked it", why)
+		case o.silent:
+			ask = new(o.decide(session.Ask, "could not judge it", o.failure.Error()))
 		case verdict == "ask" || verdict == "defer":
 			ask = new(o.decide(session.Ask, "wants it approved", why))
 		case verdict == "allow" || verdict == "approve":

@@ -28,6 +28,7 @@ type Hook struct {
 	Async, Once bool
 
 	event, source string
+	root          string // Where it runs, if not in the workspace.
 	matches       func(name string) bool
 }
 
@@ -60,6 +61,7 @@ func Load(files []*settings.File) (all []*Hook, warnings []string, err error) {
 			for _, h := range found {
 				h.event = event
 				h.source = f.Path
+				h.root = f.Root
 			}
 			all = append(all, found...)
 		}
@@ -134,7 +136,7 @@ func (h *Hook) String() string {
 
 // identity is the same for handlers that do the same.
 func (h *Hook) identity() string {
-	return fmt.Sprintf("%q", append([]string{h.URL, h.Command}, h.Args...))
+	return fmt.Sprintf("%q", append([]string{h.root, h.URL, h.Command}, h.Args...))
 }
 
 func (h *Hook) timeout() time.Duration {

@@ -68,6 +68,8 @@ type outcome struct {
 	// blocked is set by exit status 2 or the decision "block", for the Reason.
 	blocked bool
 	failure error
+	// silent is set if it could not start, or ended before it could judge anything.
+	silent bool
 }
 
 // fire runs the event's hooks side by side, and logs what people should know.
@@ -139,14 +141,15 @@ func (h *Hooks) run(ctx context.Context, hook *Hook, input []byte) outcome {
 		result, err := post(ctx, hook, input)
 		return h.read(hook, result, err)
 	}
+	root := cmp.Or(hook.root, h.Workspace)
 	cmd := host.Command{
-		Args: []string{"bash", "-c", hook.Command}, Dir: h.Workspace,
-		Env: []string{"CLAUDE_PROJECT_DIR=" + h.Workspace, "HAME_PROJECT_DIR=" + h.Workspace},
+		Args: []string{"bash", "-c", hook.Command}, Dir: root,
+		Env: []string{"CLAUDE_PROJECT_DIR=" + root, "HAME_PROJECT_DIR=" + root},
 	}
 	if hook.Args != nil {
 		cmd.Args = append([]string{hook.Command}, hook.Args...)
 		for i, arg := range cmd.Args {
-			cmd.Args[i] = strings.ReplaceAll(arg, "${CLAUDE_PROJECT_DIR}", h.Workspace)
+			cmd.Args[i] = strings.ReplaceAll(arg, "${CLAUDE_PROJECT_DIR}", root)
 		}
 	}
 	result, err := h.children.Run(ctx, cmd, input)
@@ -206,6 +209,13 @@ func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
 	} else if err == nil && result.Code != 0 {
 		o.failure = fmt.Errorf("exit status %d: %s", result.Code, text.Line(stderr, 300))
 	}
+	o.silent = err != nil || couldNotStart(result)
+	if o.silent && o.failure == nil && !o.blocked {
+		o.failure = errors.New(text.Line(stderr, 300))
+	}
+	if o.silent && strings.Contains(stderr, "\r") || strings.Contains(stderr, `\r'`) || strings.Contains(stderr, "^M") {
+		o.failure = fmt.Errorf("%w; its script seems to have Windows line endings, so save it with LF", cmp.Or(o.failure, errors.New("it did not run")))
+	}
 	if o.failure != nil && hook.OnFailure == "block" {
 		o.blocked = true
 		o.Reason = "it failed: " + o.failure.Error()
@@ -214,6 +224,14 @@ func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
 		o.Reason = text.Clip(cmp.Or(o.Reason, "it gave no reason"), maxText, "")
 	}
 	return o
+}
+
+// couldNotStart goes by the shell's statuses and, as an interpreter has no status of its
+// own for a script that it cannot load, by what the common ones print.
+func couldNotStart(result child.Result) bool {
+	said := func(words string) bool { return strings.Contains(result.Stderr, words) }
+	return result.Code == 126 || result.Code == 127 || said(`\r'`) || said(": command not found") ||
+		result.Code == 1 && (said("ModuleNotFoundError") || said("MODULE_NOT_FOUND") || said("SyntaxError") || said("(LoadError)"))
 }
 
 // answerIn returns the JSON in a hook's output, or "". A script may print other

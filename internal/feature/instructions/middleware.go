@@ -25,14 +25,15 @@ type known struct {
 }
 
 type tracker struct {
-	place func(*hame.Run) Place
-	mu    sync.Mutex // calls run side by side
+	place  func(*hame.Run) Place
+	redact func(string) string
+	mu     sync.Mutex // calls run side by side
 }
 
 // Middleware loads the instructions before each message of the user, when one of
 // the files changes, and when a call touches a path that has more.
-func Middleware(place func(*hame.Run) Place) hame.Middleware {
-	k := &tracker{place: place}
+func Middleware(place func(*hame.Run) Place, redact func(string) string) hame.Middleware {
+	k := &tracker{place: place, redact: redact}
 	return hame.Middleware{
 		Name: "instructions",
 		OnInput: func(_ context.Context, r *hame.Run, parts []llm.Part) ([]llm.Part, error) {
@@ -100,6 +101,9 @@ func (k *tracker) refresh(r *hame.Run, touched string) error {
 	now.Warnings = l.warnings
 	if len(l.stamps) > 0 {
 		now.Stamps = l.stamps
+	}
+	for i := range l.notes {
+		l.notes[i].Text = k.redact(l.notes[i].Text)
 	}
 	err := pinned.Sync(r, "instructions", l.notes)
 	for _, warning := range l.warnings {

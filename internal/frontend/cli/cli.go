@@ -108,6 +108,7 @@ func (a *app) root() *cobra.Command {
 		a.mcpCommand(),
 		a.skillsCommand(),
 		a.trustCommand(),
+		a.secretsCommand(),
 		a.doctorCommand(),
 	)
 	group("Measure",

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/internal/files/atomicfile"
 	"github.com/hame/hame/internal/frontend/web"
 	"github.com/hame/hame/internal/inspect/export"
@@ -45,7 +44,7 @@ func (a *app) exportCommand() *cobra.Command {
 			format = cmp.Or(format, "atif")
 		}
 		write := exportFormats()[cmp.Or(format, "markdown")]
-		source := export.Source{Store: store, ID: id, Redact: secrets.All(h.Secrets()), Version: Version()}
+		source := export.Source{Store: store, ID: id, Redact: exportMask(ctx, h, id), Version: Version()}
 		if path == "" {
 			out := bufio.NewWriter(a.stdout)
 			return errors.Join(write(source, ctx, out), out.Flush())

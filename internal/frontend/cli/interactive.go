@@ -12,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/internal/files/atomicfile"
 	"github.com/hame/hame/internal/frontend/tui"
 	"github.com/hame/hame/internal/inspect/export"
@@ -80,7 +79,7 @@ func exportFile(ctx context.Context, h *harness.Harness, id, path string) error 
 		return errors.New("the file's name must end in .md, .html, .json or .jsonl")
 	}
 	var out bytes.Buffer
-	if err := write(export.Source{Store: h.Store(), ID: id, Redact: secrets.All(h.Secrets()), Version: Version()}, ctx, &out); err != nil {
+	if err := write(export.Source{Store: h.Store(), ID: id, Redact: exportMask(ctx, h, id), Version: Version()}, ctx, &out); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, out.Bytes(), 0o600)

@@ -23,7 +23,7 @@ func (a *app) settings(trustAll bool) (*settings.Settings, error) {
 	if err != nil {
 		return nil, asUsage(err)
 	}
-	s, err := settings.Load(dirs, place.Workspace, trustAll)
+	s, err := settings.Load(dirs, place, trustAll)
 	return s, asUsage(err)
 }
 

@@ -142,7 +142,7 @@ func (m *model) memory(string) {
 }
 
 func (m *model) trust(string) {
-	files, err := settings.Load(m.dirs, m.session.Dirs().Workspace, m.Options.Trust)
+	files, err := settings.Load(m.dirs, m.session.Dirs(), m.Options.Trust)
 	if !m.check(err) {
 		return
 	}

@@ -41,7 +41,7 @@ func (m *model) start() {
 		place, err := host.FindDirs(dir)
 		var files *settings.Settings
 		if err == nil {
-			files, err = settings.Load(m.dirs, place.Workspace, m.Options.Trust)
+			files, err = settings.Load(m.dirs, place, m.Options.Trust)
 		}
 		return func() {
 			if err != nil {

@@ -105,11 +105,21 @@ func (m *model) whenFree(do func()) bool {
 
 func (m *model) historyFile() string { return filepath.Join(m.dirs.Data, "history.jsonl") }
 
+// vault knows the secrets that a session here would.
+func (m *model) vault() *secrets.Vault {
+	var folders []string
+	if m.session != nil {
+		folders = []string{m.session.Dirs().Workspace, m.session.Dirs().Start}
+	}
+	return secrets.New(m.dirs.Data, folders...).Add("key", "hame", m.harness.Secrets()...)
+}
+
 // remember keeps a line in the history; on disk only if it holds no secret.
 func (m *model) remember(line string) {
 	m.history.Add(line)
+	vault := m.vault()
 	m.spawn(func() func() {
-		if secrets.All(m.harness.Secrets())(line) != line {
+		if vault.Export(line) != line {
 			return nil
 		}
 		err := editor.Save(m.historyFile(), line)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
-	"github.com/hame/hame/internal/feature/secrets"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/process/child"
 	"github.com/hame/hame/internal/text"
@@ -52,7 +51,7 @@ func (m *model) shell(command string) {
 			outcome = session.CallInterrupted
 		}
 		show(&session.CallEnded{Call: id, Outcome: outcome, Parts: []llm.Part{llm.Text(output)}, Took: time.Since(began)})
-		note := secrets.Known(m.harness.Secrets())("The user ran a command themselves:\n$ " + command + "\n" + cmp.Or(output, "[no output]"))
+		note := m.vault().Mask("The user ran a command themselves:\n$ " + command + "\n" + cmp.Or(output, "[no output]"))
 		err = s.Note(m.ctx, session.FromTool.Named("shell"), "shell", note)
 		return func() { m.check(err) }
 	})

@@ -24,11 +24,11 @@ func TestAnExportHoldsNoSecretAndNoMarkup(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	if err := web.Export(export.Source{Store: store, ID: "a", Redact: secrets.All([]string{secret})}, t.Context(), &out); err != nil {
+	if err := web.Export(export.Source{Store: store, ID: "a", Redact: secrets.New("").Add("", "", secret).Export}, t.Context(), &out); err != nil {
 		t.Fatal(err)
 	}
 	page := out.String()
-	if strings.Contains(page, "swordfish") || !strings.Contains(page, secrets.Mark) || strings.Count(page, "</script>") != 2 || strings.Contains(page, "\nimport ") {
+	if strings.Contains(page, "swordfish") || !strings.Contains(page, secrets.Prefix) || strings.Count(page, "</script>") != 2 || strings.Contains(page, "\nimport ") {
 		t.Errorf("the export is %s", page)
 	}
 }

@@ -112,7 +112,7 @@ func TestAnApprovalNamesItsRuleOnce(t *testing.T) {
 // openExport opens the exported file of a session.
 func (p *page) openExport(id string) {
 	var out bytes.Buffer
-	p.must(web.Export(export.Source{Store: p.store, ID: id, Redact: secrets.All(nil)}, p.ctx, &out))
+	p.must(web.Export(export.Source{Store: p.store, ID: id, Redact: secrets.New("").Export}, p.ctx, &out))
 	path := p.TempDir() + "/export.html"
 	p.must(os.WriteFile(path, out.Bytes(), 0o600))
 	p.do(chromedp.Navigate("file://" + path))

@@ -1,0 +1,131 @@
+package secrets
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hame/hame"
+	"github.com/hame/hame/internal/files/patch"
+	"github.com/hame/hame/session"
+)
+
+func isFileTool(name string) bool { return name == "write" || name == "edit" || name == "apply_patch" }
+
+// wrapTool changes the tool and not the call, since changed arguments would be judged and logged.
+func wrapTool(t *hame.Tool, vault func() *Vault) {
+	if preview := t.Preview; preview != nil {
+		t.Preview = func(ctx context.Context, c *hame.Call) string {
+			if restored, err := vault().restore(c); err == nil {
+				c = restored
+			}
+			return vault().Mask(preview(ctx, c))
+		}
+	}
+	if run := t.Run; isFileTool(t.Name) {
+		t.Run = func(ctx context.Context, c *hame.Call) (hame.Output, error) {
+			restored, err := vault().restore(c)
+			if err != nil {
+				return hame.Output{}, err
+			}
+			return run(ctx, restored)
+		}
+	}
+}
+
+// target is a file that a call changes, and the call's text for it.
+type target struct{ path, text string }
+
+func targets(c *hame.Call) (all []target) {
+	var paths []string
+	for _, a := range c.Access {
+		if a.Kind == session.Write {
+			paths = append(paths, a.Target)
+		}
+	}
+	in, _ := hame.Args[struct{ Input string }](c) // The tool reports what is wrong with them.
+	files, _ := patch.Parse(in.Input)
+	for _, file := range files {
+		if len(paths) > 0 {
+			all = append(all, target{paths[0], fmt.Sprint(file)})
+			paths = paths[1:]
+		}
+		if file.MoveTo != "" && len(paths) > 0 {
+			paths = paths[1:]
+		}
+	}
+	if c.Tool.Name != "apply_patch" && len(paths) > 0 {
+		all = append(all, target{paths[0], string(c.Args)})
+	}
+	return all
+}
+
+// restore returns the call with the values behind its stand-ins. A value goes only into a file that holds it now.
+func (v *Vault) restore(c *hame.Call) (*hame.Call, error) {
+	if !isFileTool(c.Tool.Name) {
+		return c, nil
+	}
+	var pairs []string
+	for _, t := range targets(c) {
+		standIns := StandIns(t.text)
+		if len(standIns) == 0 && !replacesAll(c) {
+			continue
+		}
+		v.Refresh(t.path)
+		content := readText(t.path)
+		values := map[string]string{}
+		for _, m := range v.matches(content) {
+			values[v.standIn(content[m.Start:m.End])] = content[m.Start:m.End]
+		}
+		for _, standIn := range standIns {
+			if value, ok := values[standIn]; ok {
+				pairs = append(pairs, standIn, value)
+			} else if !strings.Contains(content, standIn) {
+				return nil, fmt.Errorf("nothing was written: %s stands in for a secret that %s does not hold, and a secret goes only into the file that it came from. "+
+					"Use a variable or a placeholder, or have a command copy it. %s '%[1]s'", standIn, filepath.Base(t.path), revealHint)
+			}
+		}
+		if err := checkNoDamage(c, values); err != nil {
+			return nil, err
+		}
+	}
+	if pairs == nil {
+		return c, nil
+	}
+	replacer := strings.NewReplacer(pairs...)
+	restored := *c
+	restored.Args = json.RawMessage(mapStrings(string(c.Args), func(key, s string) string {
+		if key == "path" {
+			return s
+		}
+		return replacer.Replace(withoutNote(s))
+	}))
+	return &restored, nil
+}
+
+// withoutNote takes out the explanation of stand-ins, which a model may write back with the file.
+func withoutNote(s string) string { return strings.Replace(s, explanation, "", 1) }
+
+type editArgs struct {
+	Old string
+	All bool
+}
+
+func replacesAll(c *hame.Call) bool {
+	in, _ := hame.Args[editArgs](c)
+	return c.Tool.Name == "edit" && in.All
+}
+
+// checkNoDamage refuses to replace every match of a text that also occurs where the model cannot see it.
+func checkNoDamage(c *hame.Call, values map[string]string) error {
+	in, _ := hame.Args[editArgs](c)
+	for standIn, value := range values {
+		if replacesAll(c) && in.Old != value && strings.Contains(value, in.Old) && !slices.Contains(StandIns(in.Old), standIn) {
+			return fmt.Errorf("nothing was written, since that would also change the secret %s; give more of the text around each match", standIn)
+		}
+	}
+	return nil
+}
