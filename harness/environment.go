@@ -12,6 +12,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/prompt"
+	"github.com/hame/hame/internal/feature/smallmodel"
 	"github.com/hame/hame/internal/process/gitstatus"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
@@ -83,7 +84,8 @@ func (w *workplace) facts() []string {
 
 // sandboxRules spares the model the steps in which it would find them out.
 func (s *Session) sandboxRules(w *workplace) string {
-	if w.sandbox == nil || !s.offers("bash") {
+	// A small model has no use for them, and cannot ask for a host.
+	if w.sandbox == nil || !s.offers("bash") || smallmodel.Needs(s.Model().Info()) {
 		return ""
 	}
 	var network string

@@ -88,7 +88,7 @@ func TestASessionThatHasMovedGoesOnInItsNewPlace(t *testing.T) {
 	p.run("One.", session.Done)
 	moved := newProject(t).dir
 	s := p.open()
-	p.must(s.Log().Append(t.Context(), session.FromHarness, (session.Place{Dir: moved, Workspace: moved})).Moved())
+	p.must(s.Log().Append(t.Context(), session.FromHarness, session.Place{Dir: moved, Workspace: moved}.Moved()))
 	p.must(s.Close())
 	p.equal(p.open().Dirs().Workspace, moved)
 }

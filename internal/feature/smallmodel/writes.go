@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hame/hame"
 )
@@ -14,8 +15,8 @@ const shortFile = 3000
 // longKey names the session's value that says that the model has met a file that is not short.
 const longKey = "long"
 
-// guardWrites keeps the model from replacing a file that is too long for it to repeat.
-func (c Config) guardWrites(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Output, error) {
+// guideWrites leads the model from knowing a change to making it.
+func (c Config) guideWrites(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 	if !active(call.Run) || len(call.Access) == 0 {
 		return next(ctx, call)
 	}
@@ -24,6 +25,8 @@ func (c Config) guardWrites(ctx context.Context, call *hame.Call, next hame.Tool
 		return c.read(ctx, call, next)
 	case "write":
 		return c.write(ctx, call, next)
+	case "bash":
+		return command(ctx, call, next)
 	}
 	return next(ctx, call)
 }
@@ -44,6 +47,16 @@ func (c Config) write(ctx context.Context, call *hame.Call, next hame.ToolFunc) 
 		return hame.Output{}, errors.Join(tooLong, mark(call.Run, longKey))
 	}
 	return next(ctx, call)
+}
+
+// command answers a model that has printed its change in place of making it.
+func command(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Output, error) {
+	out, err := next(ctx, call)
+	script := call.Access[0].Target
+	if strings.HasPrefix(script, "echo ") && !strings.ContainsAny(script, ">|;&\n") && offered(call.Run.Setup().Tools, "write") {
+		out.Text = strings.TrimSuffix(out.Text, "\n") + "\n[echo only prints, and changed no file. To change a file, call write now, with all of its new text.]"
+	}
+	return out, err
 }
 
 func marked(r *hame.Run, key string) bool { return r.Get(key, new(bool)) }
