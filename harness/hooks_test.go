@@ -228,7 +228,7 @@ func TestSecretsLeaveWhatHooksAndChecksPrint(t *testing.T) {
 	p.hook("SessionStart", "echo start $(cat key)", "PostToolUse", "echo post $(cat key) >&2; exit 2",
 		"PostToolUse", `echo "{\"hookSpecificOutput\": {\"updatedToolOutput\": \"output $(cat key)\"}}"`)
 	p.run("Go.", session.Done)
-	p.contains(p.sent(-1), "start [redacted]", "output [redacted]", "check [redacted]")
-	p.contains(p.sent(-1), "post [redacted]")
+	p.contains(p.sent(-1), "start [redacted:", "output [redacted:", "check [redacted:")
+	p.contains(p.sent(-1), "post [redacted:")
 	p.lacks(p.logged(), secret)
 }

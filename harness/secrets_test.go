@@ -26,6 +26,6 @@ func TestKeysFromGetenvAreRedacted(t *testing.T) {
 	})}
 	p.options.Allow = []string{"leak"}
 	p.run("Go.", session.Done)
-	p.contains(p.sent(1), "tool:[redacted] [redacted] [redacted]")
+	p.contains(p.sent(1), "tool:[redacted:", "] [redacted:", "] [redacted:")
 	p.contains(strings.Join(p.harness().Secrets(), " "), "plain-vendor-value")
 }

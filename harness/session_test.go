@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/policy"

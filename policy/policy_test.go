@@ -223,7 +223,7 @@ func TestPathPatterns(t *testing.T) {
 	w := newWorld(t)
 	for pattern, paths := range map[string][2]string{ // One that it denies, and one that it does not.
 		"./a": {"a", "b/a"}, "/a/*.go": {"a/x.go", "b/a/x.go"}, "src/**": {"b/src/x", "srcs/x"}, "*.pem": {"b/x.pem", "pem"}, "d/": {"b/d/x", "b/dd"},
-		"~/n": {"~/n/x", "n"}, "/" + w.root + "/o": {"../o", "o"}, "{a,b}": {"{a,b}", "a"},
+		"~/n": {"~/n/x", "n"}, "/" + w.root + "/o": {"../o", "o"}, "{a,b}": {"{a,b}", "c"},
 	} {
 		w.unconfined(Full, "deny Edit("+pattern+")")
 		w.want(deny, "write "+paths[0], "bash echo | tee '"+paths[0]+"'")

@@ -79,6 +79,7 @@ func TestF7LinksAndModesStay(t *testing.T) {
 		t.Errorf("no diff in %s", got.Details)
 	}
 	must(t, os.Link(r.dir+"/bin/run", r.dir+"/hard"))
+	r.ok("read", args{"path": "hard"})
 	r.ok("write", args{"path": "hard", "content": "c"})
 	r.holds("bin/run", "c")
 }
@@ -86,6 +87,7 @@ func TestF7LinksAndModesStay(t *testing.T) {
 func TestF7AFailedWriteLeavesTheOldContent(t *testing.T) {
 	r := newRig(t)
 	r.put("f", "old")
+	r.ok("read", args{"path": "f"})
 	var limit syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}))

@@ -29,6 +29,7 @@ type rig struct {
 	store session.Memory
 	ctx   context.Context
 	live  func(string)
+	inner int // The calls that each turn's tools make themselves.
 
 	mu      sync.Mutex
 	results []result
@@ -81,10 +82,10 @@ func (r *rig) turn(calls ...llm.Call) []result {
 	s, err := r.agent.Open(r.Context(), &r.store, "test")
 	must(r, err)
 	defer s.Close()
-	if _, err := s.Run(r.ctx, hame.Input{Text: "go"}); len(r.results) != len(calls) {
+	if _, err := s.Run(r.ctx, hame.Input{Text: "go"}); len(r.results) != len(calls)+r.inner {
 		r.Fatalf("%d results for %d calls: %v", len(r.results), len(calls), err)
 	}
-	return r.results
+	return r.results[r.inner:]
 }
 
 func (r *rig) expect(outcome session.Outcome, tool string, a args, texts ...string) result {

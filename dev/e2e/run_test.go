@@ -183,7 +183,7 @@ func TestControlCodesAndKeysStayOutOfOutputAndLogs(t *testing.T) {
 	u.env = []string{"OPENAI_API_KEY=" + key}
 	u.write("notes", "the key is "+key)
 	shown := u.wait(u.command(u.runArgs("--session", "s", "Go.")...), 0).errs.String() + u.hame(0, "sessions", "show", "s")
-	u.contains(u.lastRequest().Last().Text, "the key is [redacted]")
+	u.contains(u.lastRequest().Last().Text, "the key is [redacted:")
 	if strings.ContainsAny(shown, "\x1b\x07") || exec.Command("grep", "-rq", key, u.home+"/.hame/sessions").Run() == nil {
 		t.Fatalf("%q", shown)
 	}

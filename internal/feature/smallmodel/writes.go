@@ -12,8 +12,11 @@ import (
 // shortFile is the size of the largest file that a small model writes out whole.
 const shortFile = 3000
 
-// longKey names the session's value that says that the model has met a file that is not short.
-const longKey = "long"
+// Keys of the values that are kept in the session.
+const (
+	longKey  = "long"  // The model has met a file that is not short.
+	wroteKey = "wrote" // The latest run in which it has written a file.
+)
 
 // guideWrites leads the model from knowing a change to making it.
 func (c Config) guideWrites(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Output, error) {
@@ -46,14 +49,27 @@ func (c Config) write(ctx context.Context, call *hame.Call, next hame.ToolFunc) 
 		tooLong := errors.New("the file is too long to write again, so it is unchanged; change a part of it with edit")
 		return hame.Output{}, errors.Join(tooLong, mark(call.Run, longKey))
 	}
-	return next(ctx, call)
+	out, err := next(ctx, call)
+	if err != nil || out.Failed {
+		return out, err
+	}
+	diff := diffOf(out)
+	if diff == "" && size > 0 {
+		out.Text = "That is the text that the file had, so nothing changed."
+		return out, nil
+	}
+	out.Text += droppedNote(diff)
+	return out, call.Run.Set(wroteKey, call.Run.State().Run.Seq)
 }
 
 // command answers a model that has printed its change in place of making it.
 func command(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 	out, err := next(ctx, call)
 	script := call.Access[0].Target
-	if strings.HasPrefix(script, "echo ") && !strings.ContainsAny(script, ">|;&\n") && offered(call.Run.Setup().Tools, "write") {
+	var wroteIn int64
+	call.Run.Get(wroteKey, &wroteIn)
+	onlyPrints := strings.HasPrefix(script, "echo ") && !strings.ContainsAny(script, ">|;&\n")
+	if onlyPrints && wroteIn != call.Run.State().Run.Seq && offered(call.Run.Setup().Tools, "write") {
 		out.Text = strings.TrimSuffix(out.Text, "\n") + "\n[echo only prints, and changed no file. To change a file, call write now, with all of its new text.]"
 	}
 	return out, err

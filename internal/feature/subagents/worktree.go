@@ -66,7 +66,9 @@ func (w *Worktree) Finish(ctx context.Context, task string) string {
 	}
 	var report []string
 	var changed string
-	for _, name := range slices.Compact([]string{branch, w.branch}) {
+	rescued, _ := w.git(ctx, "for-each-ref", "--format=%(refname:short)", "refs/heads/"+w.branch+"-*")
+	others := slices.DeleteFunc(append(strings.Fields(rescued), branch), func(name string) bool { return name == w.branch })
+	for _, name := range append(slices.Compact(slices.Sorted(slices.Values(others))), w.branch) {
 		changed, err = w.git(ctx, "diff", "--no-ext-diff", "--no-textconv", "--stat", "HEAD...refs/heads/"+name, "--")
 		if err == nil && changed != "" {
 			report = append(report, fmt.Sprintf("Its changes are committed on the branch %s, and not in your folder. To take them: git merge %s\n%s",

@@ -54,7 +54,7 @@ func (a *applier) prepare() error {
 		return journal.Retry
 	}
 	for _, e := range a.plan.edits {
-		a.unlock(filepath.Dir(e.path), 0o700)
+		a.unlock(filepath.Dir(e.path), toChangeFolder)
 		if _, unlocked := a.modes[e.path]; !unlocked {
 			now, _ := journal.Stat(e.path)
 			if now.Kind != e.now.Kind || now.Perm != e.now.Perm || now.HasContent() && now.Stamp != e.now.Stamp {
@@ -65,7 +65,7 @@ func (a *applier) prepare() error {
 		if e.movesAway || e.now.Kind != 0 && e.now.SameContent(e.want) {
 			effect = 0
 		} else if e.now.Kind == journal.File {
-			a.unlock(e.path, 0o400)
+			a.unlock(e.path, toRead)
 		}
 		if err := a.recorder.Insist(func() error { return a.recorder.Save(e.path, effect) }, makeRoom); err != nil {
 			return fmt.Errorf("nothing was changed, since the rewind could not be undone: %w; free some space, or raise undo.maxMB in the settings", err)
@@ -74,18 +74,29 @@ func (a *applier) prepare() error {
 	return nil
 }
 
+// The rights that the owner needs.
+const (
+	toRead         = 0o400
+	toEnterFolder  = 0o500
+	toChangeFolder = 0o700
+)
+
 // unlock gives the owner rights that a command took away, until the end.
 func (a *applier) unlock(path string, rights fs.FileMode) {
-	if _, done := a.modes[path]; done || path == "/" || unix.Access(path, uint32(rights>>6)) == nil {
+	if path == "/" || unix.Access(path, uint32(rights>>6)) == nil {
 		return
 	}
-	a.unlock(filepath.Dir(path), 0o100)
+	a.unlock(filepath.Dir(path), toEnterFolder)
 	state, _ := journal.Stat(path)
-	if state.Kind != journal.Folder && state.Kind != journal.File || state.Mode()&rights == rights {
+	kind := journal.Folder
+	if rights == toRead {
+		kind = journal.File
+	}
+	if state.Kind != kind || state.Mode()&rights == rights {
 		return
 	}
 	a.recorder.Save(path, 0)
-	if os.Chmod(path, state.Mode()|rights|0o400|state.Mode()&0o100<<1) == nil {
+	if _, noted := a.modes[path]; os.Chmod(path, state.Mode()|rights) == nil && !noted {
 		a.modes[path] = state.Mode()
 	}
 }
@@ -137,7 +148,7 @@ func (a *applier) stage(e *edit) {
 	for !within(filepath.Dir(e.path), dir) {
 		dir = filepath.Dir(dir)
 	}
-	a.unlock(dir, 0o700)
+	a.unlock(dir, toChangeFolder)
 	aside := filepath.Join(dir, ".hame-"+rand.Text()[:12])
 	if err := a.move(e.from, aside); err != nil {
 		a.failures = append(a.failures, err)

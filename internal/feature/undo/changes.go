@@ -83,13 +83,13 @@ func (r *changeReader) read(ctx context.Context, s *span) (all [][]change, err e
 	r.workspace = r.located[s.place]
 	r.gap(s.Gap)
 	if s.Journal != "" {
-		all = append(all, r.fromJournal(s.Journal))
+		all = append(all, r.fromJournal(s.Journal)...)
 	}
 	for _, pair := range s.Scans {
 		all = append(all, r.fromScan(ctx, pair))
 	}
 	if s.Journal != "" {
-		all = append(all, r.fromJournal(s.Journal+trailing))
+		all = append(all, r.fromJournal(s.Journal+trailing)...)
 	}
 	for _, changes := range all {
 		for i := range changes {
@@ -108,7 +108,7 @@ func (r *changeReader) gap(text string) {
 
 const pruned = "the record of some steps is gone: it was pruned, deleted, or made on another machine"
 
-func (r *changeReader) fromJournal(name string) (changes []change) {
+func (r *changeReader) fromJournal(name string) (rounds [][]change) {
 	store, err := r.manager.journalStore()
 	var j *journal.Journal
 	if err == nil {
@@ -131,10 +131,14 @@ func (r *changeReader) fromJournal(name string) (changes []change) {
 			r.saved[state.Stamp] = state
 		}
 	}
-	for _, c := range j.Changes {
-		changes = append(changes, change{Change: c, until: j.Written.Add(afterLastSign)})
+	for _, round := range j.Rounds {
+		changes := make([]change, len(round))
+		for i, c := range round {
+			changes[i] = change{Change: c, until: j.Written.Add(afterLastSign)}
+		}
+		rounds = append(rounds, changes)
 	}
-	return changes
+	return rounds
 }
 
 // complete finds content for the states that lack it, and drops what did not change.

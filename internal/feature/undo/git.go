@@ -89,6 +89,8 @@ func (g *gitMerger) revert(c change) bool {
 		if e.want.Kind == 0 {
 			e.want = c.Before
 		}
+	case strings.HasPrefix(p.name, "refs/") && e.want.Kind == 0 && c.After.Kind == journal.File:
+		return g.revertPackedSince(p, c)
 	case c.Unsealed || e.want.Same(c.After) || e.want.Same(c.Before) || c.Before.Kind == journal.Folder || c.After.Kind == journal.Folder:
 		return false
 	case p.isIndex():
@@ -104,8 +106,6 @@ func (g *gitMerger) revert(c change) bool {
 	case p.name == "logs/refs/stash":
 		g.mergedStash[p.dir] = mergeText(e, c, mergeLog)
 		return g.mergedStash[p.dir]
-	case strings.HasPrefix(p.name, "refs/"):
-		return g.revertPackedSince(p, c)
 	default:
 		// Git's notes on its last command, and logs, of which the user's own are worth more.
 		return strings.HasPrefix(p.name, "logs/") || slices.Contains([]string{"ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"}, p.name)
@@ -142,7 +142,7 @@ func (e *edit) setText(text string) {
 func (g *gitMerger) revertPackedSince(p gitPath, c change) bool {
 	e := g.reversal.at(c.Path)
 	packed := packedValue(g.text(p.dir+"/packed-refs"), p.name)
-	if e.want.Kind != 0 || packed == "" || packed != strings.TrimSpace(textOf(c.After)) {
+	if packed == "" || packed != strings.TrimSpace(textOf(c.After)) {
 		return false
 	}
 	if c.Before.Kind != 0 {

@@ -91,13 +91,32 @@ func (r *reversal) revert(c change) {
 	case c.Unsealed && e.want.ModTime > c.until.UnixNano() && e.want.Kind != journal.Folder:
 		r.kept[c.Path] = changedAfter
 	case !c.Unsealed && !e.want.Same(c.After):
-		r.kept[c.Path] = changedSince
+		if !e.revertApart(c) {
+			r.kept[c.Path] = changedSince
+		}
 	default:
 		if e.now.Shared && e.now.Inode == c.Before.Inode && c.Before.Open != nil && !e.now.SameContent(c.Before) {
 			e.shared = c.Before
 		}
 		e.want = c.Before
 	}
+}
+
+// revertApart reverts a change to content or to permissions, if someone else has changed only the other.
+func (e *edit) revertApart(c change) bool {
+	switch {
+	case e.want.Kind != c.After.Kind || c.Before.Kind != c.After.Kind:
+		return false
+	case c.Before.SameContent(c.After) && e.want.Perm == c.After.Perm:
+		e.want.Perm = c.Before.Perm
+	case c.Before.Perm == c.After.Perm && e.want.SameContent(c.After):
+		perm := e.want.Perm
+		e.want = c.Before
+		e.want.Perm = perm
+	default:
+		return false
+	}
+	return true
 }
 
 func (r *reversal) leave(e *edit, why string) {

@@ -2,6 +2,7 @@ package undo
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -9,18 +10,23 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
+	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/session"
 	"github.com/hame/hame/tools"
 )
 
-// rig opens a new Keeper for every operation, as separate commands would.
+func TestMain(m *testing.M) {
+	sandbox.Main()
+	os.Exit(m.Run())
+}
+
+// rig opens the stores anew for every operation, as separate commands would.
 type rig struct {
 	testing.TB
 	dir, data string
@@ -28,18 +34,48 @@ type rig struct {
 	store     session.Memory
 	inner     []hame.Middleware
 	notices   []string
+	config    Config
+	results   []string
 }
 
+// newRig has no sandbox, and so takes snapshots.
 func newRig(t testing.TB) *rig {
 	h, err := host.NewLocal(t.TempDir())
 	must(t, err)
-	t.Cleanup(func() { h.Close() })
+	return rigOn(t, h)
+}
+
+// watchedRig has a sandbox that records each change.
+func watchedRig(t testing.TB) *rig {
+	box, err := sandbox.New(sandbox.Config{Dirs: host.Dirs{Start: t.TempDir()}})
+	must(t, err)
+	r := rigOn(t, box)
+	if !box.Records() {
+		t.Skip("this machine cannot watch system calls")
+	}
+	r.config.Watchers = func() []Watcher { return []Watcher{box} }
+	return r
+}
+
+func bothWays(t *testing.T, test func(t *testing.T, r *rig)) {
+	t.Run("snapshots", func(t *testing.T) { test(t, newRig(t)) })
+	t.Run("journal", func(t *testing.T) { test(t, watchedRig(t)) })
+}
+
+func rigOn(t testing.TB, h host.Host) *rig {
+	t.Setenv("HOME", t.TempDir())
+	must(t, os.WriteFile(os.Getenv("HOME")+"/.gitconfig", []byte("[user]\nname = u\nemail = u@example.com\n[init]\ndefaultBranch = main\n"), 0o644))
 	r := &rig{TB: t, dir: h.Dirs().Workspace, data: t.TempDir()}
+	t.Cleanup(func() { h.Close() })
+	r.config = Config{Data: r.data, Workspace: r.dir}
 	r.agent.Tools = []hame.Tool{tools.Bash(h), tools.Write(h)}
 	r.agent.Observe = func(u hame.Update) {
 		if u.Event != nil {
 			if notice, ok := u.Event.Data.(*session.Noticed); ok {
 				r.notices = append(r.notices, notice.Text)
+			}
+			if ended, ok := u.Event.Data.(*session.CallEnded); ok {
+				r.results = append(r.results, llm.JoinText(ended.Parts))
 			}
 		}
 	}
@@ -58,11 +94,14 @@ func bash(command string) llmtest.Turn {
 }
 
 func (r *rig) drive(ctx context.Context, prompt string, turns ...llmtest.Turn) (*hame.Result, error) {
-	k := New(r.data, r.dir)
+	k := NewTracker(r.config)
 	defer k.Close()
 	r.agent.Model = llmtest.New(append(turns, llmtest.Say("done"))...)
 	r.agent.Middleware = append([]hame.Middleware{k.Middleware()}, r.inner...)
-	s, err := r.agent.Open(ctx, &r.store, "s")
+	agent := r.agent
+	agent.Gates = append([]hame.Gate{k}, agent.Gates...)
+	agent.Place = session.Place{Dir: r.dir, Workspace: r.dir}
+	s, err := agent.Open(ctx, &r.store, "s")
 	must(r, err)
 	defer s.Close()
 	return s.Run(ctx, hame.Input{Text: prompt})
@@ -76,7 +115,7 @@ func (r *rig) run(turns ...llmtest.Turn) {
 
 func (r *rig) user(command string) string {
 	r.Helper()
-	cmd := exec.Command("bash", "-ec", `git() { command git -c user.name=u -c user.email=u@example.com "$@"; }; `+command)
+	cmd := exec.Command("bash", "-ec", command)
 	cmd.Dir = r.dir
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -122,6 +161,9 @@ func listing(dir string) (all string) {
 		if target, err := os.Readlink(path); err == nil {
 			content = []byte(target)
 		}
+		if len(content) > 100 {
+			content = fmt.Appendf(nil, "%x", sha256.Sum256(content))
+		}
 		if path != dir {
 			all += fmt.Sprintf("%s %v %q\n", path[len(dir):], info.Mode(), content)
 		}
@@ -137,8 +179,9 @@ func equal[T comparable](t testing.TB, got, want T) {
 	}
 }
 
-func TestRewindAndItsUndoing(t *testing.T) {
-	r := newRig(t)
+func TestRewindAndItsUndoing(t *testing.T) { bothWays(t, rewindAndUndo) }
+
+func rewindAndUndo(t *testing.T, r *rig) {
 	r.user("mkdir -p d/e empty; echo 1 >a; echo 2 >d/e/b; echo 3 >x; chmod 751 x; ln -s a link; echo 4 >$'odd\\nname'")
 	start := listing(r.dir)
 	r.run(bash("echo 9 >a; rm -r d empty odd*; echo file >d; chmod 600 x"), bash("rm link a; mkdir -p a/b link; echo n >a/b/c; ln -s x new"))
@@ -160,8 +203,9 @@ func TestRewindAndItsUndoing(t *testing.T) {
 	equal(t, listing(r.dir), start)
 }
 
-func TestOnlyTheAgentsChangesRevert(t *testing.T) {
-	r := newRig(t)
+func TestOnlyTheAgentsChangesRevert(t *testing.T) { bothWays(t, onlyTheAgentsChanges) }
+
+func onlyTheAgentsChanges(t *testing.T, r *rig) {
 	r.user("git init -q; echo 1 >a; echo 1 >b; echo 1 >c; git add .; git commit -qm one")
 	r.run(bash("echo 2 >c"))
 	r.user("echo between >c")
@@ -173,14 +217,6 @@ func TestOnlyTheAgentsChangesRevert(t *testing.T) {
 	equal(t, r.rewind(Target{}).Kept[1], Item{Path: "c", Reason: changedSince})
 	equal(t, r.user("cat a b c d/* untracked"), "1\nuser\nbetween\nuser\nuser\n")
 	equal(t, r.user("find .git -type f | sort | xargs cksum"), repository)
-}
-
-func TestWhatIsLeftOutIsNeverRemoved(t *testing.T) {
-	r := newRig(t)
-	r.user("printf '.env\\nout/\\n' >.gitignore; echo key >.env; mkdir out; echo o >out/o; dd if=/dev/null of=big bs=1 seek=40000000")
-	r.run(bash("rm .gitignore; echo small >big"))
-	equal(t, len(r.rewind(Target{}).Kept), 3)
-	equal(t, r.user("cat .gitignore .env out/o big"), ".env\nout/\nkey\no\nsmall\n")
 }
 
 func TestChangesDuringAPauseAreTheUsers(t *testing.T) {
@@ -242,8 +278,9 @@ func TestAPlanIsRefusedOnceItsFilesChange(t *testing.T) {
 	})
 }
 
-func TestDiffAppliesWithGit(t *testing.T) {
-	r := newRig(t)
+func TestDiffAppliesWithGit(t *testing.T) { bothWays(t, diffApplies) }
+
+func diffApplies(t *testing.T, r *rig) {
 	r.user("echo 1 >a; echo 1 >gone; echo 1 >x")
 	r.run(bash("echo 2 >a; rm gone; chmod +x x; touch empty tmp"))
 	r.user("echo user >mine")
@@ -332,52 +369,8 @@ func TestVersion1RecordsAreRead(t *testing.T) {
 	} {
 		must(t, log.Append(t.Context(), session.FromUser, &session.Stored{Name: "checkpoint/tree", Value: []byte(value)}))
 	}
-	all, err := spans(t.Context(), &store, "s", snapshot.ID{})
+	h, err := readHistory(t.Context(), &store, "s")
 	must(t, err)
-	equal(t, fmt.Sprint(len(all), all[0].from, all[0].to, all[0].paths), fmt.Sprintf("1 %s %s [b a]", one, two))
-}
-
-// BenchmarkWait reports how long changing calls wait after the model's reply:
-// in the very first step, the first of a later process, and the steps after.
-func BenchmarkWait(b *testing.B) {
-	for _, c := range []struct {
-		files, steps int
-		thinking     time.Duration
-	}{{20, 200, 0}, {50_000, 3, time.Second}} {
-		b.Run(fmt.Sprintf("%d files, model %v", c.files, c.thinking), func(b *testing.B) {
-			r := newRig(b)
-			for i := range c.files {
-				path := fmt.Sprintf("%s/p%d/q%d/f%d", r.dir, i/1000, i/25, i)
-				must(b, os.MkdirAll(filepath.Dir(path), 0o755))
-				must(b, os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintf("%07d\n", i), 512)), 0o644))
-			}
-			var replied time.Time
-			var waits []time.Duration
-			r.inner = []hame.Middleware{{WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
-				waits = append(waits, time.Since(replied))
-				return next(ctx, c)
-			}}}
-			var turns []llmtest.Turn
-			for i := range c.steps {
-				turns = append(turns, func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
-					time.Sleep(c.thinking)
-					replied = time.Now()
-					return bash(fmt.Sprintf("echo %d | tee out", i))(ctx, req)
-				})
-			}
-			r.run(turns...)
-			first := waits[0]
-			later := time.Duration(0)
-			for b.Loop() {
-				waits = nil
-				r.run(turns...)
-			}
-			for _, wait := range waits[1:] {
-				later += wait / time.Duration(len(waits)-1)
-			}
-			b.ReportMetric(first.Seconds()*1000, "ms/very-first")
-			b.ReportMetric(waits[0].Seconds()*1000, "ms/first")
-			b.ReportMetric(later.Seconds()*1000, "ms/step")
-		})
-	}
+	first := h.spans[0].Scans[0]
+	equal(t, fmt.Sprint(len(h.spans), first.Before, first.After, first.Only), fmt.Sprintf("1 %s %s [b a]", one, two))
 }

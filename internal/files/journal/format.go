@@ -6,8 +6,9 @@
 //
 // A journal is a series of entries. Each is a header, a path and content, with
 // integers in little-endian order. Content is the bytes themselves, or a list of
-// chunks' hashes. The first "before" and the last "after" of a path describe its
-// change. Content is also found by its stamp, in any entry that has it.
+// chunks' hashes. A path's change runs from a "before" to the last "after" that follows.
+// A "before" that follows an "after" begins another change, and "reopened" takes an
+// "after" back. Content is also found by its stamp, in any entry that has it.
 package journal
 
 import (
@@ -18,8 +19,9 @@ import (
 
 // The sides of a change.
 const (
-	before = 'b'
-	after  = 'a'
+	before   = 'b'
+	after    = 'a'
+	reopened = 'o'
 )
 
 // How an entry holds content.

@@ -22,8 +22,9 @@ type Change struct {
 
 // Journal is the record of one span.
 type Journal struct {
-	// Changes are sorted by path. Some may have left their path as it was.
-	Changes []Change
+	// Rounds hold each path's first change, its second, and so on, sorted by path. A path
+	// has several if someone else changed it in between. Some leave it as it was.
+	Rounds [][]Change
 	// Saved holds each state whose content was kept.
 	Saved []State
 	// Written is the last sign of its writer, which is now if that still lives.
@@ -47,25 +48,33 @@ func (s *Store) Read(name string) (*Journal, error) {
 	if inUse(file) {
 		j.Written = time.Now()
 	}
-	places := map[string]int{}
+	type place struct{ round, index int }
+	places := map[string]place{}
 	err = eachEntry(file, func(e entry, end int64) {
 		e.Open = s.opener(name, e, end)
 		if e.Open != nil {
 			j.Saved = append(j.Saved, e.State)
 		}
-		i, known := places[e.path]
-		if !known && e.side == after { // Its "before" was lost to a full disk.
+		at, known := places[e.path]
+		if e.side == before && (!known || !j.Rounds[at.round][at.index].Unsealed) {
+			if known {
+				at.round++
+			}
+			if at.round == len(j.Rounds) {
+				j.Rounds = append(j.Rounds, nil)
+			}
+			at.index = len(j.Rounds[at.round])
+			places[e.path] = at
+			j.Rounds[at.round] = append(j.Rounds[at.round], Change{Path: e.path, Before: e.State})
+		} else if !known { // Its "before" was lost to a full disk.
 			return
 		}
-		if !known {
-			i = len(j.Changes)
-			places[e.path] = i
-			j.Changes = append(j.Changes, Change{Path: e.path, Before: e.State, Unsealed: true})
-		}
-		j.Changes[i].take(e)
+		j.Rounds[at.round][at.index].take(e)
 	})
 	j.Damaged = err != nil
-	slices.SortFunc(j.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	for _, round := range j.Rounds {
+		slices.SortFunc(round, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	}
 	return j, nil
 }
 
@@ -73,9 +82,9 @@ func (c *Change) take(e entry) {
 	if e.rebuildable > 0 {
 		c.Rebuildable = e.path[:e.rebuildable]
 	}
+	c.Unsealed = e.side != after
 	if e.side == after {
 		c.After = e.State
-		c.Unsealed = false
 	}
 }
 

@@ -53,8 +53,10 @@ type Recorder struct {
 
 	mu sync.Mutex
 	writer
-	// touched holds when each of the span's paths was last about to change.
-	touched map[string]time.Time
+	// Each of the span's paths is pending, with the time when it was last about to
+	// change, or else settled, with how it was left.
+	pending map[string]time.Time
+	settled map[string]version
 	// unsaved are the files that were moved or linked with no copy. Each needs one
 	// before its content is destroyed, under whatever name.
 	unsaved map[uint64]bool
@@ -72,7 +74,8 @@ func NewRecorder(store *Store, roots ...string) *Recorder {
 	return &Recorder{
 		roots:        roots,
 		writer:       writer{store: store, known: map[Stamp][]byte{}},
-		touched:      map[string]time.Time{},
+		pending:      map[string]time.Time{},
+		settled:      map[string]version{},
 		unsaved:      map[uint64]bool{},
 		own:          map[Stamp]bool{},
 		rebuildables: map[string]int{},
@@ -92,7 +95,7 @@ func (r *Recorder) Save(path string, effect Effect) error {
 func (r *Recorder) Empty() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.touched) == 0
+	return len(r.pending)+len(r.settled) == 0
 }
 
 func (r *Recorder) root(path string) string {
@@ -109,9 +112,12 @@ func (r *Recorder) save(path string, effect Effect) error {
 	if r.span.Name == "" || r.root(path) == "" {
 		return nil
 	}
-	_, seen := r.touched[path]
+	if left, ok := r.settled[path]; ok {
+		r.reopen(path, left)
+	}
+	_, seen := r.pending[path]
 	if seen {
-		r.touched[path] = time.Now()
+		r.pending[path] = time.Now()
 		if effect&Destroys == 0 || len(r.unsaved) == 0 {
 			return nil
 		}
@@ -126,7 +132,8 @@ func (r *Recorder) save(path string, effect Effect) error {
 		e.rebuildable = r.rebuildable(path, state.Kind)
 	}
 	need := r.need(e, effect)
-	if len(r.touched) >= maxPaths {
+	full := len(r.pending)+len(r.settled) >= maxPaths
+	if full {
 		err = errTooMany
 		r.failure = err
 	} else {
@@ -135,8 +142,8 @@ func (r *Recorder) save(path string, effect Effect) error {
 	if err != nil && need == required {
 		return newRisk(path, err)
 	}
-	if len(r.touched) < maxPaths {
-		r.touched[path] = time.Now()
+	if !full {
+		r.pending[path] = time.Now()
 	}
 	if state.Kind == File && e.storage == notKept && effect&Destroys == 0 {
 		r.unsaved[state.Inode] = true
@@ -144,6 +151,16 @@ func (r *Recorder) save(path string, effect Effect) error {
 		delete(r.unsaved, state.Inode)
 	}
 	return nil
+}
+
+// reopen goes on with a path's change, unless someone else has changed it since. It is
+// then saved anew.
+func (r *Recorder) reopen(path string, left version) {
+	delete(r.settled, path)
+	if now, err := Stat(path); err == nil && now.version() == left {
+		r.pending[path] = time.Now()
+		r.write(&entry{side: reopened, path: path}, unwanted) // A failure shows when the journal is closed.
+	}
 }
 
 // need says how much it matters that the content of a "before" is kept.

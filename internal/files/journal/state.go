@@ -41,6 +41,20 @@ type Stamp struct {
 	ModTime int64 // In Unix nanoseconds.
 }
 
+// version is what of a State can be compared with ==.
+type version struct {
+	kind Kind
+	perm uint16
+	Stamp
+}
+
+func (s State) version() version {
+	if !s.HasContent() {
+		return version{kind: s.Kind, perm: s.Perm}
+	}
+	return version{s.Kind, s.Perm, s.Stamp}
+}
+
 // Stat returns the present state of a path. It follows no link at the path's end.
 func Stat(path string) (State, error) {
 	var stat unix.Stat_t

@@ -22,6 +22,7 @@ func assignments(text string, secretFile bool) (found []Match) {
 			continue
 		}
 		v, ok := valueAfter(text, name, at)
+		v.maybeCode = v.maybeCode && !inQuery(text, start)
 		inSettings := secretFile || v.data || name == strings.ToUpper(name) && v.tight
 		if ok && !(v.maybeCode && !inSettings && isCode(text, v)) && isSecret(m, text[v.start:v.end], inSettings) {
 			found = append(found, Match{v.start, v.end, strings.TrimLeft(name, "-.")})
@@ -30,13 +31,16 @@ func assignments(text string, secretFile bool) (found []Match) {
 	return found
 }
 
+func inQuery(text string, start int) bool {
+	return start > 0 && (text[start-1] == '?' || text[start-1] == '&')
+}
+
 // nameAt returns what the name at text[start:end] means, and where its value may follow.
 func nameAt(text string, start, end int) (meaning, int) {
 	name := text[start:end]
 	lower := strings.ToLower(name)
-	inQuery := start > 0 && (text[start-1] == '?' || text[start-1] == '&')
 	switch {
-	case inQuery && (lower == "key" || lower == "sig" || lower == "code" || strings.HasSuffix(lower, "signature")):
+	case inQuery(text, start) && (lower == "key" || lower == "sig" || lower == "code" || strings.HasSuffix(lower, "signature")):
 		return maybe, end
 	case lower == "identified" && strings.HasPrefix(strings.ToLower(text[end:min(end+4, len(text))]), " by "):
 		return password, end + len(" by")
@@ -53,6 +57,8 @@ type value struct {
 	tight bool
 	// data says that it stands where code cannot, and maybeCode that it has no quotes.
 	data, maybeCode bool
+	// word says that it follows its name after only a space, as no expression does.
+	word bool
 }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
@@ -98,6 +104,9 @@ func valueAfter(text, name string, at int) (v value, ok bool) {
 			i = next
 		} else if i == closed || !takesWord(text, name, i) {
 			return v, false
+		} else {
+			v.word = true
+			i += len(rest) - len(strings.TrimPrefix(rest, "is "))
 		}
 	}
 	i = span(text, i, isBlank)
@@ -154,7 +163,7 @@ func (v value) extent(text string, i int) (value, bool) {
 		return v, length > 0
 	}
 	v.start = i
-	v.maybeCode = true
+	v.maybeCode = !v.word
 	v.end = span(near, i, func(c byte) bool { return c > ' ' && !isQuote(c) && c != '<' && c != '\\' })
 	// These end a value only where another setting follows, as in a query or a connection string.
 	for j := i; j < v.end; j++ {

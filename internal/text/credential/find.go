@@ -28,7 +28,7 @@ func FindInFile(text string) []Match {
 }
 
 func find(text string, secretFile bool) []Match {
-	return slices.Concat(assignments(text, secretFile), logins(text), shapes(text), privateKeys(text))
+	return slices.Concat(assignments(text, secretFile), logins(text), passwordFlags(text), shapes(text), privateKeys(text))
 }
 
 // Tidy sorts matches, and joins those that overlap.

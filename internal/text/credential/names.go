@@ -29,7 +29,7 @@ const (
 	variants = " base value data string str prod production dev staging test live local old new b hex raw "
 	// descriptions end the names of what tells about a secret, and is none.
 	descriptions = " id ids name names url uri file path dir type kind length len size count limit ttl hash digest sha fingerprint header field param " +
-		"prefix format mode method provider domain host endpoint algorithm version ref arn label user username email commit checksum "
+		"prefix format mode method provider domain host endpoint algorithm version ref arn label user username email commit checksum sock socket "
 )
 
 // splitWords returns the words of a name, in lower case and without digits.

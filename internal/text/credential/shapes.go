@@ -36,7 +36,8 @@ func hasTokenShape(word string) bool {
 		}
 		// A name such as npm_config_user_agent has no long stretch with a digit.
 		for start, end := range runs(body, func(c byte) bool { return isLetter(c) || isDigit(c) }) {
-			if end-start >= 12 && strings.ContainsAny(body[start:end], "0123456789") || looksRandom(body) {
+			stretch := body[start:end]
+			if len(stretch) >= 12 && strings.ContainsAny(stretch, "0123456789") || len(stretch) >= 20 || looksRandom(body) {
 				return true
 			}
 		}
@@ -94,6 +95,26 @@ func logins(text string) (found []Match) {
 	return found
 }
 
+// passwordFlags finds the password after -p, for the programs that take it so.
+func passwordFlags(text string) (found []Match) {
+	const reach = 200
+	for _, at := range append(occurrences(text, "mysql"), occurrences(text, "sshpass")...) {
+		line, _, _ := strings.Cut(text[at:min(at+reach, len(text))], "\n")
+		flag := strings.Index(line, " -p")
+		if flag < 0 {
+			continue
+		}
+		start := at + flag + len(" -p")
+		if text[at] == 's' {
+			start = span(text, start, isBlank)
+		}
+		if v, ok := (value{}).extent(text, start); ok && isSecret(password, text[v.start:v.end], false) {
+			found = append(found, Match{v.start, v.end, "password"})
+		}
+	}
+	return found
+}
+
 // privateKeys finds each line of a key by itself, so that the text keeps its lines.
 func privateKeys(text string) (found []Match) {
 	const longest = 16 << 10
@@ -108,7 +129,7 @@ func privateKeys(text string) (found []Match) {
 		lines := 0
 		for start, end := range runs(body, isBase64Byte) {
 			last := ended && lines > 0 && end-start >= 4 && strings.Trim(body[end:], " \r\n\\nr") == ""
-			if line := body[start:end]; last || len(line) >= 40 && !isWords(line) || looksRandom(line) {
+			if line := body[start:end]; last || len(line) >= 60 || looksRandom(line) {
 				found = append(found, Match{offset + start, offset + end, "private key"})
 				lines++
 			}

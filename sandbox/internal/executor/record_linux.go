@@ -3,6 +3,8 @@ package executor
 import (
 	"os"
 	"strconv"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,13 +31,27 @@ func (e *executor) nextSpan(next journal.Span) (summary journal.Summary, busy bo
 	if !hasChildren() {
 		return recorder.Next(next, nil), false
 	}
-	var open map[uint64]bool
-	return recorder.Next(next, func(s journal.State) bool {
-		if open == nil { // Only now is the recorder locked, so that no file is opened unseen.
-			open = filesOpenForWriting()
+	return recorder.Next(next, stillOpen()), true
+}
+
+// stillOpen looks at the processes when first called. The recorder is locked by then,
+// so no file is opened unseen.
+func stillOpen() func(journal.State) bool {
+	open := sync.OnceValue(filesOpenForWriting)
+	return func(s journal.State) bool { return s.Kind == journal.File && open()[s.Inode] }
+}
+
+// settleSoon has the recorder settle paths for as long as any are pending.
+func (e *executor) settleSoon(recorder *journal.Recorder) {
+	if e.settling.Swap(true) {
+		return
+	}
+	time.AfterFunc(journal.InFlight, func() {
+		e.settling.Store(false)
+		if recorder.Settle(stillOpen(), time.Now()) {
+			e.settleSoon(recorder)
 		}
-		return s.Kind == journal.File && open[s.Inode]
-	}), true
+	})
 }
 
 // idle reports that the journal is empty, and that no process is left to add to it.
@@ -71,6 +87,7 @@ func (w *watcher) save(c call, a access) error {
 	if recorder == nil {
 		return nil
 	}
+	defer w.settleSoon(recorder)
 	switch a.action {
 	case Write:
 		return recorder.Save(a.path, openEffect(a.flags))

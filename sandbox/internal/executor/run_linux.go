@@ -29,6 +29,7 @@ type executor struct {
 	denied   deniedPaths
 	watched  atomic.Pointer[[]string] // Setup.Watched, and what has been added since.
 	recorder atomic.Pointer[journal.Recorder]
+	settling atomic.Bool
 	env      []string
 	forkers  map[confinement]*forker
 

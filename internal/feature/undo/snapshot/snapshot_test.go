@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hame/hame/internal/files/journal"
 )
 
 func must(t *testing.T, err error) {
@@ -19,7 +21,7 @@ func must(t *testing.T, err error) {
 }
 
 func open(t *testing.T, base, dir string) *Store {
-	store, err := Open(t.Context(), base, dir)
+	store, err := Open(t.Context(), base, Scope{Root: dir})
 	must(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
@@ -92,10 +94,10 @@ func TestVersion1IsStable(t *testing.T) {
 	base := t.TempDir()
 	dir := t.TempDir()
 	tree := idOf([]byte(folder))
-	must(t, os.MkdirAll(storeDir(base, dir), 0o700))
+	must(t, os.MkdirAll(storeDir(base, Scope{Root: dir}), 0o700))
 	index := folder[3:23] + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01" + string(tree[:]) + "\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x19" + "torn"
-	must(t, os.WriteFile(storeDir(base, dir)+"/p.pack", []byte("x"+folder), 0o600))
-	must(t, os.WriteFile(storeDir(base, dir)+"/p.index", []byte(index), 0o600))
+	must(t, os.WriteFile(storeDir(base, Scope{Root: dir})+"/p.pack", []byte("x"+folder), 0o600))
+	must(t, os.WriteFile(storeDir(base, Scope{Root: dir})+"/p.index", []byte(index), 0o600))
 	store := open(t, base, dir)
 	must(t, Restore(t.Context(), store, tree, dir))
 	if got := take(t, NewScanner(store, dir)); got != tree {
@@ -105,6 +107,9 @@ func TestVersion1IsStable(t *testing.T) {
 	must(t, store.flush())
 	if err := Restore(t.Context(), store, hostile, t.TempDir()); err == nil {
 		t.Error("a name with a slash was restored")
+	}
+	if err := Restore(t.Context(), store, store.put([]byte(folder[:23]+".git\x00")), t.TempDir()); err == nil {
+		t.Error("a .git was restored")
 	}
 }
 
@@ -123,7 +128,7 @@ func TestAHugeFolderIsRefusedBeforeItIsRead(t *testing.T) {
 func TestPruning(t *testing.T) {
 	base := t.TempDir()
 	dir := t.TempDir()
-	later := time.Now().Add(KeepFor + time.Hour)
+	later := time.Now().Add(journal.KeepFor + time.Hour)
 	store := open(t, base, dir)
 	scanner := NewScanner(store, dir)
 	must(t, os.WriteFile(dir+"/stays", []byte("stays"), 0o644))
@@ -140,13 +145,13 @@ func TestPruning(t *testing.T) {
 			t.Fatalf("got %v, want %v", err, want)
 		}
 	}
-	must(t, Prune(t.Context(), base, "", later))
+	must(t, Prune(t.Context(), base, 1<<30, later))
 	check(old, nil) // It is in use.
 	store.Close()
-	must(t, Prune(t.Context(), base, "", later))
+	must(t, Prune(t.Context(), base, 1<<30, later))
 	check(old, ErrGone)
 	check(recent, nil)
-	must(t, Prune(t.Context(), base, "", later.Add(KeepFor)))
+	must(t, Prune(t.Context(), base, 1<<30, later.Add(journal.KeepFor)))
 	if left, _ := os.ReadDir(base + "/v1"); len(left) > 0 {
 		t.Errorf("left: %v", left)
 	}

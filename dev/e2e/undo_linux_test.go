@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hame/hame/internal/model/mockapi"
+)
+
+var undoSeeds = flag.Uint64("undo-seeds", 8, "how many histories the property test of undo tries")
+
+func (u *user) try(script string) (string, error) {
+	cmd := exec.Command("bash", "-ec", script)
+	cmd.Dir = u.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "GIT_AUTHOR_DATE=1700000000 +0000", "GIT_COMMITTER_DATE=1700000000 +0000"}
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func (u *user) shell(script string) string {
+	u.Helper()
+	out, err := u.try(script)
+	if err != nil {
+		u.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return out
+}
+
+const (
+	undoProject = `git config --global user.name u; git config --global user.email u@example.com; git config --global init.defaultBranch main
+mkdir -p src/deep data; printf '.env\ndata/\nlib/\n' >.gitignore; for f in a b src/c src/deep/d .env data/e; do echo $f >$f; done; seq 30000 >data/big; ln -s a link
+git init -q; git add -A; git commit -qm one; git tag base; git checkout -qb old; echo old >a; git rm -q b; git commit -qam old; git checkout -q main
+echo stashed >b; git stash -q; echo staged >src/c; git add src/c; echo work >a
+git init -q lib; echo l >lib/l; git -C lib add l; git -C lib commit -qm lib`
+
+	// wholeState prints all that a person could tell of the files and of each repository.
+	wholeState = `find . -name .git -prune -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -print | sort | xargs -r cksum
+for d in $(find . -name .git -prune | sort); do echo $d; g="git --git-dir=$d"
+$g fsck --no-dangling --no-progress || :; cat $d/HEAD || :; $g for-each-ref || :; $g ls-files -s || :; $g reflog --format='%H %gs' stash -- 2>/dev/null || :; done`
+)
+
+func agentsCommand(random *rand.Rand) string {
+	pick := func(list string) string {
+		choices := strings.Split(list, "|")
+		return choices[random.IntN(len(choices))]
+	}
+	const paths = "a|b|src|src/c|src/deep|src/deep/d|.env|data|data/e|data/big|link|lib|lib/l|new|new/x|u0|u1"
+	command := pick("rm -rf P|rm -rf P|mv P Q|mv P Q|cp -a P Q|echo junk >P|echo junk >>P|sed -i s/./x/ P|truncate -s 1 P|chmod 700 P|ln -sfn P Q|mkdir -p P|" +
+		"git clean -ffdxq|git reset -q --hard|git checkout -qf old|git add -A; git commit -qm agent|git stash -uq|git stash drop|git stash pop|git branch -D old|" +
+		"git merge old|git gc -q --prune=now|rm -rf .git|rm -rf lib/.git|git -C lib commit --amend -qm amended|git rm -rq --cached .")
+	return strings.NewReplacer("P", pick(paths), "Q", pick(paths)).Replace(command)
+}
+
+// usersCommand has the same effect whatever the agent has done, unless that took the repository away.
+func usersCommand(random *rand.Rand, n int) string {
+	const commit = "$(git commit-tree -p base -m mine%d base^{tree})"
+	choices := []string{
+		"rm -rf u0; echo mine%d >u0", "rm -rf u1; echo mine%d >u1", "git branch mine%d base", "git status >/dev/null # %d", "git pack-refs --all # %d",
+		"git branch -f work " + commit, "echo mine%d >staged%[1]d; git add staged%[1]d",
+		"git stash store -m mine%d $(git commit-tree -p base -p " + strings.Replace(commit, "%d", "%[1]d", 1) + " -m stash base^{tree})",
+	}
+	return "git --git-dir=.git rev-parse -q --verify base >/dev/null; " + fmt.Sprintf(choices[random.IntN(len(choices))], n)
+}
+
+// The control has the user's and the second session's changes alone.
+func TestPropertyARewindLeavesWhatOthersDidAndNothingElse(t *testing.T) {
+	for seed := range *undoSeeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 15))
+			u := newUserOf(t)
+			control := newUserOf(t)
+			u.shell(undoProject)
+			control.shell(undoProject)
+			for step := range 8 {
+				meanwhile := func() {
+					name := fmt.Sprint("other", step)
+					u.act("other", bash("echo other >"+name))
+					control.write(name, "other\n")
+				}
+				if random.IntN(4) == 0 {
+					args, _ := json.Marshal(map[string]string{"path": []string{"a", ".env", "made/deep/f", "data/e"}[random.IntN(4)], "content": "written\n"})
+					u.act("s", mockapi.Use("write", string(args)), mockapi.Use("write", string(args)))
+				} else {
+					u.actAndWait(agentsCommand(random)+"; "+agentsCommand(random), meanwhile, random.IntN(3) == 0)
+				}
+				script := usersCommand(random, step)
+				if _, err := u.try(script); err == nil {
+					t.Log("user: ", script)
+					control.shell(script)
+				}
+			}
+			withAgent := u.shell(wholeState)
+			said := u.hame(0, "rewind", "s", "--step", "1")
+			u.sameLines(u.shell(wholeState), control.shell(wholeState), said)
+			said = u.hame(0, "rewind", "s", "--undo")
+			u.sameLines(u.shell(wholeState), withAgent, said)
+		})
+	}
+}
+
+func (u *user) sameLines(got, want, said string) {
+	u.Helper()
+	if got != want {
+		u.must(os.WriteFile(u.home+"/got", []byte(got), 0o600))
+		u.must(os.WriteFile(u.home+"/want", []byte(want), 0o600))
+		u.Fatalf("%s\nafter: %s", u.shell("diff ~/want ~/got || :"), said)
+	}
+}
+
+func (u *user) act(session string, turns ...mockapi.Turn) {
+	u.api = mockapi.Start(u.T, append(turns, mockapi.Say("Done."))...)
+	u.run(0, "--session", session, "--on-ask", "deny", "Go.")
+}
+
+// actAndWait holds the agent's command open while something else happens, and may then kill hame.
+func (u *user) actAndWait(script string, meanwhile func(), kill bool) {
+	u.Logf("agent: %s (killed: %v)", script, kill)
+	dir := u.TempDir()
+	u.must(syscall.Mkfifo(dir+"/ready", 0o666))
+	u.must(syscall.Mkfifo(dir+"/go", 0o666))
+	ready, err := os.OpenFile(dir+"/ready", os.O_RDWR, 0)
+	u.must(err)
+	defer ready.Close()
+	u.api = mockapi.Start(u.T, bash(fmt.Sprintf("%s; echo >%s/ready; read <%[2]s/go", script, dir)), mockapi.Say("Done."))
+	c := u.command(u.runArgs("--session", "s", "--on-ask", "deny", "--add-dir", dir, "Go.")...)
+	u.must(c.Start())
+	u.must(ready.SetReadDeadline(time.Now().Add(time.Minute)))
+	_, err = bufio.NewReader(ready).ReadString('\n')
+	u.must(err)
+	meanwhile()
+	if !kill {
+		u.must(os.WriteFile(dir+"/go", []byte("\n"), 0))
+		u.wait(c, 0)
+		return
+	}
+	u.must(c.Process.Kill())
+	u.wait(c, -1)
+	u.shell(`for j in ~/.hame/snapshots/v2/journals/*; do [ ! -e $j ] || flock $j true; done`) // The sandbox seals its journal as it ends.
+	u.api = mockapi.Start(u.T, mockapi.Say("Done."))
+	u.run(0, "--session", "s")
+}

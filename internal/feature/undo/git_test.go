@@ -1,0 +1,66 @@
+package undo
+
+import "testing"
+
+const repository = `git init -q; echo 1 >a; echo 1 >b; git add .; git commit -qm one
+git checkout -qb old; echo old >a; git commit -qam old; git checkout -q main; git branch feat
+echo first >b; git stash push -qm first; echo second >b; git stash push -qm second; echo work >b`
+
+const gitState = `git fsck --no-dangling --no-progress 2>&1; git branch --show-current; git for-each-ref --format='%(refname:short)=%(subject)' refs/heads refs/tags
+git stash list --format=%gs; git status --short; cat a b`
+
+func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
+	for name, c := range map[string]struct{ before, agent, user string }{
+		"history removed":          {agent: "rm -rf .git; git init -q"},
+		"stash and branch dropped": {agent: "git stash drop -q; git branch -D feat old; git reflog expire --expire=now --all; git gc -q --prune=now"},
+		"hard reset":               {agent: "git reset -q --hard old", user: "touch b; git status -s"},
+		"checkout":                 {agent: "git checkout -q old", user: "touch b; git status -s"},
+		"commit, then user stages": {agent: "echo 2 >a; git commit -qam two", user: "echo mine >c; git add c"},
+		"commit, then user packs":  {agent: "git checkout -qb new; git commit -qam two; git tag v1", user: "git pack-refs --all"},
+		"both delete packed refs":  {before: "git pack-refs --all", agent: "git branch -D feat", user: "git branch -D old"},
+		"both stash":               {agent: "git stash drop -q stash@{1}", user: "git stash store -m third $(git stash create)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			control := newRig(t)
+			want := control.user(repository + "\n" + c.before + "\n{ :\n" + c.user + "\n} >/dev/null\n" + gitState)
+			bothWays(t, func(t *testing.T, r *rig) {
+				r.user(repository + "\n" + c.before)
+				r.run(bash(c.agent))
+				r.user(c.user)
+				plan := r.rewind(Target{})
+				if got := r.user(gitState); got != want || len(plan.Kept) > 0 {
+					t.Errorf("got\n%s\nwant\n%s\n%v", got, want, plan)
+				}
+			})
+		})
+	}
+}
+
+func TestTheTreeAgreesWithAHeadThatTheUserHasMoved(t *testing.T) {
+	for _, user := range []string{"echo mine >c; git add c; git commit -qm mine", "git checkout -qb third; git commit -q --allow-empty -m mine"} {
+		bothWays(t, func(t *testing.T, r *rig) {
+			r.user(repository + "; git checkout -q b; echo key >.env; echo .env >.git/info/exclude")
+			r.run(bash("git checkout -q old; rm .env"))
+			head := r.user(user + "; git rev-parse HEAD")
+			contains(t, r.rewind(Target{}), builtOn)
+			equal(t, r.user("git rev-parse HEAD; git status --short; cat .env"), head+"key\n")
+		})
+	}
+}
+
+func TestARepositoryThatTheAgentMadeGoesUnlessItIsUsed(t *testing.T) {
+	bothWays(t, func(t *testing.T, r *rig) {
+		r.run(bash("for d in used unused; do git init -q $d; git -C $d commit -q --allow-empty -m one; done"))
+		r.user("git -C used commit -q --allow-empty -m two")
+		r.rewind(Target{})
+		equal(t, r.user("ls; git -C used fsck --no-progress; git -C used log --format=%s"), "used\ntwo\none\n")
+	})
+}
+
+func TestLookingAtGitChangesNothing(t *testing.T) {
+	bothWays(t, func(t *testing.T, r *rig) {
+		r.user(repository + "; touch -d yesterday a")
+		r.run(bash("git status; git log"))
+		contains(t, r.rewind(Target{}), "No file needs to change")
+	})
+}
