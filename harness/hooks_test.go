@@ -95,13 +95,13 @@ func TestUpdatedInputIsJudgedAndAHookFiresOnceAcrossAPause(t *testing.T) {
 
 func TestHooksAddContextAndFailuresDoNotBlock(t *testing.T) {
 	p := newProject(t, bash("echo ran-$((1+1))"), bash("echo token-$((6*7))"), finished)
-	p.hook("SessionStart", "echo from-start", "UserPromptSubmit", specific(`"additionalContext": "from-prompt"`), "PreToolUse", "no-such-program",
+	p.hook("SessionStart", "echo from-start", "UserPromptSubmit", specific(`"additionalContext": "from-prompt"`), "PreToolUse", "exit 3",
 		"PostToolUse", "grep -q token- && "+specific(`"updatedToolOutput": "redacted"`)+" && exit; echo from-post >&2; exit 2")
 	p.write("~/.hame/settings.json", `{"hooks": {"PreToolUse": [{"hooks": [{"command": "sleep 60", "timeout": 0.05, "if": "Bash(echo ran*)"}]}]}}`)
 	p.run("Go.", session.Done)
 	p.contains(p.sent(2), "from-start", "from-prompt", "Go.", "ran-2", "from-post", "redacted")
 	p.lacks(p.sent(2), "token-42")
-	p.contains(p.logged(), "exit status 127", "replaced the result")
+	p.contains(p.logged(), "exit status 3", "replaced the result")
 	p.equal(strings.Count(p.logged(), "timed out"), 1)
 }
 

@@ -1,4 +1,4 @@
-.PHONY: test-sandbox test-projects test-kernel bench-sandbox fuzz-policy
+.PHONY: test-sandbox test-projects test-kernel bench-sandbox bench-undo fuzz-policy
 
 test-sandbox: ## Run real builds in the sandbox (needs bwrap, git-lfs, npm, pnpm, pytest); root runs them again as nobody
 	go test -tags outside ./sandbox ./policy
@@ -17,3 +17,6 @@ fuzz-policy: ## Fuzz the command judge and the guard of git's config
 	go test -run '^$$' -fuzz FuzzParse -fuzztime 20s ./internal/process/shellparse
 	go test -run '^$$' -fuzz FuzzCommand -fuzztime 20s ./policy
 	go test -run '^$$' -fuzz FuzzAProgramIsNeverNamedUnnoticed -fuzztime 10s ./internal/files/gitfiles
+
+bench-undo: ## Measure what the sandbox and undo together add to a build, and to file churn
+	go test -run '^$$' -bench Cost -benchtime 5x ./internal/feature/undo

@@ -31,6 +31,8 @@ const (
 	closeTime = 1500 * time.Millisecond
 )
 
+var errTimedOut = errors.New("it timed out")
+
 type fields = map[string]any
 
 // event is something that happens, as hooks are told of it.
@@ -135,7 +137,7 @@ func (h *Hooks) input(r *hame.Run, e event) []byte {
 func agentType(r *hame.Run) string { return cmp.Or(r.Setup().Name, "general-purpose") }
 
 func (h *Hooks) run(ctx context.Context, hook *Hook, input []byte) outcome {
-	ctx, cancel := context.WithTimeoutCause(ctx, hook.timeout(), fmt.Errorf("it timed out after %v", hook.timeout()))
+	ctx, cancel := context.WithTimeoutCause(ctx, hook.timeout(), fmt.Errorf("%w after %v", errTimedOut, hook.timeout()))
 	defer cancel()
 	if hook.Type == "http" {
 		result, err := post(ctx, hook, input)
@@ -209,7 +211,7 @@ func (h *Hooks) read(hook *Hook, result child.Result, err error) outcome {
 	} else if err == nil && result.Code != 0 {
 		o.failure = fmt.Errorf("exit status %d: %s", result.Code, text.Line(stderr, 300))
 	}
-	o.silent = err != nil || couldNotStart(result)
+	o.silent = hook.Type != "http" && (err != nil && !errors.Is(err, errTimedOut) || couldNotStart(result))
 	if o.silent && o.failure == nil && !o.blocked {
 		o.failure = errors.New(text.Line(stderr, 300))
 	}
