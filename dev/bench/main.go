@@ -154,11 +154,11 @@ func (b *bench) steps() {
 
 func (b *bench) tree() {
 	made := 0
-	for _, files := range []int{5000, 50_000} {
+	for _, files := range []int{1000, 1_000_000} {
 		for ; made < files; made++ {
 			dir := fmt.Sprintf("%s/project/d%d/e%d", b.root, made/2000, made/50)
 			check(os.MkdirAll(dir, 0o755))
-			check(os.WriteFile(fmt.Sprintf("%s/f%d.txt", dir, made), fmt.Appendf(nil, "file %d\n%01000d\n", made, made), 0o644))
+			check(os.WriteFile(fmt.Sprintf("%s/f%d.txt", dir, made), nil, 0o644))
 		}
 		l := b.trial(&trial{model: model{steps: 9, command: "echo %d > note.txt", think: time.Second}})
 		report(fmt.Sprint(files, " files, a model that takes 1 s"), "start %s, first step %s, later steps %s, peak %.0f MB",
