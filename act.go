@@ -103,7 +103,7 @@ func (s *Session) wrappedTool(j *job, i int) ToolFunc {
 			continue
 		}
 		run := s.runFor(m.Name, j.ID)
-		run.inCall = true
+		run.job = j
 		next := s.wrappedTool(j, i+1)
 		return func(ctx context.Context, c *Call) (Output, error) {
 			own := *c

@@ -19,6 +19,7 @@ var errWaiting = errors.New("the call waits for an approval")
 // model's, but keeps the result out of the conversation. If the call waits for
 // an approval, return the error: the run pauses, and later the hook or Repeatable
 // tool runs again, and gets the logged results of the calls that it had made.
+// Any other tool cannot run again, so without Agent.Approve such a call is refused.
 func (r *Run) CallTool(ctx context.Context, name string, args any) (Output, error) {
 	encoded, err := json.Marshal(args)
 	if err != nil {
@@ -31,7 +32,7 @@ func (r *Run) CallTool(ctx context.Context, name string, args any) (Output, erro
 			return Output{}, err
 		}
 	}
-	ended, err := r.session.complete(ctx, call.ID, func(state session.CallState) *job { return r.session.prepare(state, 1) })
+	ended, err := r.complete(ctx, call.ID, func(state session.CallState) *job { return r.session.prepare(state, 1) })
 	if err != nil {
 		return Output{}, err
 	}
@@ -51,7 +52,7 @@ func (r *Run) RunStep(ctx context.Context, step session.Proposed, tool Tool) (se
 			return session.CallState{}, err
 		}
 	}
-	ended, err := s.complete(ctx, step.ID, func(state session.CallState) *job {
+	ended, err := r.complete(ctx, step.ID, func(state session.CallState) *job {
 		j := s.newJob(state, 1)
 		j.Tool = &tool
 		j.invalid = s.checkArgs(j.Call)
@@ -64,7 +65,8 @@ func (r *Run) RunStep(ctx context.Context, step session.Proposed, tool Tool) (se
 }
 
 // complete takes an inner call to its result, or to a question that stops the run.
-func (s *Session) complete(ctx context.Context, id string, prepare func(session.CallState) *job) (session.CallState, error) {
+func (r *Run) complete(ctx context.Context, id string, prepare func(session.CallState) *job) (session.CallState, error) {
+	s := r.session
 	for {
 		state, known := s.State().Call(id)
 		var err error
@@ -74,10 +76,13 @@ func (s *Session) complete(ctx context.Context, id string, prepare func(session.
 		case state.Result != nil:
 			return state, nil
 		case !state.Waits():
-			err = s.handle(ctx, prepare(state))
+			j := prepare(state)
+			j.outer = r.job
+			err = s.handle(ctx, j)
 		case s.agent.Approve != nil:
-			first := slices.IndexFunc(state.Questions, func(q session.Question) bool { return q.Answer == nil })
-			err = s.approveOrPause(ctx, state.Questions[first])
+			err = s.approveOrPause(ctx, firstUnanswered(state))
+		case r.job.cannotPause():
+			err = s.refuseInner(ctx, firstUnanswered(state))
 		default:
 			err = errWaiting
 		}
@@ -87,9 +92,20 @@ func (s *Session) complete(ctx context.Context, id string, prepare func(session.
 	}
 }
 
+func firstUnanswered(state session.CallState) session.Question {
+	return state.Questions[slices.IndexFunc(state.Questions, func(q session.Question) bool { return q.Answer == nil })]
+}
+
+// refuseInner answers a question that could be put to a person, but whose yes nothing would act on.
+func (s *Session) refuseInner(ctx context.Context, q session.Question) error {
+	const why = "it needs approval, and the tool that calls it cannot wait for one: mark that tool Repeatable, or set Agent.Approve"
+	refusal := &session.Answered{ID: q.ID, Answer: session.Answer{Text: why}}
+	return s.log.Append(ctx, session.FromHarness, refusal, &session.Noticed{Text: q.Tool + " was refused: " + why})
+}
+
 func outputOf(result *session.Item) Output {
 	message := result.Message
-	out := Output{Text: message.Text(), Failed: message.IsError, Origin: result.Origin}
+	out := Output{Text: message.Text(), Failed: message.IsError, Origin: result.Origin, Clipped: result.Fate == session.Clipped}
 	for _, p := range message.Parts {
 		if p.Kind != llm.KindText {
 			out.Media = append(out.Media, p)
@@ -123,8 +139,8 @@ func (r *Run) adopt(call llm.Call, id string) (logged string, ok bool) {
 		if c.Caller != "" || c.Step != "" || c.Name != call.Name || !sameJSON(c.Args, call.Args) {
 			continue
 		}
-		madeByCall := r.inCall && slices.Contains(c.Within, r.caller)
-		madeByHook := !r.inCall && len(c.Within) == 0
+		madeByCall := r.job != nil && slices.Contains(c.Within, r.caller)
+		madeByHook := r.job == nil && len(c.Within) == 0
 		if !madeByCall && !madeByHook {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hame/hame"
@@ -132,5 +133,20 @@ func TestFirstReleaseLogsGoOnWithoutRepeatingAnInnerCall(t *testing.T) {
 		f.must(s.Answer(t.Context(), pending[0].ID, session.Answer{Allow: true}))
 		f.runIn(t.Context(), s, hame.Input{}, session.Done)
 		f.equal(f.ran, want)
+	}
+}
+
+func TestAToolThatCannotPauseLeavesNoQuestionBehind(t *testing.T) {
+	f := setUp(t, relays("one", "two"), llmtest.Say("ok"))
+	tool := relay()
+	tool.Repeatable = false
+	f.agent.Tools = append(f.agent.Tools, tool)
+	f.agent.Gates = []hame.Gate{hame.GateFunc(askBeforeSaying)}
+	_, err := f.agent.Run(t.Context(), "Go.")
+	f.must(err)
+	for _, result := range f.agent.Model.(*llmtest.Model).Requests()[1].Messages[2:] {
+		if !strings.Contains(result.Text(), "mark that tool Repeatable") {
+			t.Errorf("got %q", result.Text())
+		}
 	}
 }

@@ -18,12 +18,18 @@ type job struct {
 	state   session.CallState
 	invalid error // why it cannot run at all
 	ran     bool
+	outer   *job  // the call that made this one, if one did
 	logErr  error // the log failed, so nothing more may happen
 }
 
 func (j *job) isStep() bool { return j.state.Step != "" }
 
 func (j *job) repeatable() bool { return j.Tool != nil && (j.Tool.ReadOnly || j.Tool.Repeatable) }
+
+// cannotPause reports whether a pause would end this call, or one around it, for good.
+func (j *job) cannotPause() bool {
+	return j != nil && (j.ran && !j.repeatable() || j.outer.cannotPause())
+}
 
 // staysOpen reports whether a call that returned so gets no result now, and runs
 // again when the run goes on. A model can make sense of an interrupted call; a
@@ -42,9 +48,10 @@ func (j *job) staysOpen(ctx context.Context, out Output, err error) bool {
 }
 
 func (s *Session) newJob(state session.CallState, siblings int) *job {
-	run := &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool", caller: state.ID, inCall: true}
+	run := &Run{session: s, origin: session.FromTool.Named(state.Name), scope: "tool", caller: state.ID}
 	call := &Call{ID: state.ID, Args: state.Args, Limit: s.resultLimit(siblings), Questions: state.Questions, Run: run}
-	return &job{Call: call, state: state}
+	run.job = &job{Call: call, state: state}
+	return run.job
 }
 
 // prepare finds a call's tool and checks its arguments. The call is one of so

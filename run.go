@@ -19,8 +19,8 @@ type Run struct {
 	// caller names the call, or the run of a hook, that this handle was made for.
 	// Inner calls are logged under it, so that no other caller gets their results.
 	caller string
-	// inCall says that caller is the id of a call.
-	inCall bool
+	// job is the call that it serves, or nil for a hook.
+	job *job
 
 	mu   sync.Mutex
 	made map[string]int // how often this handle has made each inner call

@@ -53,7 +53,7 @@ func AgentTool[In, Out any](agent *Agent, name, description string) Tool {
 }
 
 func delegateAs[Out any](ctx context.Context, c *Call, agent *Agent, prompt string, output form[Out]) (Output, error) {
-	out, err := c.delegate(ctx, agent, Input{Text: prompt, Schema: output.schema})
+	out, err := delegate(ctx, c, agent, prompt, output)
 	if err != nil || out.Failed || output.schema == nil {
 		return out, err
 	}
@@ -66,20 +66,21 @@ func delegateAs[Out any](ctx context.Context, c *Call, agent *Agent, prompt stri
 // of its own, and its questions reach the caller's user. Called again for the
 // same call, it goes on where the subagent was, so the tool may be Repeatable.
 func (c *Call) Delegate(ctx context.Context, agent *Agent, prompt string) (Output, error) {
-	return c.delegate(ctx, agent, Input{Text: prompt})
+	return delegate(ctx, c, agent, prompt, form[string]{})
 }
 
-func (c *Call) delegate(ctx context.Context, agent *Agent, in Input) (Output, error) {
+func delegate[Out any](ctx context.Context, c *Call, agent *Agent, prompt string, output form[Out]) (Output, error) {
 	child, err := c.Subagent(ctx, agent)
 	if err != nil {
 		return Output{}, err
 	}
 	defer child.Close()
+	in := Input{Text: prompt, Schema: output.schema}
 	state := child.State()
 	if state.Run.Seq > 0 || len(state.Queue) > 0 {
 		in = Input{} // it has the task already
 	}
-	result, err := child.Run(ctx, in)
+	result, err := output.run(ctx, child, in)
 	if result == nil {
 		return Output{}, err
 	}

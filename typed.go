@@ -33,12 +33,31 @@ func RunSessionAs[T any](ctx context.Context, s Runner, in Input) (T, *Result, e
 		return *new(T), nil, err
 	}
 	in.Schema = form.schema
-	result, err := s.Run(ctx, in)
+	result, err := form.run(ctx, s, in)
 	if err != nil {
 		return *new(T), result, err
 	}
 	answer, err := form.decodeAnswer(result.Text)
 	return answer, result, err
+}
+
+// run asks again for an answer that the loop has let through but that is no T, such as
+// "tomorrow" for a time, or the answer to a follow-up.
+func (f form[T]) run(ctx context.Context, s Runner, in Input) (*Result, error) {
+	result, err := s.Run(ctx, in)
+	for range maxReasks {
+		if err != nil {
+			break
+		}
+		_, mismatch := f.decodeAnswer(result.Text)
+		// With no prompt, an answer of another form is an earlier run's, and nothing was asked.
+		if mismatch == nil || in.Text == "" && f.check(result.Text) != nil {
+			break
+		}
+		again := fmt.Sprintf("That answer cannot be used: %v. Answer the task again, with JSON alone.", mismatch)
+		result, err = s.Run(ctx, Input{Text: again, Schema: f.schema})
+	}
+	return result, err
 }
 
 // form is how a model writes a value of type T.
@@ -95,12 +114,16 @@ func (f form[T]) decodeAnswer(answer string) (T, error) {
 	if f.schema == nil {
 		return any(answer).(T), nil
 	}
-	checker, err := schema.Compile(f.schema)
-	if err == nil {
-		err = checker.Check([]byte(answer))
-	}
-	if err != nil {
+	if err := f.check(answer); err != nil {
 		return *new(T), fmt.Errorf("the answer does not fit %T: %w", *new(T), err)
 	}
 	return f.decode([]byte(answer))
+}
+
+func (f form[T]) check(answer string) error {
+	checker, err := schema.Compile(f.schema)
+	if err != nil {
+		return err
+	}
+	return checker.Check([]byte(answer))
 }

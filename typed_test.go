@@ -1,7 +1,9 @@
 package hame_test
 
 import (
+	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/llm/llmtest"
@@ -47,4 +49,16 @@ func TestAnAgentToolTakesAndGivesTypes(t *testing.T) {
 	f.run("Go.", session.Done)
 	f.inOrder(inner.Requests()[0].Messages[0].Text(), `{"word":"hi"}`)
 	f.inOrder(f.sent(), "do not fit the schema of count", `tool:{"letters":2}`)
+}
+
+func TestAnAnswerThatFitsTheSchemaButNotTheTypeIsAskedForAgain(t *testing.T) {
+	type meeting struct {
+		At    time.Time       `json:"at"`
+		Extra json.RawMessage `json:"extra"`
+	}
+	agent := &hame.Agent{Model: llmtest.New(llmtest.Say(`{"at":"tomorrow","extra":{}}`), llmtest.Say(`{"at":"2031-01-02T03:04:05Z","extra":{}}`))}
+	got, _, err := hame.RunAs[meeting](t.Context(), agent, "When?")
+	if err != nil || got.At.Year() != 2031 {
+		t.Errorf("got %v, %v", got, err)
+	}
 }

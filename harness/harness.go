@@ -27,7 +27,7 @@ import (
 // the hame command uses.
 type Config struct {
 	// Getenv reads keys and hame's own variables; the default is os.Getenv.
-	// The keys that it gives are redacted like those of the environment.
+	// The keys that hame can read through it are masked like those of the environment.
 	Getenv func(string) string
 	// Store keeps the sessions; the default is the user's file store.
 	Store session.Store

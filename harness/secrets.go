@@ -37,9 +37,9 @@ func (v *variables) key(name string) string {
 	return value
 }
 
-// readKeys notes the keys of all providers, also of those that are not in use.
+// readKeys notes all the keys that hame knows of, also those that are not in use.
 func (v *variables) readKeys(config provider.Config) {
-	for _, name := range provider.KeyVariables(config) {
+	for _, name := range append(provider.KeyVariables(config), "BRAVE_API_KEY", "HF_TOKEN", "HAME_TOKEN") {
 		v.key(name)
 	}
 }

@@ -1,5 +1,5 @@
 // Package llm is one way to talk to any language model: neutral messages in,
-// a stream of chunks out. The wires are in its subpackages.
+// a stream of chunks out. Each vendor's protocol, or wire, is in a subpackage.
 package llm
 
 import (
@@ -36,8 +36,8 @@ type Request struct {
 	Effort    Effort
 	// CacheKey is the same for all requests of one conversation.
 	CacheKey string
-	// Schema asks for a reply that fits this JSON Schema. It is a hint that a
-	// wire passes on only where that is safe, so callers still validate.
+	// Schema asks for a reply that fits this JSON Schema. A wire leaves it out
+	// where the provider would refuse it, so callers still validate.
 	Schema json.RawMessage
 }
 

@@ -27,7 +27,7 @@ func parseDomain(spec string) (host string, port int, err error) {
 		port, err = strconv.Atoi(number)
 	}
 	if !ok || err != nil || host == "" || strings.ContainsAny(host, "/ ") {
-		return "", 0, errors.New("is ignored: write WebFetch(domain:example.com)")
+		return "", 0, errors.New("cannot hold: write WebFetch(domain:example.com)")
 	}
 	return normalHost(host), port, nil
 }

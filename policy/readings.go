@@ -45,7 +45,7 @@ func (p *Policy) compileAll(given Rule) (all []rule, failure error) {
 		forms := []string{text}
 		if spec, closed := strings.CutSuffix(spec, ")"); hasSpec && closed {
 			if before, _, again := strings.Cut(spec, "("); again && strings.Contains(before, ")") {
-				return all, errors.New("is ignored: give each rule by itself")
+				return all, errors.New("cannot hold: give each rule by itself")
 			}
 			for _, reading := range readings(spec) {
 				forms = append(forms, name+"("+reading+")")
@@ -122,6 +122,9 @@ func readings(spec string) (all []string) {
 	for len(items) > 0 && len(all) < most {
 		item := unquote(items[0])
 		items = items[1:]
+		for _, argument := range []string{"file_path:", "path:", "command:"} {
+			item = strings.TrimPrefix(item, argument)
+		}
 		open := strings.LastIndexByte(item, '{')
 		length := strings.IndexByte(item[max(open, 0):], '}')
 		if open < 0 || length < 0 || !strings.Contains(item[open:open+length], ",") || len(items) > most {

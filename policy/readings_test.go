@@ -32,6 +32,7 @@ func TestADenyRuleHoldsAsPeopleTypeIt(t *testing.T) {
 	for _, rule := range []string{
 		`Read("conf/.env")`, "Read(“conf/.env”)", `'Read(.env)'`, "Read(DIR/conf/.env)", "Read(.a, .env)", "Read(.a .env)", `Read(".a", ".env")`,
 		"Read(conf/.{a,env})", "Read(\u00a0.env\u200b)", "Read\u00a0(.env)", "Edit(a), Read(.env)", "Read($HOME/conf/.env)", `Read(conf\.env)`, "Read(@conf/.env)",
+		"Read($PWD/conf/.env)", "Read(${CLAUDE_PROJECT_DIR}/conf/.env)", "Read(file_path:conf/.env)",
 	} {
 		rule = strings.Replace(rule, "DIR", dir, 1)
 		for name, want := range map[string]session.Verdict{"/conf/.env": session.Deny, "/conf/other": session.Allow} {

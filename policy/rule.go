@@ -92,11 +92,11 @@ func (p *Policy) compile(given Rule, text string) (rule, error) {
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789_-.*"
 	switch tool := strings.ToLower(name); {
 	case !slices.Contains([]session.Verdict{session.Allow, session.Ask, session.Deny}, given.Verdict):
-		return r, errors.New("is ignored: it is not allow, ask or deny")
+		return r, errors.New("cannot hold: it is not allow, ask or deny")
 	case tool == "" || strings.Trim(tool, letters) != "" || hasSpec != closed || hasSpec && spec == "" || strings.Contains(spec, shellparse.Unknown):
-		return r, errors.New("is ignored: write Tool or Tool(specifier), such as Bash(git *)")
+		return r, errors.New("cannot hold: write Tool or Tool(specifier), such as Bash(git *)")
 	case given.Verdict == session.Allow && strings.Contains(tool, "*") && !strings.Contains(strings.TrimPrefix(tool[:strings.IndexByte(tool, '*')], mcpPrefix), "__"):
-		return r, errors.New("is ignored: an allow rule may use * only after a server's name, as in mcp__server__*")
+		return r, errors.New("cannot hold: an allow rule may use * only after a server's name, as in mcp__server__*")
 	default:
 		r.tool = tool
 	}
@@ -135,8 +135,9 @@ func (p *Policy) globs(r rule) (globs []string, err error) {
 	restricts := r.Verdict != session.Allow
 	spec := r.spec
 	if restricts {
-		spec = strings.NewReplacer("${HOME}", "~", "$HOME", "~", "${CLAUDE_PROJECT_DIR}", "", "$CLAUDE_PROJECT_DIR", "").Replace(spec)
-		spec = withSlashes(strings.TrimPrefix(spec, "@"))
+		if spec, err = p.withFolder(withSlashes(strings.TrimPrefix(spec, "@"))); err != nil {
+			return nil, err
+		}
 	}
 	pattern, bases := p.anchor(strings.NewReplacer("{", `\{`, "}", `\}`).Replace(spec), r)
 	if !restricts {
@@ -145,7 +146,7 @@ func (p *Policy) globs(r rule) (globs []string, err error) {
 	for _, base := range slices.Compact(bases) {
 		glob := filepath.Join(escapeGlob(base), pattern)
 		if !doublestar.ValidatePattern(glob) {
-			return nil, errors.New("is ignored: its path pattern is malformed")
+			return nil, errors.New("cannot hold: its path pattern is malformed")
 		}
 		globs = append(globs, glob)
 		// What a link leads to is what must be kept from being read or changed.
@@ -159,6 +160,21 @@ func (p *Policy) globs(r rule) (globs []string, err error) {
 		}
 	}
 	return globs, nil
+}
+
+// withFolder fills in a variable at the start of a path.
+func (p *Policy) withFolder(spec string) (string, error) {
+	first, rest, hasRest := strings.Cut(spec, "/")
+	if !strings.HasPrefix(first, "$") || !hasRest {
+		return spec, nil
+	}
+	workspace := p.dirs.Workspace
+	folders := map[string]string{"HOME": p.home, "PWD": p.dirs.Start, "CLAUDE_PROJECT_DIR": workspace, "HAME_PROJECT_DIR": workspace}
+	folder := folders[strings.Trim(first, "${}")]
+	if folder == "" {
+		return "", fmt.Errorf("cannot hold: hame does not fill in %s", first)
+	}
+	return "/" + escapeGlob(folder) + "/" + rest, nil
 }
 
 // withSlashes reads a path that is written as on Windows. Other backslashes are escapes.

@@ -130,7 +130,7 @@ func (f *Files) Append(_ context.Context, id string, head int64, events []Event)
 	w := f.writer(id)
 	if w == nil {
 		return fmt.Errorf("session %q is not locked: a store that wraps session.Files needs the method "+
-			"`Unwrap() session.Store`, and a direct Append needs session.Lock first", id)
+			"`Unwrap() session.Store` or, if it changes ids, a Lock of its own; a direct Append needs session.Lock first", id)
 	}
 	defer f.waiters.wake(id)
 	return w.append(head, events)

@@ -54,9 +54,20 @@ func List(ctx context.Context, store Store) ([]Summary, error) {
 // store is a Remover.
 func Remove(ctx context.Context, store Store, id string) error {
 	if remover, ok := optional[Remover](store); ok {
+		if _, own := store.(Remover); !own && !began(ctx, store, id).Equal(began(ctx, remover.(Store), id)) {
+			return fmt.Errorf("the store %T changes ids on their way to the store that it wraps, so it needs a Remove of its own", store)
+		}
 		return remover.Remove(ctx, id)
 	}
 	return fmt.Errorf("%w: the store %T cannot remove sessions; make it a session.Remover", errors.ErrUnsupported, store)
+}
+
+// began returns the time of a session's first event, or zero.
+func began(ctx context.Context, store Store, id string) time.Time {
+	for e := range store.Read(ctx, id, 0) {
+		return e.Time
+	}
+	return time.Time{}
 }
 
 // Wait returns once a session has an event whose Seq is above after.

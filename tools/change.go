@@ -37,8 +37,8 @@ type change struct {
 // planner works out a call's changes and its result, and has no effect.
 type planner[In any] func(*hame.Call, In) ([]*change, string, error)
 
-// changing completes a tool, so that its preview and its effect cannot differ.
-func changing[In any](h host.Host, tool hame.Tool, plan planner[In]) hame.Tool {
+// withPlanner completes a tool, so that its preview and its effect cannot differ.
+func withPlanner[In any](h host.Host, tool hame.Tool, plan planner[In]) hame.Tool {
 	tool.Preview = func(_ context.Context, c *hame.Call) string {
 		in, err := hame.Args[In](c)
 		if err != nil || len(c.Access) == 0 {

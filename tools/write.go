@@ -22,7 +22,7 @@ func Write(h host.Host) hame.Tool {
 		Schema:      schema(`"path","content"`, `"path":{"type":"string"},"content":{"type":"string"}`),
 		Access:      pathAccess(h, "", session.Write),
 	}
-	return changing(h, tool, func(c *hame.Call, in writeArgs) ([]*change, string, error) {
+	return withPlanner(h, tool, func(c *hame.Call, in writeArgs) ([]*change, string, error) {
 		if strings.HasSuffix(in.Path, "/") {
 			return nil, "", fmt.Errorf("%s is a folder's name; name a file", in.Path)
 		}
@@ -41,7 +41,8 @@ func Write(h host.Host) hame.Tool {
 	})
 }
 
-// set gives the file new content, in the manner of the old.
+// set replaces the planned content, which so far is the file's own. It keeps the encoding
+// and line endings.
 func (ch *change) set(content string) error {
 	ch.replaced = len(ch.new) > 0
 	if len(ch.new) == 0 || media.Sniff(ch.new) != llm.KindText {
@@ -49,7 +50,8 @@ func (ch *change) set(content string) error {
 		return nil
 	}
 	return ch.rewrite(func(old string) (string, error) {
-		if crlf := strings.Count(old, "\r\n"); crlf > 0 && crlf == strings.Count(old, "\n") && !strings.Contains(content, "\r") {
+		onlyCRLF := strings.Contains(old, "\r\n") && strings.Count(old, "\r\n") == strings.Count(old, "\n")
+		if onlyCRLF && !strings.Contains(content, "\r") {
 			content = strings.ReplaceAll(content, "\n", "\r\n")
 		}
 		return strings.TrimPrefix(content, "\uFEFF"), nil

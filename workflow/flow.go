@@ -38,8 +38,14 @@ type execution struct {
 	run *hame.Run
 
 	mu     sync.Mutex
-	broken error    // the function is wrong for this log, so no flow may go on
-	failed []string // the ids of failed steps that may be tried again
+	broken error // the function is wrong for this log, so no flow may go on
+	failed []failure
+}
+
+// failure is a step that failed, and is safe to repeat.
+type failure struct {
+	flow  *Flow
+	place int
 }
 
 // Context returns the context of the run.
@@ -55,8 +61,15 @@ func execute(ctx context.Context, r *hame.Run, body func(*Flow) error) error {
 	if stop := cmp.Or(f.broken, f.stopped); stop != nil {
 		return stop
 	}
-	if err != nil && len(f.failed) > 0 {
-		return errors.Join(err, r.Set(retryKey, f.failed))
+	// A failure that later steps have handled, as by a refund, is part of history.
+	var retry []string
+	for _, failed := range f.failed {
+		if !failed.flow.wentOnFrom(failed.place) {
+			retry = append(retry, failed.flow.id(failed.place))
+		}
+	}
+	if err != nil && retry != nil {
+		return errors.Join(err, r.Set(retryKey, retry))
 	}
 	return err
 }
@@ -117,12 +130,12 @@ func (f *Flow) mayGoOn() error {
 	return cmp.Or(f.broken, f.stopped)
 }
 
-// enter reserves the flow for one step. The caller unlocks f.stepping.
-func (f *Flow) enter(name string) error {
+// enter reserves the flow for one step, until leave is called.
+func (f *Flow) enter(name string) (leave func(), _ error) {
 	if f.stepping.TryLock() {
-		return nil
+		return f.stepping.Unlock, nil
 	}
-	return f.breakOff(fmt.Errorf("the step %q began while another of its Flow was running: "+
+	return nil, f.breakOff(fmt.Errorf("the step %q began while another of its Flow was running: "+
 		"use Map for steps side by side, give each branch its own Flow, and start no step inside a step", name))
 }
 
@@ -156,9 +169,9 @@ func (f *Flow) take(s step) (session.CallState, error) {
 		return ended, nil
 	}
 	repeatable := s.tool.Repeatable || s.tool.ReadOnly
-	if ended.Outcome == session.CallFailed && repeatable && !f.wentOnFrom(f.steps) {
+	if ended.Outcome == session.CallFailed && repeatable {
 		f.mu.Lock()
-		f.failed = append(f.failed, ended.ID)
+		f.failed = append(f.failed, failure{f, f.steps})
 		f.mu.Unlock()
 	}
 	return ended, stepError(ended)

@@ -20,16 +20,16 @@ const maxBranches = 16
 // Do is a step that calls a function. It runs again if a crash cut it short,
 // or if its failure failed the workflow, so it must be safe to repeat.
 func Do[In, Out any](f *Flow, name string, fn func(context.Context, In) (Out, error), in In) (Out, error) {
-	return function(f, hame.Tool{Name: name, Repeatable: true}, fn, in)
+	return functionStep(f, hame.Tool{Name: name, Repeatable: true}, fn, in)
 }
 
 // Once is Do for a function that must never run twice, such as a payment. If a
 // crash cut it short, it gives a *StepError with the outcome session.CallUnknown.
 func Once[In, Out any](f *Flow, name string, fn func(context.Context, In) (Out, error), in In) (Out, error) {
-	return function(f, hame.Tool{Name: name}, fn, in)
+	return functionStep(f, hame.Tool{Name: name}, fn, in)
 }
 
-func function[In, Out any](f *Flow, tool hame.Tool, fn func(context.Context, In) (Out, error), in In) (Out, error) {
+func functionStep[In, Out any](f *Flow, tool hame.Tool, fn func(context.Context, In) (Out, error), in In) (Out, error) {
 	args, boxed, err := argsOf(in)
 	if err != nil {
 		return *new(Out), f.badStep(tool.Name, err)
@@ -50,7 +50,7 @@ func function[In, Out any](f *Flow, tool hame.Tool, fn func(context.Context, In)
 		text, err := encode(out)
 		return hame.Output{Text: text}, err
 	}
-	return typed[Out](f, "function", tool, args)
+	return typedStep[Out](f, "function", tool, args)
 }
 
 // Tool is a step that calls a tool. Out is string for the result's text, or a
@@ -67,7 +67,7 @@ func Tool[Out any](f *Flow, tool hame.Tool, args any) (Out, error) {
 	if err != nil {
 		return *new(Out), f.badStep(tool.Name, err)
 	}
-	return typed[Out](f, "tool", tool, encoded)
+	return typedStep[Out](f, "tool", tool, encoded)
 }
 
 // Agent is a step that has an agent answer with an Out, as in hame.RunAs. The
@@ -93,7 +93,7 @@ func Agent[Out any](f *Flow, name string, agent *hame.Agent, prompt any) (Out, e
 		}
 		return out, err
 	}
-	return typed[Out](f, "agent", tool, args)
+	return typedStep[Out](f, "agent", tool, args)
 }
 
 // workflowLimit returns a *hame.Stop if the call's agent stopped at the
@@ -105,9 +105,10 @@ func workflowLimit(ctx context.Context, c *hame.Call) error {
 		return err
 	}
 	run := state.Run
+	// It stopped at a budget though its own is not used up, so that was the workflow's.
 	ownLimit, _ := run.Exhausted(0)
-	shared := []session.Cause{session.CauseSteps, session.CauseTokens, session.CauseCost}
-	if ownLimit == "" && slices.Contains(shared, run.Cause) {
+	budgets := []session.Cause{session.CauseSteps, session.CauseTokens, session.CauseCost}
+	if ownLimit == "" && slices.Contains(budgets, run.Cause) {
 		return &hame.Stop{Status: run.Status, Cause: run.Cause, Reason: run.Reason}
 	}
 	return nil
@@ -121,16 +122,17 @@ func Approve(f *Flow, name string, what any) (session.Answer, error) {
 	if err != nil {
 		return session.Answer{}, f.badStep(name, err)
 	}
-	tool := builtIn(name, func(_ context.Context, c *hame.Call) (hame.Output, error) {
+	tool := logOnlyTool(name, func(_ context.Context, c *hame.Call) (hame.Output, error) {
 		if lastAnswer(c.Questions) == nil {
 			return hame.Output{}, &hame.Wait{Questions: []session.Question{{Reason: "the workflow asks for approval"}}}
 		}
 		return hame.Output{Text: "approved"}, nil
 	})
-	if err := f.enter(name); err != nil {
+	leave, err := f.enter(name)
+	if err != nil {
 		return session.Answer{}, err
 	}
-	defer f.stepping.Unlock()
+	defer leave()
 	ended, err := f.take(step{kind: "approval", tool: tool, args: args})
 	answer := lastAnswer(ended.Questions)
 	switch {
@@ -157,24 +159,25 @@ func Map[In, Out any](f *Flow, name string, items []In, branch func(f *Flow, ite
 	if err != nil {
 		return nil, f.badStep(name, err)
 	}
-	tool := builtIn(name, func(context.Context, *hame.Call) (hame.Output, error) {
+	tool := logOnlyTool(name, func(context.Context, *hame.Call) (hame.Output, error) {
 		return hame.Output{Text: fmt.Sprintf("branches: %d", len(items))}, nil
 	})
-	if err := f.enter(name); err != nil {
+	leave, err := f.enter(name)
+	if err != nil {
 		return nil, err
 	}
-	defer f.stepping.Unlock()
+	defer leave()
 	if _, err := f.take(step{kind: "map", tool: tool, args: args}); err != nil {
 		return nil, err
 	}
 	results := make([]Out, len(items))
-	errs := make([]error, len(items))
-	stops := make([]error, len(items))
+	errs := make([]error, len(items))  // what each branch returned
+	stops := make([]error, len(items)) // why it could take no more steps, such as a pause
 	var running errgroup.Group
 	running.SetLimit(maxBranches)
 	for i, item := range items {
 		running.Go(func() error {
-			own := &Flow{execution: f.execution, parent: f, origin: f.steps, prefix: fmt.Sprintf("%s.%d.", f.id(f.steps), i+1)}
+			own := f.branch(i + 1)
 			errs[i] = own.runToEnd(func(own *Flow) (err error) {
 				results[i], err = branch(own, item)
 				return err
@@ -191,25 +194,31 @@ func Map[In, Out any](f *Flow, name string, items []In, branch func(f *Flow, ite
 	return results, errors.Join(errs...)
 }
 
-// builtIn returns the tool of a step that touches nothing but the log.
-func builtIn(name string, run hame.ToolFunc) hame.Tool {
+// branch returns the nth branch of the Map that is the flow's latest step.
+func (f *Flow) branch(n int) *Flow {
+	return &Flow{execution: f.execution, parent: f, origin: f.steps, prefix: fmt.Sprintf("%s.%d.", f.id(f.steps), n)}
+}
+
+// logOnlyTool returns the tool of a step that touches nothing but the log.
+func logOnlyTool(name string, run hame.ToolFunc) hame.Tool {
 	access := func(*hame.Call) ([]session.Access, error) {
 		return []session.Access{{Kind: session.Internal, Target: name}}, nil
 	}
 	return hame.Tool{Name: name, Run: run, ReadOnly: true, Access: access}
 }
 
-// typed takes a step, and decodes its result from the log: on the first run
+// typedStep takes a step, and decodes its result from the log: on the first run
 // too, so that code cannot come to depend on more than a restart would give it.
-func typed[Out any](f *Flow, kind string, tool hame.Tool, args json.RawMessage) (out Out, _ error) {
+func typedStep[Out any](f *Flow, kind string, tool hame.Tool, args json.RawMessage) (out Out, _ error) {
 	shape, err := shapeOf[Out]()
 	if err != nil {
 		return out, f.badStep(tool.Name, err)
 	}
-	if err := f.enter(tool.Name); err != nil {
+	leave, err := f.enter(tool.Name)
+	if err != nil {
 		return out, err
 	}
-	defer f.stepping.Unlock()
+	defer leave()
 	ended, err := f.take(step{kind: kind, tool: tool, args: args, shape: shape})
 	if err != nil {
 		return out, err

@@ -171,3 +171,20 @@ func TestAResultThatJSONWouldLoseIsRefusedBeforeItsStepRuns(t *testing.T) {
 	_, _, err := w.Run(t.Context(), &session.Memory{}, "", 3)
 	equal(t, "[true false]", err != nil, ran)
 }
+
+func TestAFailureThatLaterStepsHandledIsNotTriedAgain(t *testing.T) {
+	ship := &counter{fail: errors.New("no stock")}
+	refund := &counter{}
+	w := &numbers{Name: "w", Func: func(f *workflow.Flow, n int) (int, error) {
+		shipped, err := workflow.Do(f, "ship", ship.double, n)
+		if err != nil {
+			workflow.Once(f, "refund", refund.double, n)
+		}
+		return shipped, err
+	}}
+	store := &session.Memory{}
+	w.Run(t.Context(), store, "a", 3)
+	ship.fail = nil
+	_, _, err := w.Resume(t.Context(), store, "a")
+	equal(t, "[1 1 false]", ship.calls, refund.calls, errors.Is(err, workflow.ErrChanged))
+}

@@ -10,7 +10,7 @@ import (
 )
 
 // LocalDefault names an open model of about 4B parameters that needs no
-// account. If the hub refuses it, another is taken, with a notice.
+// account. If the model hub refuses the download, another is taken, with a notice.
 const LocalDefault = "local/" + llamacpp.Default
 
 type localModel struct {
@@ -23,22 +23,23 @@ type localModel struct {
 func (m localModel) Close() error { return m.server.Close() }
 
 func openLocal(ctx context.Context, id string, cfg Config) (llm.Model, error) {
-	asked, err := cfg.override(llm.Info{Provider: "local", ID: id})
+	configured, err := cfg.override(llm.Info{Provider: "local", ID: id})
 	if err != nil {
 		return nil, err
 	}
 	running, err := llamacpp.Start(ctx, id, llamacpp.Options{
-		Getenv: cfg.env, CacheDir: cfg.CacheDir, Window: asked.Window, Progress: cfg.Progress, Notice: cfg.notice,
+		Getenv: cfg.env, CacheDir: cfg.CacheDir, Window: configured.Window, Progress: cfg.Progress, Notice: cfg.notice,
 	})
 	if err != nil {
 		return nil, err
 	}
-	at := llm.Endpoint{BaseURL: running.URL + "/v1", Key: running.Key}
+	endpoint := llm.Endpoint{BaseURL: running.URL + "/v1", Key: running.Key}
 	info := llm.Info{Provider: "local", ID: id, Dialect: "llamacpp", Price: &llm.Price{}}
-	info = discover(ctx, info, at, cfg)
+	info = discover(ctx, info, endpoint, cfg)
 	info.Window = cmp.Or(info.Window, running.Window)
+	// The user's settings win over what the server says, but cannot enlarge its window.
 	cfg.Window = min(cfg.Window, info.Window)
-	info, _ = cfg.override(info) // The same settings passed above.
-	model := openaichat.New(info, at)
+	info, _ = cfg.override(info) // They were found valid above.
+	model := openaichat.New(info, endpoint)
 	return localModel{model, model.(llm.Encoder), running}, nil
 }

@@ -29,6 +29,11 @@ func Middleware(vault func() *Vault) hame.Middleware {
 			}
 			return nil
 		},
+		OnEnd: func(_ context.Context, _ *hame.Run, end *session.Ended) {
+			if end.Status == session.Failed { // A model's error may quote its key.
+				end.Reason = vault().Mask(end.Reason)
+			}
+		},
 		WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
 			v := vault()
 			if err := v.before(c); err != nil {

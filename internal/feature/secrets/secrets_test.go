@@ -42,8 +42,8 @@ func TestAFilesValueIsKnownAnywhereHoweverTheFileWasSaved(t *testing.T) {
 		dir := t.TempDir()
 		os.MkdirAll(dir+"/apps/api", 0o755)
 		os.WriteFile(dir+"/apps/api/.env.local", []byte(content), 0o600)
-		got := New("", dir).Mask("got " + value + " and " + base64.StdEncoding.EncodeToString([]byte(value)))
-		if len(StandIns(got)) != 2 {
+		got := New("", dir).Mask("got " + value + " and " + base64.StdEncoding.EncodeToString([]byte(value)) + " hun\x1b[31mter\x1b[m2-9911x")
+		if len(StandIns(got)) != 3 {
 			t.Errorf("with %q: %s", content, got)
 		}
 	}

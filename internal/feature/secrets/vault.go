@@ -18,6 +18,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/hame/hame/internal/text/credential"
 )
 
@@ -102,7 +104,7 @@ func (v *Vault) Add(name, source string, values ...string) *Vault {
 	return v
 }
 
-// add also knows a value as it looks in JSON, in an address and in Base64.
+// add also knows a value as it looks in JSON, in an address, in Base64, and as a tool shows UTF-16.
 func (v *Vault) add(name, source, value string) {
 	if _, ok := v.known[value]; ok || len(value) < minLength || len(v.known) >= maxKnown {
 		return
@@ -111,7 +113,7 @@ func (v *Vault) add(name, source, value string) {
 	quoted, _ := json.Marshal(value)
 	// Base64's last characters depend on what follows the value.
 	encoded := base64.StdEncoding.EncodeToString([]byte(value[:len(value)/3*3]))
-	for _, form := range []string{string(quoted[1 : len(quoted)-1]), url.QueryEscape(value), encoded} {
+	for _, form := range []string{string(quoted[1 : len(quoted)-1]), url.QueryEscape(value), encoded, strings.Join(strings.Split(value, ""), "\u2400")} {
 		if _, ok := v.known[form]; !ok {
 			v.known[form] = Secret{Name: name}
 		}
@@ -164,6 +166,12 @@ func occurrences(text, value string) (found []credential.Match) {
 func (v *Vault) Mask(text string) string { return v.replace(text, v.isRevealed) }
 
 func (v *Vault) replace(text string, spare func(standIn string) bool) string {
+	// Colour can split a value, as grep's does. Text with a secret in it then goes without.
+	if strings.Contains(text, "\x1b[") {
+		if plain := ansi.Strip(text); !strings.Contains(plain, "\x1b[") && v.matches(plain) != nil {
+			text = plain
+		}
+	}
 	var masked strings.Builder
 	done := 0
 	for _, m := range v.matches(text) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/session"
@@ -24,6 +26,7 @@ const (
 	notKept        = "hame could not keep a copy"
 	madeByTool     = "a tool can make it again, so it was left out"
 	maybeOnlyCopy  = "it may be the only copy of a file that was left out"
+	mayHoldWork    = "it may hold the only copy of work that could not be put back"
 	holdsOthers    = "it holds files that stay"
 	folderReplaced = "something else has taken its folder's place"
 	builtOn        = "you have committed or switched branches since"
@@ -180,7 +183,7 @@ func (r *changeReader) fromScan(ctx context.Context, pair scan) (changes []chang
 			c.After = store.State(ctx, f.After)
 		}
 		switch {
-		case f.Before.Kind == snapshot.File && f.After.Kind == snapshot.Ignored:
+		case f.Before.Kind == snapshot.File && (f.After.Kind == snapshot.Ignored || f.After.Kind == snapshot.Unreadable && unix.Access(c.Path, unix.R_OK) == unix.EACCES):
 			c.Unsealed = true // What it became is not known, and is saved before it is replaced.
 			c.until = time.Now()
 		case f.Before.LeftOut() || f.After.LeftOut():

@@ -79,6 +79,9 @@ func (g *gitMerger) revert(c change) bool {
 		return false
 	}
 	e := g.reversal.at(c.Path)
+	if strings.Contains(p.dir, "/.git/worktrees/") && c.Path != p.dir && g.reversal.at(p.dir).want.Kind == 0 && c.Before.Kind != 0 {
+		return true // The worktree has been removed since, as a subagent's is.
+	}
 	if p.name == "" {
 		g.created[c.Path] = c.Before.Kind == 0
 	}
@@ -91,6 +94,7 @@ func (g *gitMerger) revert(c change) bool {
 		}
 	case strings.HasPrefix(p.name, "refs/") && e.want.Kind == 0 && c.After.Kind == journal.File:
 		return g.revertPackedSince(p, c)
+	case g.reversal.kept[c.Path] == mayHoldWork:
 	case c.Unsealed || e.want.Same(c.After) || e.want.Same(c.Before) || c.Before.Kind == journal.Folder || c.After.Kind == journal.Folder:
 		return false
 	case p.isIndex():
@@ -165,9 +169,9 @@ func (g *gitMerger) setRef(p gitPath, value string) {
 	}
 }
 
-// held returns the paths of a span that must stay, so that HEAD, the index and the
-// files agree. That is so if the span moved HEAD, and the user has gone on from there.
-func (g *gitMerger) held(changes []change) map[string]bool {
+// held returns the paths of a span that must stay, and why. If the span moved HEAD, and
+// the user has gone on from there, HEAD, the index and the files must still agree.
+func (g *gitMerger) held(changes []change) map[string]string {
 	byPath := map[string]change{}
 	dirs := map[string]bool{}
 	for _, c := range changes {
@@ -176,7 +180,8 @@ func (g *gitMerger) held(changes []change) map[string]bool {
 			dirs[p.dir] = true
 		}
 	}
-	held := map[string]bool{}
+	held := map[string]string{}
+	g.holdStash(changes, held)
 	for dir := range dirs {
 		pointers := g.pointers(dir)
 		moved := slices.ContainsFunc(pointers[:3], func(path string) bool { return g.moves(byPath[path]) })
@@ -185,13 +190,36 @@ func (g *gitMerger) held(changes []change) map[string]bool {
 			continue
 		}
 		for _, path := range append(pointers, dir+"/index") {
-			held[path] = true
+			held[path] = builtOn
+		}
+		// The agent's commit may have taken in work that has since left the working tree.
+		for _, c := range changes {
+			if p := gitPathOf(c.Path); moved && c.After.Kind == journal.File && strings.HasPrefix(strings.TrimPrefix(p.name, "logs/"), "refs/heads/") && within(dir, p.dir) {
+				held[c.Path] = builtOn
+			}
 		}
 		if index, ok := byPath[dir+"/index"]; ok && moved {
 			g.holdCheckedOut(dir, index, byPath, held)
 		}
 	}
 	return held
+}
+
+// holdStash keeps a stash of the span's if a file that went into it cannot be put back.
+func (g *gitMerger) holdStash(changes []change, held map[string]string) {
+	stranded := func(c change) bool {
+		if c.Unsealed || c.Before.Kind != journal.File || gitPathOf(c.Path).dir != "" {
+			return false
+		}
+		now := g.reversal.at(c.Path).want
+		return g.reversal.kept[c.Path] != "" || !now.SameContent(c.After) && !now.SameContent(c.Before)
+	}
+	for _, c := range changes {
+		if p := gitPathOf(c.Path); p.name == "logs/refs/stash" && c.After.Size > c.Before.Size && slices.ContainsFunc(changes, stranded) {
+			held[c.Path] = mayHoldWork
+			held[p.dir+"/refs/stash"] = mayHoldWork
+		}
+	}
 }
 
 // pointers returns HEAD, its log, the branch that it names, and that branch's log.
@@ -226,7 +254,7 @@ func (g *gitMerger) movedSince(c change) bool {
 
 // holdCheckedOut holds the files that changed with the index. A file whose old
 // content git does not have is not held, since it would be lost.
-func (g *gitMerger) holdCheckedOut(dir string, index change, byPath map[string]change, held map[string]bool) {
+func (g *gitMerger) holdCheckedOut(dir string, index change, byPath map[string]change, held map[string]string) {
 	before, beforeErr := g.indexes.entries(dir, index.Before)
 	after, afterErr := g.indexes.entries(dir, index.After)
 	if beforeErr != nil || afterErr != nil {
@@ -236,7 +264,7 @@ func (g *gitMerger) holdCheckedOut(dir string, index change, byPath map[string]c
 	for path, c := range byPath {
 		name, inside := strings.CutPrefix(path, tree+"/")
 		if inside && before[name] != after[name] && (c.Before.Kind == 0 || isBlob(c.Before, before[name])) {
-			held[path] = true
+			held[path] = builtOn
 		}
 	}
 }
@@ -255,7 +283,7 @@ func workTree(dir string) string {
 func (g *gitMerger) finish() {
 	r := g.reversal
 	for dir, merged := range g.mergedStash {
-		if merged {
+		if merged && r.kept[dir+"/refs/stash"] != mayHoldWork {
 			delete(r.kept, dir+"/refs/stash")
 			g.setRef(gitPath{dir, "refs/stash"}, logTip(g.text(dir+"/logs/refs/stash")))
 		}

@@ -64,3 +64,21 @@ func TestLookingAtGitChangesNothing(t *testing.T) {
 		contains(t, r.rewind(Target{}), "No file needs to change")
 	})
 }
+
+func TestWorkThatCannotGoBackStaysWhereTheAgentPutIt(t *testing.T) {
+	for name, c := range map[string]struct{ agent, user, find string }{
+		"a branch": {"git checkout -qb fix; git commit -qam x", "git checkout -q main", "git show fix:b"},
+		"a stash":  {"git stash -q", "echo more >>b", "git show stash:b"},
+		"a file":   {"mv b b.bak; touch b", "echo more >>b", "cat b.bak"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, r *rig) {
+				r.user(repository)
+				r.run(bash(c.agent))
+				r.user(c.user)
+				equal(t, len(r.rewind(Target{}).Kept) > 1, true)
+				equal(t, r.user(c.find), "work\n")
+			})
+		})
+	}
+}

@@ -157,6 +157,7 @@ func (m *Manager) take(ctx context.Context, of snapshot.Scope, dir string) (snap
 		data, _ := filepath.Abs(m.data)
 		data, _ = nofollow.Resolve("", data)
 		s.scanner = snapshot.NewScanner(s.store, dir, data, data+"/snapshots", data+"/sessions")
+		s.scanner.MaxBytes = min(s.scanner.MaxBytes, m.maxBytes/2)
 	}
 	tree, err := s.scanner.Take(ctx)
 	if err != nil {

@@ -15,6 +15,8 @@ import (
 type edit struct {
 	path      string
 	now, want journal.State
+	// original is its state before the earliest change.
+	original journal.State
 	// unread says that now could not be looked at, and is as the agent left it.
 	unread bool
 	// from is the path whose file is moved here, if the content is nowhere else.
@@ -70,8 +72,11 @@ func (r *reversal) revertSpan(changes []change) {
 		if c.Rebuildable != "" {
 			r.rebuildables[c.Rebuildable] = true
 		}
-		if held[c.Path] {
-			r.kept[c.Path] = builtOn
+		if gitPathOf(c.Path).dir == "" {
+			r.at(c.Path).original = c.Before
+		}
+		if why := held[c.Path]; why != "" {
+			r.kept[c.Path] = why
 		} else if !r.git.revert(c) {
 			r.revert(c)
 		}
@@ -141,6 +146,7 @@ func (r *reversal) finish() (edits []*edit) {
 	for before := -1; before != len(edits); {
 		before = len(edits)
 		r.findContent(edits)
+		r.keepOnlyCopies(edits)
 		r.keepFolders(edits)
 		r.keepUnitsWhole(edits)
 		edits = slices.DeleteFunc(edits, func(e *edit) bool { return !e.changes() })
@@ -190,6 +196,21 @@ func (r *reversal) findContent(edits []*edit) {
 			r.leave(e, maybeOnlyCopy)
 		case e.now.Size > r.maxFile:
 			r.leave(e, "too large to keep a copy of, so this could not be undone")
+		}
+	}
+}
+
+// keepOnlyCopies leaves a file that the agent moved or copied from a place to which it cannot go back.
+func (r *reversal) keepOnlyCopies(edits []*edit) {
+	stranded := map[int64][]journal.State{} // By size.
+	for path := range r.kept {
+		if e := r.at(path); e.original.Kind == journal.File && e.original.Size > 0 && !e.want.SameContent(e.original) {
+			stranded[e.original.Size] = append(stranded[e.original.Size], e.original)
+		}
+	}
+	for _, e := range edits {
+		if e.want.Kind == 0 && !e.movesAway && slices.ContainsFunc(stranded[e.now.Size], e.now.SameContent) {
+			r.leave(e, mayHoldWork)
 		}
 	}
 }

@@ -284,7 +284,7 @@ func diffApplies(t *testing.T, r *rig) {
 	r.user("echo 1 >a; echo 1 >gone; echo 1 >x")
 	r.run(bash("echo 2 >a; rm gone; chmod +x x; touch empty tmp"))
 	r.user("echo user >mine")
-	r.run(bash("echo 3 >a; rm tmp; printf new >'b c'"))
+	r.run(bash("echo 3 >a; rm tmp; printf new | tee $'odd\\e\\xff' >'b c'"))
 	patch := ""
 	r.with(func(k *Manager, _ *session.Log) {
 		diffs, err := k.Diff(t.Context(), &r.store, "s")

@@ -36,10 +36,18 @@ func Diff(path string, old, new []byte) string {
 // DiffName gives a path as a diff's header has it, quoted if it is odd.
 func DiffName(side, path string) string {
 	name := side + strings.TrimPrefix(path, "/")
-	if quoted := strconv.Quote(name); len(quoted) != len(name)+2 {
-		return quoted
+	if len(strconv.Quote(name)) == len(name)+2 {
+		return name
 	}
-	return name
+	var quoted strings.Builder
+	for _, c := range []byte(name) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			fmt.Fprintf(&quoted, `\%03o`, c) // Git reads no other escape of Go's.
+		} else {
+			quoted.WriteByte(c)
+		}
+	}
+	return `"` + quoted.String() + `"`
 }
 
 func readable(data []byte) string {

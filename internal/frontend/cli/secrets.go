@@ -76,6 +76,9 @@ func (a *app) revealCommand(verb, short string, on bool) *cobra.Command {
 				return err
 			}
 			chosen.Revealed = on
+			if !on {
+				a.say("Sessions that have seen it still hold it, and send it when they go on. Rewind or remove those, or change the secret.")
+			}
 			return a.printSecrets([]secrets.Secret{chosen}, place.Workspace)
 		},
 	})

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// patience is how long a first request waits for a large tree.
-	patience  = time.Second
+	// timeout is how long a first request waits for a large tree.
+	timeout   = time.Second
 	maxListed = 12
 )
 
@@ -72,22 +72,24 @@ func status(ctx context.Context, tree string, r gitfiles.Repository) (lines []st
 		return nil, false // Nothing was ever added, so there is nothing to compare with.
 	}
 	program, err := exec.LookPath("git")
-	if err != nil || strings.HasPrefix(gitfiles.Resolve(program, "/"), tree+"/") || mayRunPrograms(r) {
+	agentCanReplace := strings.HasPrefix(gitfiles.Resolve(program, "/"), tree+"/")
+	if err != nil || agentCanReplace || mayRunPrograms(r) {
 		return nil, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "--git-dir="+r.Own, "--work-tree="+tree, "--no-optional-locks",
 		"-c", "core.fsmonitor=false", "-c", "core.quotePath=false",
 		"status", "--porcelain", "--branch", "--ignore-submodules")
 	cmd.Dir = tree
 	cmd.Env = append(os.Environ(), "GIT_ALLOW_PROTOCOL=none") // A partial clone would fetch what it lacks.
-	cmd.WaitDelay = patience
+	cmd.WaitDelay = timeout
 	out, err := cmd.Output()
 	return strings.Split(strings.TrimSpace(string(out)), "\n"), err == nil
 }
 
 func mayRunPrograms(r gitfiles.Repository) bool {
+	// A commondir that Find did not follow leads to settings that are not checked here.
 	if _, err := os.Lstat(r.Own + "/commondir"); err == nil && r.Own == r.Common {
 		return true
 	}
@@ -96,13 +98,16 @@ func mayRunPrograms(r gitfiles.Repository) bool {
 		if err != nil && !os.IsNotExist(err) {
 			return true
 		}
-		if slices.ContainsFunc(gitfiles.HarmfulKeys("", settings, nil), bearsOnStatus) {
+		const empty = "" // Compared with that, every setting is looked at.
+		if slices.ContainsFunc(gitfiles.HarmfulKeys(empty, settings, nil), bearsOnStatus) {
 			return true
 		}
 	}
 	return false
 }
 
+// bearsOnStatus also holds for the lines and sections that gitfiles could not read, whose keys
+// are Unusual or begin with "?".
 func bearsOnStatus(key string) bool {
 	section, _, _ := strings.Cut(key, ".")
 	return key == gitfiles.Unusual || strings.HasPrefix(key, "?") || slices.Contains([]string{"filter", "lfs", "include", "includeif"}, section)

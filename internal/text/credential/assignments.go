@@ -59,6 +59,8 @@ type value struct {
 	data, maybeCode bool
 	// word says that it follows its name after only a space, as no expression does.
 	word bool
+	// whole says that it is a variable's, and runs to the next space.
+	whole bool
 }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
@@ -116,6 +118,7 @@ func valueAfter(text, name string, at int) (v value, ok bool) {
 			v.data = true
 		}
 	}
+	v.whole = v.tight && name == strings.ToUpper(name)
 	return v.extent(text, i)
 }
 
@@ -166,7 +169,7 @@ func (v value) extent(text string, i int) (value, bool) {
 	v.maybeCode = !v.word
 	v.end = span(near, i, func(c byte) bool { return c > ' ' && !isQuote(c) && c != '<' && c != '\\' })
 	// These end a value only where another setting follows, as in a query or a connection string.
-	for j := i; j < v.end; j++ {
+	for j := i; j < v.end && !v.whole; j++ {
 		if next := span(near, j+1, isNameByte); strings.IndexByte("&;,", near[j]) >= 0 && next > j+1 && next < len(near) && (near[next] == '=' || near[next] == ' ') {
 			v.end = j
 		}
@@ -186,23 +189,5 @@ func isCode(text string, v value) bool {
 		return false
 	}
 	inList := v.end < len(text) && strings.IndexByte(",;)}<", text[v.end]) >= 0 && !v.tight
-	return inList || strings.ContainsAny(word, "._") || mayMeanSecret(strings.ToLower(word)) || listed(" uint32 uint64 int32 int64 bytes32 base64 sha256 ", strings.ToLower(word))
-}
-
-// randomSettings finds, in a file of secrets, the random values whose names tell nothing.
-func randomSettings(text string) (found []Match) {
-	offset := 0
-	for line := range strings.Lines(text) {
-		name, rest, _ := strings.Cut(line, "=")
-		value := strings.Trim(rest, "\"' \r\n")
-		name = strings.TrimSpace(strings.TrimPrefix(name, "export "))
-		words := splitWords(name)
-		open := len(words) == 0 || listed(descriptions, words[len(words)-1]) || containsAny(strings.ToLower(name), "public", "publishable")
-		if !open && len(value) >= 20 && span(value, 0, isTokenByte) == len(value) && looksRandom(value) && !isReference(value) && strings.Count(value, ".") < 2 {
-			start := offset + strings.LastIndex(line, value)
-			found = append(found, Match{start, start + len(value), name})
-		}
-		offset += len(line)
-	}
-	return found
+	return inList || strings.ContainsAny(word, "._") || isWords(word) && mayMeanSecret(strings.ToLower(word)) || listed(" uint32 uint64 int32 int64 bytes32 base64 sha256 ", strings.ToLower(word))
 }

@@ -98,6 +98,22 @@ func TestASecretFileNeedsLessEvidence(t *testing.T) {
 	}
 }
 
+func TestAValueInADotenvFileIsFoundWhole(t *testing.T) {
+	for _, line := range []string{
+		`API_SECRET="«Blue7 horse#Q1»" # mine`, "URL=postgres://u:«Kq9/z7xTw2»@db/x", "SECRET_KEY=«django-k9(2x$q!7m@w)v^3z&p=8r#t»", "MAIL_PASSWORD=«qzvt hwkx plmr bnsd»",
+		"SIGNING_KEY=\"«Line1aB9xk2Lq»\r\n«Line2zZ81mmQp»\"", "DB_PASSWORD=«ab1<Kq9>z(7x»", "DB_PASSWORD=«MyExample#2024x»", "PAY_SK=«a81Kd02LqpZm77xYt»",
+		"API_SECRET=«Xk92Lq7vBm3Z»", "db:5432:shop:app:«pgpa55word»", "password: «Yam1pw77xKq»", "PASSWORD=postgres # the default", "TOKEN=\nPORT=80",
+	} {
+		text := strings.NewReplacer("«", "", "»", "").Replace(line)
+		for _, m := range slices.Backward(FindInFile(text)) {
+			text = text[:m.Start] + "«" + text[m.Start:m.End] + "»" + text[m.End:]
+		}
+		if text != line {
+			t.Errorf("got %q, want %q", text, line)
+		}
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for _, example := range corpus(f, "credentials.txt", 0) {
 		f.Add(example)

@@ -20,11 +20,11 @@ func Find(text string) []Match { return Tidy(find(text, false)) }
 
 // FindInFile is Find for a file that is meant for secrets, where less evidence will do.
 func FindInFile(text string) []Match {
-	if bare := strings.TrimSpace(text); span(bare, 0, isTokenByte) == len(bare) && looksRandom(bare) {
+	if bare := strings.TrimSpace(text); span(bare, 0, isTokenByte) == len(bare) && !strings.Contains(strings.TrimRight(bare, "="), "=") && looksRandom(bare) {
 		start := strings.Index(text, bare)
 		return []Match{{start, start + len(bare), "key"}}
 	}
-	return Tidy(slices.Concat(find(text, true), randomSettings(text)))
+	return Tidy(slices.Concat(settings(text), find(text, true)))
 }
 
 func find(text string, secretFile bool) []Match {

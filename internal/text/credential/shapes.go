@@ -80,6 +80,9 @@ func logins(text string) (found []Match) {
 			start := at + len(mark)
 			start += len(quoteAt(text, start))
 			login := text[start:span(text, start, inLogin)]
+			if mark == "://" && !strings.HasSuffix(text[:at], "http") && !strings.HasSuffix(text[:at], "https") { // A database's password may hold a slash.
+				login = text[start:span(text, start, func(c byte) bool { return c == '/' || inLogin(c) })]
+			}
 			if mark == "://" {
 				login = login[:max(strings.LastIndexByte(login, '@'), 0)]
 			}
@@ -87,7 +90,8 @@ func logins(text string) (found []Match) {
 			if mark == "://" && looksRandom(user) {
 				found = append(found, Match{start, start + len(user), "login"})
 			}
-			if isSecret(password, secret, true) {
+			port, _, hasPath := strings.Cut(secret, "/")
+			if isPort := hasPath && span(port, 0, isDigit) == len(port); !isPort && !strings.Contains(user, "/") && isSecret(password, secret, true) {
 				found = append(found, Match{start + len(user) + 1, start + len(login), "password in a login"})
 			}
 		}

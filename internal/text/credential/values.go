@@ -48,7 +48,7 @@ func isReference(value string) bool {
 	variable := value[0] == '$' && span(value, 1, IsWordByte) == len(value) && !looksRandom(value)
 	path := strings.Count(value, "/") > 0 && strings.IndexByte("/.~", value[0]) >= 0 && !looksRandom(value) || strings.Contains(value, `:\`)
 	enclosed := slices.Contains([]string{"<>", "{}", "[]", "%%", "()"}, value[:1]+value[len(value)-1:])
-	return variable || path || enclosed || containsAny(value, "${", "$(", "{{", "#{", "%s", "%(", "://", "<%") || strings.HasPrefix(value, "arn:")
+	return variable || path || enclosed || value[0] == '{' || containsAny(value, "${", "$(", "{{", "#{", "%s", "%(", "://", "<%") || strings.HasPrefix(value, "arn:")
 }
 
 // isHash is true for a password that has been hashed or encrypted.

@@ -30,7 +30,9 @@ func (c *scan) capture(dir *os.File, f *folder) {
 			if err == unix.ENOENT {
 				n.Entry = Entry{}
 			} else if err != nil {
-				n.Entry = Entry{Kind: Unreadable}
+				var stat unix.Stat_t
+				unix.Fstatat(fd, n.name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+				n.Entry = c.leftOut(Unreadable, &stat)
 			}
 		}
 	}

@@ -40,6 +40,9 @@ var ErrHuge = errors.New("the folder is too large")
 // Scanner takes snapshots of a workspace. It remembers each file's stat, and reads
 // only the files whose stat has changed. It is for one goroutine at a time.
 type Scanner struct {
+	// MaxBytes bounds the files of one snapshot together.
+	MaxBytes int64
+
 	store     *Store
 	workspace string
 	skip      []string
@@ -77,7 +80,7 @@ type stamp uint64
 
 // NewScanner prepares to take snapshots. It never looks at the paths in skip.
 func NewScanner(store *Store, workspace string, skip ...string) *Scanner {
-	s := &Scanner{store: store, workspace: workspace, whole: store.scope.Whole, maxEntries: MaxEntries, tick: fineTick}
+	s := &Scanner{MaxBytes: MaxTreeBytes, store: store, workspace: workspace, whole: store.scope.Whole, maxEntries: MaxEntries, tick: fineTick}
 	for _, path := range skip {
 		if inside, ok := strings.CutPrefix(path, workspace+"/"); ok {
 			s.skip = append(s.skip, inside)
@@ -198,8 +201,8 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 			f.dirty = true
 		}
 	}
-	if c.bytes.Add(size) > MaxTreeBytes {
-		c.stop(fmt.Errorf("%w: it holds over %d GB", ErrHuge, MaxTreeBytes>>30))
+	if c.bytes.Add(size) > c.MaxBytes {
+		c.stop(fmt.Errorf("%w: it holds over %d MB", ErrHuge, c.MaxBytes>>20))
 	}
 	c.descend(fd, f, false, func(sub *os.File, n *node) { c.survey(sub, n.sub, prefix+n.name+"/", f.rules) })
 	for i := range f.nodes {
@@ -218,11 +221,19 @@ func (c *scan) entryOf(stat *unix.Stat_t) Entry {
 	case kind != unix.S_IFREG:
 		return Entry{Kind: Unreadable}
 	case stat.Size > MaxFileBytes || stat.Size > MaxSourceBytes && !c.whole:
-		return Entry{Kind: TooLarge}
+		return c.leftOut(TooLarge, stat)
 	case stat.Size > largeAbove && c.whole:
 		return Entry{Kind: Large, Perm: perm}
 	}
 	return Entry{Kind: File, Perm: perm}
+}
+
+// leftOut gives a file with no content an id all the same, so that a change to it shows.
+func (c *scan) leftOut(kind Kind, stat *unix.Stat_t) Entry {
+	if !c.whole {
+		return Entry{Kind: kind}
+	}
+	return Entry{Kind: kind, ID: idOf(fmt.Append(nil, stat.Size, stat.Mtim))}
 }
 
 // list reads a folder's names again if they or its rules may have changed.
