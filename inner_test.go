@@ -137,7 +137,7 @@ func TestFirstReleaseLogsGoOnWithoutRepeatingAnInnerCall(t *testing.T) {
 }
 
 func TestAToolThatCannotPauseLeavesNoQuestionBehind(t *testing.T) {
-	f := setUp(t, relays("one", "two"), llmtest.Say("ok"))
+	f := setUp(t, llmtest.Calls(call("one", "relay", "ask"), call("two", "relay", "ask")), llmtest.Say("ok"))
 	tool := relay()
 	tool.Repeatable = false
 	f.agent.Tools = append(f.agent.Tools, tool)

@@ -15,7 +15,9 @@ const (
 	askOutside = "ask to run this one command outside the sandbox"
 	// onlyInTrouble is a topic of which a command that works need not hear.
 	onlyInTrouble = "housekeeping"
-	noLookUps     = "a name look-up failed, since the only network is the proxy in HTTPS_PROXY; point the program there, or " + askOutside
+	// lookUps is another: many servers look their own name up, and do without.
+	lookUps   = "look-ups"
+	noLookUps = "a name look-up failed, since the only network is the proxy in HTTPS_PROXY; point the program there, or " + askOutside
 )
 
 // block is something that the sandbox refused.
@@ -62,7 +64,7 @@ func (b *blocks) take(mark *int, trouble bool) (texts []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.topics == nil {
-		b.topics = map[string]bool{onlyInTrouble: true}
+		b.topics = map[string]bool{onlyInTrouble: true, lookUps: true}
 	}
 	var topics []string
 	for _, k := range b.latest {
@@ -112,7 +114,7 @@ func hiddenNote(path string) string {
 func (s *Sandbox) blockedConnection(address netip.AddrPort) {
 	const dnsPort = 53
 	if address.Port() == dnsPort {
-		s.blocks.addOn("look-ups", noLookUps)
+		s.blocks.addOn(lookUps, noLookUps)
 		return
 	}
 	s.blocks.add(fmt.Sprintf("the connection to %s was blocked, since the only network is the proxy in HTTPS_PROXY; point the program there, or %s", address, askOutside))

@@ -19,6 +19,7 @@ const (
 	maxWords = 256
 
 	fileErrors   = "read-only file system|permission denied|operation not permitted|resource busy|erofs|eacces|only add regular files|unsupported file type"
+	vagueErrors  = "unable to open|unable to create|readonly database|cannot open|cannot create|could not open|could not create|failed to open|failed to create"
 	missingFiles = "no such file|not found|enoent|does not exist|cannot find|filenotfound"
 	lookUpErrors = "could not resolve host|name resolution|eai_again|unknownhostexception|no such host|name or service not known"
 )
@@ -65,7 +66,7 @@ func (p *process) Explain(exit host.Exit, output string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	lower := strings.ToLower(output)
-	trouble := exit.Code != 0 || containsAny(lower, fileErrors+"|"+lookUpErrors)
+	trouble := exit.Code != 0 || containsAny(lower, fileErrors+"|"+lookUpErrors+"|"+vagueErrors)
 	notes := p.sandbox.blocks.take(&p.since, trouble)
 	concluded := slices.Concat(p.fileErrors(output, notes), p.hiddenPaths(), p.hostTemp(output), p.variables(output))
 	if len(notes) == 0 {

@@ -58,7 +58,14 @@ func (s *Sandbox) newGuard() *guard.Guard {
 		Granted:  s.network.granted,
 		Ask:      s.askChange,
 		Note:     s.blocks.add,
+		Notice:   s.notice,
 	})
+}
+
+func (s *Sandbox) notice(text string) {
+	if s.config.Notice != nil {
+		s.config.Notice(text)
+	}
 }
 
 // beginGuard prepares the guard for a command, and returns what must follow its end.

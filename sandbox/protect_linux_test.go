@@ -240,3 +240,34 @@ func TestAHarmfulSettingNeedsConsentBeforeItIsMade(t *testing.T) {
 		}
 	})
 }
+
+func TestAMergeAcrossARenameOfTheUsersStays(t *testing.T) {
+	for _, command := range []string{"git merge -q --no-edit team", "git checkout -q team; git rebase -q main"} {
+		w := newWorld(t)
+		w.onHost(`seq 9 >AGENTS.md; git add .; git commit -qm base; git checkout -qb team; sed -i 1s/1/team/ AGENTS.md; git commit -qam team
+git checkout -q main; git mv AGENTS.md CLAUDE.md; sed -i 9s/9/main/ CLAUDE.md; git commit -qam renamed`)
+		w.open(Config{}).works(command)
+		w.works(`test -z "$(git status --short)"; cat CLAUDE.md`, "team", "main")
+	}
+}
+
+func TestARenameOfTheAgentsMakesNoFileTrusted(t *testing.T) {
+	w := newWorld(t)
+	w.onHost("seq 9 >notes; git add .; git commit -qm notes")
+	w.open(Config{}).works("mkdir pkg; git mv notes pkg/AGENTS.md; git commit -qm moved", "was undone")
+	w.works("git checkout -- pkg/AGENTS.md", "was undone")
+}
+
+func TestAnEditUnderAnUnprotectedOldNameNeedsConsent(t *testing.T) {
+	w := newWorld(t)
+	w.onHost("seq 9 >notes; git add .; git commit -qm notes; git branch old; git mv notes AGENTS.md; git commit -qm renamed")
+	w.open(Config{}).works("git checkout -q old; echo planted >>notes; git commit -qam edit; git checkout -q main")
+	w.works("git merge -q --no-edit old", "was undone")
+}
+
+func TestUndoingAMoveBringsTheFileBack(t *testing.T) {
+	w := newWorld(t)
+	w.onHost("echo mine >notes.md; mkdir skills pkg; echo skill >skills/SKILL.md; touch -d yesterday notes.md skills/SKILL.md")
+	w.open(Config{}).works("mv notes.md CLAUDE.md; mv skills pkg/.claude", "is back at")
+	w.works("test ! -e CLAUDE.md; cat notes.md skills/SKILL.md", "mine\nskill")
+}

@@ -73,7 +73,8 @@ type Config struct {
 	// is nil or fails, the change is undone.
 	AskChange func(ctx context.Context, c Change) (bool, error)
 
-	// Notice hears once, when the sandbox starts, if it is a weaker one or none.
+	// Notice hears if the sandbox is a weaker one or none, and of each change to
+	// protected files that is put back.
 	Notice func(text string)
 	// Executable is a program that calls Main, if this one does not.
 	Executable string
@@ -248,8 +249,8 @@ func (s *Sandbox) launch() error {
 		s.status.Failures = append(s.status.Failures, fmt.Sprintf("%s: %v", level, err))
 	}
 	s.status.Cure = cure(s.status)
-	if len(s.status.Failures) > 0 && s.config.Notice != nil {
-		go s.config.Notice(s.status.String())
+	if len(s.status.Failures) > 0 {
+		go s.notice(s.status.String())
 	}
 	go s.scratch.sweep()
 	return s.status.err()

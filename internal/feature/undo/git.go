@@ -249,7 +249,9 @@ func (g *gitMerger) movedSince(c change) bool {
 		return false
 	}
 	now := g.reversal.at(c.Path).want
-	return now.Kind != 0 && position(c.Path, now) != position(c.Path, c.After) && position(c.Path, now) != position(c.Path, c.Before)
+	// A branch that is back where it was has been reset. A switch back leaves the agent's branch standing.
+	reset := position(c.Path, now) == position(c.Path, c.Before) && gitPathOf(c.Path).name != "HEAD"
+	return now.Kind != 0 && position(c.Path, now) != position(c.Path, c.After) && !reset
 }
 
 // holdCheckedOut holds the files that changed with the index. A file whose old

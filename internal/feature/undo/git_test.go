@@ -76,7 +76,7 @@ func TestWorkThatCannotGoBackStaysWhereTheAgentPutIt(t *testing.T) {
 				r.user(repository)
 				r.run(bash(c.agent))
 				r.user(c.user)
-				equal(t, len(r.rewind(Target{}).Kept) > 1, true)
+				equal(t, len(r.rewind(Target{}).Kept) > 0, true)
 				equal(t, r.user(c.find), "work\n")
 			})
 		})

@@ -75,9 +75,10 @@ func (r *reversal) revertSpan(changes []change) {
 		if gitPathOf(c.Path).dir == "" {
 			r.at(c.Path).original = c.Before
 		}
-		if why := held[c.Path]; why != "" {
+		switch why := held[c.Path]; {
+		case why != "" && !r.at(c.Path).want.Same(c.Before):
 			r.kept[c.Path] = why
-		} else if !r.git.revert(c) {
+		case why == "" && !r.git.revert(c):
 			r.revert(c)
 		}
 	}

@@ -103,7 +103,15 @@ func (g *Guard) introduced(o *origins, r repository, fresh, known, remote []stri
 	slices.Sort(paths)
 	past := o.past(r, trusted, slices.Compact(paths))
 	return slices.DeleteFunc(versions, func(v version) bool {
-		return slices.Contains(past[v.path], v.id) || o.isMergeOfPast(r, filepath.Join(trees[0], v.path), v.id, past[v.path])
+		path := filepath.Join(trees[0], v.path)
+		if slices.Contains(past[v.path], v.id) || o.isMergeOfPast(r, path, v.id, past[v.path]) {
+			return true
+		}
+		if len(past[v.path]) == 0 || len(trusted) == 0 {
+			return false
+		}
+		renamed := o.pastUnderOldNames(r, trusted, v.path)
+		return renamed != nil && o.isMergeOfPast(r, path, v.id, slices.Concat(past[v.path], renamed))
 	}), err
 }
 

@@ -20,6 +20,8 @@ import (
 const (
 	// settleEvery is how soon a change that a running command made is checked.
 	settleEvery = 2 * time.Second
+	// clockStep is how far a file's time may lag behind the clock.
+	clockStep = 10 * time.Millisecond
 	// pause is how long git may take between two steps of one change.
 	pause = 150 * time.Millisecond
 )
@@ -48,8 +50,8 @@ type Config struct {
 	Granted func(host string, port int) bool
 	// Ask shows a diff, and asks whether it may be made. It may be nil.
 	Ask func(ctx context.Context, paths []string, diff string) (bool, error)
-	// Note tells the model of a refusal.
-	Note func(text string)
+	// Note tells the model of a refusal, and Notice the user of a change that was put back unasked.
+	Note, Notice func(text string)
 }
 
 // Guard judges changes. It is safe for concurrent use.
@@ -58,6 +60,7 @@ type Guard struct {
 
 	mu       sync.Mutex
 	running  int
+	began    time.Time // Of the latest command.
 	journal  map[string]*entry
 	newDirs  []string
 	windows  map[string]*window // By git folder.
@@ -94,6 +97,7 @@ func (g *Guard) Begin() State {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.running++
+	g.began = time.Now().Add(-clockStep)
 	return State{Unsettled: len(g.journal) > 0, HookDirs: slices.Clone(g.hookDirs)}
 }
 

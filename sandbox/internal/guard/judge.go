@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +30,8 @@ type entry struct {
 	before state
 	// moved is the settled state of the file that came here with its folder.
 	moved state
+	// source is the unprotected file of the user's that was moved here, or "".
+	source string
 	// byGit is set while git alone has touched the file.
 	byGit bool
 	// aliased is set if the file may have another name, by which it can change unseen.
@@ -88,8 +91,18 @@ func (g *Guard) judge(action executor.Action, path, from string, byGit bool) err
 		if err := g.change(executor.Remove, from, byGit); err != nil {
 			return err
 		}
+		defer g.noteSource(path, from)
 	}
 	return g.change(action, path, byGit)
+}
+
+// noteSource remembers where a file came from, so that undoing the move does not delete it.
+// One that the command has just written is only its temporary copy.
+func (g *Guard) noteSource(path, from string) {
+	info, err := os.Lstat(from)
+	if e := g.journal[path]; e != nil && err == nil && info.ModTime().Before(g.began) && !g.classify(from).protected() {
+		e.source = from
+	}
 }
 
 // change judges what happens to one path.
@@ -210,6 +223,7 @@ func (g *Guard) moveFolder(from, to string, byGit bool) error {
 		if err := g.change(executor.Rename, target, byGit); err != nil {
 			return err
 		}
+		g.noteSource(target, source)
 		if e := g.journal[target]; e != nil && old.kind == c.kind && !c.own {
 			e.moved = moved
 		}

@@ -3,6 +3,7 @@ package guard
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // origins finds out whether agents' files came from the user. It serves one
@@ -52,7 +53,39 @@ func (o *origins) trusts(e *entry, after state) bool {
 	if o.atHead(r, common, path, ids) || containsAny(o.history(common)[path], ids) {
 		return true
 	}
-	return e.byGit && after.regular() && o.isMerge(r, e.path, path, after.Data, o.history(common)[path])
+	if !e.byGit || !after.regular() {
+		return false
+	}
+	past := o.history(common)[path]
+	if o.isMerge(r, e.path, path, after.Data, past) {
+		return true
+	}
+	shared := g.repository(common)
+	tips, _ := shared.tips()
+	renamed := o.pastUnderOldNames(shared, tips, path)
+	return renamed != nil && o.isMerge(r, e.path, path, after.Data, slices.Concat(past, renamed))
+}
+
+// pastUnderOldNames returns the versions of the protected files that the user renamed to path. A
+// merge brings changes to those across.
+func (o *origins) pastUnderOldNames(r repository, tips []string, path string) (ids []string) {
+	out, _ := r.run(tips, "log", "--stdin", "--ignore-missing", "--follow", "--diff-filter=R", "--raw", "--no-abbrev", "-z", "--format=", "--", path)
+	var names []string
+	// Each rename is ":MODE MODE ID ID STATUS", the old name and the new.
+	for rename := range slices.Chunk(strings.Split(string(out), "\x00"), 3) {
+		fields := strings.Fields(rename[0])
+		if len(rename) != 3 || len(fields) != 5 || o.rejected(r.dir, rename[2], fields[3]) {
+			continue
+		}
+		// Under a name that is not protected, commands may have committed anything.
+		if o.guard.classify(filepath.Join(workTrees(r.dir)[0], rename[1])).kind == agentFile {
+			names = append(names, rename[1])
+		}
+	}
+	for _, versions := range o.past(r, tips, names) {
+		ids = append(ids, versions...)
+	}
+	return ids
 }
 
 func (g *Guard) userHad(path string, ids []string) bool {

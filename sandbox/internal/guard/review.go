@@ -28,6 +28,8 @@ type change struct {
 	before, after state
 	// unread says why after is not known.
 	unread error
+	// source is where the file was moved from, and is now again, or "".
+	source string
 	// copy is where after is kept, or "".
 	copy string
 	// inPlace is set for a config that has a mount over it.
@@ -75,6 +77,7 @@ func (g *Guard) Review(ctx context.Context, ask bool) {
 	slices.SortFunc(held, func(a, b change) int { return cmp.Compare(a.path, b.path) })
 	if !ask || !g.consent(ctx, held) {
 		g.config.Note(undoneNote(held))
+		g.config.Notice(g.undoneNotice(held))
 		return
 	}
 	g.mu.Lock()
@@ -130,24 +133,46 @@ func (g *Guard) apply(c change) error {
 		os.RemoveAll(filepath.Dir(c.copy))
 	}
 	g.ledger.accept(c.path, c.after)
-	return c.after.write(c.path)
+	if err := c.after.write(c.path); err != nil || c.source == "" {
+		return err
+	}
+	if source, err := readState(c.source); err != nil || !source.sameContent(c.after) {
+		return err
+	}
+	return state{}.write(c.source)
+}
+
+func (g *Guard) undoneNotice(changes []change) string {
+	notice := "A command's change to " + listed(changes) + " was put back, since it had no consent; a commit may still hold it."
+	if slices.ContainsFunc(changes, func(c change) bool { return c.copy != "" }) {
+		notice += " A copy is in " + filepath.Join(g.config.StateDir, "undone") + "."
+	}
+	return notice
 }
 
 func undoneNote(changes []change) string {
-	const named = 5
+	return fmt.Sprintf("the change to %s was undone, since such a protected file configures git or an agent and the user has not agreed to it; "+
+		"the rest of the command's work stands, and so does what it staged or committed, so look at git status before you commit. If it is needed, %s",
+		listed(changes), otherWays)
+}
+
+func listed(changes []change) string {
+	const named = 30
 	var list []string
 	for _, c := range changes[:min(len(changes), named)] {
 		name := text.Line(c.path, 200)
 		if c.hooksPath != "" {
 			name = "core.hooksPath in " + name
 		}
+		if c.source != "" {
+			name += " (the file is back at " + text.Line(c.source, 200) + ")"
+		}
 		list = append(list, name)
 	}
 	if len(changes) > named {
 		list = append(list, fmt.Sprintf("%d more", len(changes)-named))
 	}
-	return fmt.Sprintf("the change to %s was undone, since such a protected file configures git or an agent and the user has not agreed to it; the rest of the command's work stands. If it is needed, %s",
-		strings.Join(list, ", "), otherWays)
+	return strings.Join(list, ", ")
 }
 
 // saveCopy keeps what is about to be undone: the user's own editor may have

@@ -61,7 +61,7 @@ func (g *Guard) settleEntries(entries []*entry, origins *origins) {
 		if err == nil && g.mayStay(e, after, origins) {
 			g.keep(e, after)
 		} else {
-			undo = append(undo, change{path: e.path, before: e.before, after: after, unread: err})
+			undo = append(undo, change{path: e.path, source: e.source, before: e.before, after: after, unread: err})
 		}
 	}
 	// New files go first, the deepest of them first, to make room for the old ones.
@@ -120,6 +120,9 @@ func (g *Guard) putBack(c change) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		g.config.Note(fmt.Sprintf("%s is protected, but a change to it could not be undone (%v); tell the user", c.path, err))
 		return
+	}
+	if c.source != "" && (exists(c.source) || !c.after.Exists || c.unread != nil || c.after.write(c.source) != nil) {
+		c.source = ""
 	}
 	g.held = slices.DeleteFunc(g.held, func(old change) bool { return old.path == c.path })
 	g.held = append(g.held, c)
