@@ -28,12 +28,15 @@ func TestDirsAndLinks(t *testing.T) {
 	for name, target := range map[string]string{"link": "a/b", "dangling": top + "/new", "loop": "loop"} {
 		must(t, os.Symlink(target, top+"/"+name))
 	}
-	t.Setenv("HOME", top)
 	h, err := host.NewLocal(top + "/link")
 	must(t, err)
 	defer h.Close()
 	if dirs := h.Dirs(); dirs.Workspace != top || dirs.Start != top+"/a/b" {
 		t.Errorf("%+v", dirs)
+	}
+	t.Setenv("HOME", top)
+	if dirs, _ := host.FindDirs(top + "/link"); dirs.Workspace != top+"/a/b" {
+		t.Errorf("a repository at home made %s the workspace", dirs.Workspace)
 	}
 	for path, want := range map[string]string{"x/y": "/a/b/x/y", "~/link/../c": "/a/c", "../../dangling": "/new", "~/none/../link": "/a/b"} {
 		if got, err := h.Resolve(path); got != top+want {

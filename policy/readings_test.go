@@ -2,7 +2,6 @@ package policy_test
 
 import (
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/hame/hame"
@@ -30,11 +29,10 @@ func TestADenyRuleHoldsAsPeopleTypeIt(t *testing.T) {
 	dir := place.Start
 	t.Setenv("HOME", dir)
 	for _, rule := range []string{
-		`Read("conf/.env")`, "Read(“conf/.env”)", `'Read(.env)'`, "Read(DIR/conf/.env)", "Read(.a, .env)", "Read(.a .env)", `Read(".a", ".env")`,
+		`Read("conf/.env")`, "Read(“conf/.env”)", `'Read(.env)'`, "Read(" + dir + "/conf/.env)", "Read(.a, .env)", "Read(.a .env)", `Read(".a", ".env")`,
 		"Read(conf/.{a,env})", "Read(\u00a0.env\u200b)", "Read\u00a0(.env)", "Edit(a), Read(.env)", "Read($HOME/conf/.env)", `Read(conf\.env)`, "Read(@conf/.env)",
 		"Read($PWD/conf/.env)", "Read(${CLAUDE_PROJECT_DIR}/conf/.env)", "Read(file_path:conf/.env)",
 	} {
-		rule = strings.Replace(rule, "DIR", dir, 1)
 		for name, want := range map[string]session.Verdict{"/conf/.env": session.Deny, "/conf/other": session.Allow} {
 			if got := verdictOn(t, dir, rule, "read", session.Access{Kind: session.Read, Target: dir + name}); got != want {
 				t.Errorf("%s on %s: %s", rule, name, got)

@@ -146,13 +146,13 @@ func TestCachesAreUsableButNotPoisoned(t *testing.T) {
 
 func TestSecretsLeaveTheEnvironment(t *testing.T) {
 	w := newWorld(t)
-	env := []string{"OPENAI_API_KEY=DECOY-one", "PGPASSWORD=DECOY-two", "odd=ghp_DECOY0123456789abcdef", "DB=postgres://me:DECOY-four@db/x"}
+	env := []string{"OPENAI_API_KEY=DECOY-key-1", "PGPASSWORD=DECOY-two", "odd=ghp_DECOY0123456789abcdef", "DB=postgres://me:DECOY-four@db/x"}
 	for _, pair := range append(env, "GIT_AUTHOR_NAME=Someone", "MY_TOKEN=wanted") {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)
 	}
 	w.open(Config{KeepEnv: []string{"MY_TOKEN"}}).works("env", "DB=postgres://db/x", "Someone", "wanted")
-	if got := strings.Join(Secrets(append(env, "A_KEY=1", "PWD=/no/such/folder")), " "); got != "DECOY-one DECOY-two ghp_DECOY0123456789abcdef DECOY-four" {
+	if got := strings.Join(Secrets(append(env, "A_KEY=1", "PWD=/no/such/folder")), " "); got != "DECOY-key-1 DECOY-two ghp_DECOY0123456789abcdef DECOY-four" {
 		t.Errorf("the secrets are %s", got)
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 const module = "github.com/hame/hame"
 
-// shell runs a script in the project, with the Go tool's own environment.
-func (u *user) shell(script string, env ...string) string {
+// withGoTool runs a script in the project, with the Go tool's own environment.
+func (u *user) withGoTool(script string, env ...string) string {
 	u.Helper()
 	root, _ := filepath.Abs("../..")
 	cmd := exec.Command("sh", "-ec", script)
@@ -38,14 +38,14 @@ func (u *user) doesTheMainJob() {
 
 func TestShippedArchive(t *testing.T) {
 	u := newUser(t, bash("echo $((6 * 7)) > made"))
-	u.shell(`(cd "$CHECKOUT/dist" && shasum -a 256 -c SHA256SUMS); mkdir bin
+	u.withGoTool(`(cd "$CHECKOUT/dist" && shasum -a 256 -c SHA256SUMS); mkdir bin
 		tar -xzf "$CHECKOUT"/dist/*-` + runtime.GOOS + "-" + runtime.GOARCH + `.tar.gz --strip-components 1 -C bin; test -s bin/completions/hame.zsh`)
 	u.doesTheMainJob()
 }
 
 func TestShippedByGoInstallFromAGitURL(t *testing.T) {
 	u := newUser(t, bash("echo $((6 * 7)) > made"))
-	u.shell(`export GIT_CONFIG_KEY_0="url.file://$CHECKOUT.insteadOf"; GOBIN="$PWD/bin" go install -trimpath `+module+`/cmd/hame@$(git -C "$CHECKOUT" rev-parse HEAD)`,
+	u.withGoTool(`export GIT_CONFIG_KEY_0="url.file://$CHECKOUT.insteadOf"; GOBIN="$PWD/bin" go install -trimpath `+module+`/cmd/hame@$(git -C "$CHECKOUT" rev-parse HEAD)`,
 		"GOPRIVATE="+module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_VALUE_0=https://"+module, "GIT_ALLOW_PROTOCOL=file")
 	u.doesTheMainJob()
 }
@@ -56,7 +56,7 @@ func TestShippedReadmeExampleBuildsAndRunsInAnotherModule(t *testing.T) {
 	_, example, _ := strings.Cut(string(readme), "```go\n")
 	example, _, _ = strings.Cut(example, "```")
 	u.write("main.go", example)
-	u.shell(`go mod init example.com/outside; go mod edit -require ` + module + `@v0.0.0 -replace ` + module + `="$CHECKOUT"; go build -mod=mod -o example .`)
+	u.withGoTool(`go mod init example.com/outside; go mod edit -require ` + module + `@v0.0.0 -replace ` + module + `="$CHECKOUT"; go build -mod=mod -o example .`)
 	u.env = []string{"ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL=" + u.api.BaseURL("anthropic")}
 	c := u.command()
 	c.Path = u.dir + "/example"

@@ -162,6 +162,8 @@ func TestAModelCannotExhaustMemoryThroughItsTools(t *testing.T) {
 		mockapi.Use("edit", `{"path":"huge","old":"a","new":"b"}`),
 		mockapi.Use("search", `{"pattern":"small","names":true}`),
 		bash("head -c 2200000000 /dev/zero; echo the end"))
+	u.must(os.MkdirAll(u.home+"/.hame", 0o700))
+	u.must(os.WriteFile(u.home+"/.hame/settings.json", []byte(`{"undo": {"ask": false}}`), 0o600)) // So that edit meets the file.
 	u.write("small", "")
 	u.swell("huge")
 	u.swell(".gitignore")

@@ -191,7 +191,7 @@ func TestControlCodesAndKeysStayOutOfOutputAndLogs(t *testing.T) {
 
 func TestSessionsCanBeForkedExplainedExportedAndRemoved(t *testing.T) {
 	u := newUser(t, mockapi.Turn{Calls: []mockapi.Call{{ID: "c1", Name: "bash", Args: `{"command":"rm -rf x"}`}}}, bash("echo needle"))
-	u.run(0, "--session", "a", "--deny", "Bash(rm *)", "Use ghp_"+strings.Repeat("x", 30))
+	u.run(0, "--session", "a", "--deny", "Bash(rm *)", "Use ghp_"+strings.Repeat("k7Qz2", 7))
 	u.contains(u.hame(0, "why", "a", "--call", "c1"), "denied", "Bash(rm *)", "--deny")
 	u.contains(u.hame(0, "why", "a", "--about", "needle"), "step 3", "still sees it")
 	u.contains(u.hame(0, "context", "a", "--step", "2"), "█", "extends the one before")

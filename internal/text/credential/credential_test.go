@@ -82,6 +82,8 @@ func TestTheRatesOfMissesAndFalseFinds(t *testing.T) {
 func TestVariablesReachCommandsUnlessTheyHoldSecrets(t *testing.T) {
 	for pair, want := range map[string]bool{
 		"PGPASSWORD=postgres": false, "AUTH_PROVIDER=firebase": false, "USE_AUTH=true": false, "MAX_TOKENS=100000": false, "KEY_PATH=/a/b": false,
+		"URL=postgres://app:postgres@db/x": false, "URL=ssh://git@a.invalid/x": false, "PASSWORD_FILE=db_password": false,
+		"PGPASSWORD=BlueFalcon": true, "PGPASSWORD=blue-falcon": true, "URL=postgres://app:blue-falcon@db/x": true,
 		"PGPASSWORD=hunter22": true, "SERVICE_TOKEN=opensesame": true, "URL=https://me:s3cret99@a.invalid": true, "ANY=ghp_" + strings.Repeat("a1B2", 9): true,
 	} {
 		if name, value, _ := strings.Cut(pair, "="); Guarded(name, value) != want {

@@ -1,6 +1,7 @@
 package credential
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -80,8 +81,10 @@ func isSecret(m meaning, value string, inSettings bool) bool {
 	case digits:
 		return len(value) >= 8 && (inSettings || len(value) >= 12 && !mayMeanSecret(strings.ToLower(value)) || len(value) >= 20)
 	}
-	// Only words. One or two of those are a default, such as "postgres".
-	return inSettings && len(value) >= 16 && !containsAny(strings.ToLower(value), "password", "secret", "token", "key", "dev", "test", "local")
+	// Only words. One or two in one case are a default, such as "postgres" or "shop_db".
+	mixedCase := value != strings.ToLower(value) && value != strings.ToUpper(value)
+	chosen := len(value) >= 16 || m == password && mixedCase && len(splitWords(value)) > 1
+	return inSettings && chosen && !containsAny(strings.ToLower(value), "password", "secret", "token", "key", "dev", "test", "local")
 }
 
 // Named reports whether a field of that name and value is a credential.
@@ -102,9 +105,22 @@ func InVariable(name, value string) (secrets []string) {
 }
 
 // Guarded reports whether a variable should be kept from commands. That also goes for
-// a key or token that is too plain to be picked out of other text.
+// a key, a token or a password of several words that is too plain to be picked out of other text.
 func Guarded(name, value string) bool {
+	if InVariable(name, value) != nil {
+		return true
+	}
+	if address, err := url.Parse(value); err == nil && address.User != nil {
+		secret, _ := address.User.Password()
+		return Guarded("PASSWORD", secret)
+	}
 	const settings = " true false yes no on off none null enabled disabled required optional basic bearer auto default "
 	plain := len(value) < 5 || listed(settings, strings.ToLower(value)) || span(value, 0, isDigit) == len(value) || isReference(value)
-	return InVariable(name, value) != nil || !plain && nameMeaning(name) == token && !strings.HasSuffix(name, "AUTH")
+	switch nameMeaning(name) {
+	case token:
+		return !plain && !strings.HasSuffix(name, "AUTH")
+	case password:
+		return !plain && len(splitWords(value)) > 1
+	}
+	return false
 }
