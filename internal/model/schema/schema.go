@@ -3,6 +3,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ func For[T any]() (json.RawMessage, error) {
 		return nil, err
 	}
 	simplify(s)
+	quoteFields(s, reflect.TypeFor[T]())
 	if s.Type != "object" {
 		return nil, fmt.Errorf("the arguments must be a struct, not %T", *new(T))
 	}
@@ -45,6 +47,31 @@ func simplify(s *jsonschema.Schema) {
 	simplify(s.AdditionalProperties)
 	for _, property := range s.Properties {
 		simplify(property)
+	}
+}
+
+// quoteFields makes strings of the fields that are tagged `json:",string"`, which the library overlooks.
+func quoteFields(s *jsonschema.Schema, t reflect.Type) {
+	if s == nil {
+		return
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		quoteFields(s, t.Elem())
+	case reflect.Slice, reflect.Array:
+		quoteFields(s.Items, t.Elem())
+	case reflect.Map:
+		quoteFields(s.AdditionalProperties, t.Elem())
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			tag := strings.Split(field.Tag.Get("json"), ",")
+			name := cmp.Or(tag[0], field.Name)
+			property := s.Properties[name]
+			quoteFields(property, field.Type)
+			if property != nil && slices.Contains(tag[1:], "string") && slices.Contains([]string{"integer", "number", "boolean"}, property.Type) {
+				s.Properties[name] = &jsonschema.Schema{Type: "string", Description: strings.TrimSpace(property.Description + " (" + property.Type + ", in quotes)")}
+			}
+		}
 	}
 }
 
@@ -145,7 +172,8 @@ func Equal(a, b json.RawMessage) bool {
 }
 
 // Extract returns the JSON in a model's answer, which may stand in a code
-// fence or among words. It returns the answer itself if it finds none.
+// fence, on lines of its own or after a colon. JSON within a sentence is only
+// spoken of, as in a refusal. It returns the answer itself if it finds none.
 func Extract(answer string) string {
 	answer = strings.TrimSpace(answer)
 	candidates := []string{answer}
@@ -153,8 +181,10 @@ func Extract(answer string) string {
 		fenced, _, _ = strings.Cut(fenced, "```")
 		candidates = append(candidates, strings.TrimSpace(strings.TrimPrefix(fenced, "json")))
 	}
-	if start, end := strings.IndexAny(answer, "{["), strings.LastIndexAny(answer, "}]"); 0 <= start && start < end {
-		candidates = append(candidates, answer[start:end+1])
+	start := strings.IndexAny(answer, "{[")
+	end := strings.LastIndexAny(answer, "}]") + 1
+	if 0 <= start && start < end && standsApart(answer[:start], answer[end:]) {
+		candidates = append(candidates, answer[start:end])
 	}
 	for _, candidate := range candidates {
 		if json.Valid([]byte(candidate)) {
@@ -162,4 +192,11 @@ func Extract(answer string) string {
 		}
 	}
 	return answer
+}
+
+// standsApart reports whether what lies between two texts is no part of a sentence.
+func standsApart(before, after string) bool {
+	lineBefore := strings.Trim(before[strings.LastIndexByte(before, '\n')+1:], " \t`*")
+	lineAfter, _, _ := strings.Cut(after, "\n")
+	return (lineBefore == "" || strings.HasSuffix(lineBefore, ":")) && strings.Trim(lineAfter, " \t\r`*.") == ""
 }

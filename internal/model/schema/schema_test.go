@@ -58,11 +58,30 @@ func TestAnyDraftCompilesButNoRemoteReference(t *testing.T) {
 	}
 }
 
-func TestJSONIsFoundInAFenceOrAmongWords(t *testing.T) {
+func TestAFieldTaggedAsAStringIsAskedForAsOne(t *testing.T) {
+	type line struct {
+		ID int64 `json:"id,string"`
+	}
+	type invoice struct{ Lines []*line }
+	raw, err := schema.For[invoice]()
+	testkit.Equal(t, err, nil)
+	checker, err := schema.Compile(raw)
+	testkit.Equal(t, err, nil)
+	encoded, _ := json.Marshal(invoice{[]*line{{7}}})
+	testkit.Equal(t, checker.Check(encoded), nil)
+	if checker.Check([]byte(`{"Lines":[{"id":7}]}`)) == nil {
+		t.Error("a number fits, which cannot be decoded")
+	}
+}
+
+func TestJSONIsFoundUnlessItIsPartOfASentence(t *testing.T) {
 	for answer, want := range map[string]string{
-		"See {this}:\n```json\n{\"a\":1}\n```": `{"a":1}`,
-		`It is [1, 2], I think.`:               `[1, 2]`,
-		` No {JSON} here. `:                    `No {JSON} here.`,
+		"See {this}:\n```json\n{\"a\":1}\n```":   `{"a":1}`,
+		`Here it is: [1, 2].`:                    `[1, 2]`,
+		"I found two.\r\n[1, 2]\r\nThat is all.": `[1, 2]`,
+		`I cannot answer {"ok":true}.`:           `I cannot answer {"ok":true}.`,
+		`{"ok":true} would be a lie.`:            `{"ok":true} would be a lie.`,
+		` No {JSON} here. `:                      `No {JSON} here.`,
 	} {
 		testkit.Equal(t, schema.Extract(answer), want)
 	}
