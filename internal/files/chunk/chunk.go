@@ -3,6 +3,7 @@
 package chunk
 
 import (
+	"bytes"
 	"io"
 
 	"github.com/restic/chunker"
@@ -16,22 +17,33 @@ const (
 	averageBits = 17
 )
 
+// Splitter keeps its buffer from one file to the next. The zero value is ready to use.
+type Splitter struct{ buffer bytes.Buffer }
+
 // Split calls each with the pieces of r, which are valid only during the call.
-func Split(r io.Reader, each func(piece []byte) error) error {
-	c := chunker.New(r, polynomial, chunker.WithBoundaries(minSize, maxSize), chunker.WithAverageBits(averageBits))
-	var buffer []byte
-	for {
-		piece, err := c.Next(buffer)
-		if err == io.EOF {
-			return nil
-		}
-		if err == nil {
-			err = each(piece.Data)
-		}
-		if err != nil {
+func (s *Splitter) Split(r io.Reader, each func(piece []byte) error) error {
+	c := chunker.NewBase(polynomial, chunker.WithBaseBoundaries(minSize, maxSize), chunker.WithBaseAverageBits(averageBits))
+	s.buffer.Reset()
+	for scanned := 0; ; {
+		if _, err := io.CopyN(&s.buffer, r, minSize); err != nil && err != io.EOF {
 			return err
 		}
-		buffer = piece.Data
+		if s.buffer.Len() == 0 {
+			return nil
+		}
+		size := scanned // With nothing more to scan, the rest is the last piece.
+		if fresh := s.buffer.Bytes()[scanned:]; len(fresh) > 0 {
+			at := c.NextSplitPoint(fresh)
+			if at < 0 {
+				scanned = s.buffer.Len()
+				continue
+			}
+			size += at
+		}
+		if err := each(s.buffer.Next(size)); err != nil {
+			return err
+		}
+		scanned = 0
 	}
 }
 

@@ -150,8 +150,8 @@ func chunkPath(hash []byte) string {
 
 // putChunks stores the pieces of content that are new. It returns the hashes of all
 // pieces, and the paths of the new ones.
-func (s *Store) putChunks(content io.Reader, limit int64) (hashes []byte, added []string, err error) {
-	err = chunk.Split(content, func(piece []byte) error {
+func (s *Store) putChunks(splitter *chunk.Splitter, content io.Reader, limit int64) (hashes []byte, added []string, err error) {
+	err = splitter.Split(content, func(piece []byte) error {
 		hash := sha256.Sum256(piece)
 		hashes = append(hashes, hash[:]...)
 		path := chunkPath(hash[:])

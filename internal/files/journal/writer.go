@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/chunk"
 )
 
 // importance says how hard to try to keep content.
@@ -51,6 +53,7 @@ type writer struct {
 	failure  error
 	buffer   []byte
 	small    []byte
+	splitter chunk.Splitter
 	reserved int64
 	spent    [required]int64
 	// unsynced are the files that hold the only copy of something.
@@ -191,7 +194,7 @@ func (w *writer) putChunks(s State, limit int64) ([]byte, error) {
 	}
 	defer content.Close()
 	old := time.Since(time.Unix(0, s.ModTime)) > settled
-	hashes, added, err := w.store.putChunks(io.LimitReader(content, s.Size), limit)
+	hashes, added, err := w.store.putChunks(&w.splitter, io.LimitReader(content, s.Size), limit)
 	if err != nil {
 		return nil, err
 	}
@@ -241,6 +244,6 @@ func (w *writer) finish(next Span) error {
 	if next.Run == w.span.Run {
 		spent[intermediate] = w.spent[intermediate]
 	}
-	*w = writer{store: w.store, span: next, reserved: w.reserved, spent: spent, known: w.known, small: w.small}
+	*w = writer{store: w.store, span: next, reserved: w.reserved, spent: spent, known: w.known, small: w.small, splitter: w.splitter}
 	return err
 }

@@ -44,7 +44,8 @@ func (c call) access(kind fileCall) (a access, errno unix.Errno) {
 		followFrom = c.integer(kind.flags)&unix.AT_SYMLINK_FOLLOW != 0
 	}
 	if kind.action == Write {
-		follow = a.flags&unix.O_NOFOLLOW == 0
+		const exclusive = unix.O_CREAT | unix.O_EXCL
+		follow = a.flags&unix.O_NOFOLLOW == 0 && (a.flags&exclusive != exclusive || a.flags&unix.O_PATH != 0)
 		if a.flags&writingFlags == 0 {
 			a.action = Read
 		}

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -56,6 +57,11 @@ func (c call) resolve(start, name string, follow bool) (string, unix.Errno) {
 		done = strings.TrimSuffix(string(buffer[:n]), "/")
 	}
 	follow = follow || strings.HasSuffix(name, "/")
+	// Most paths lead through no link, which one call can tell.
+	if dir, last := filepath.Split(name); strings.Count(dir, "/") > 1 && leadsThroughNoLink(done+"/"+dir) {
+		done = strings.TrimSuffix(filepath.Clean(done+"/"+dir), "/")
+		name = last
+	}
 	for links := 0; name != ""; {
 		var part string
 		part, name, _ = strings.Cut(name, "/")
@@ -98,4 +104,12 @@ func (c call) resolve(start, name string, follow bool) (string, unix.Errno) {
 		name = target
 	}
 	return max(done, "/"), 0
+}
+
+func leadsThroughNoLink(dir string) bool {
+	fd, err := unix.Openat2(unix.AT_FDCWD, dir, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err == nil
 }

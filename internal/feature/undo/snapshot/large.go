@@ -47,7 +47,7 @@ func (s *Store) putLarge(file *os.File, dir int) (ID, error) {
 	large := largeFile{way: asClone, size: info.Size(), parts: []ID{idOf([]byte(rand.Text()))}}
 	if !s.clone(file, dir, large.parts[0]) {
 		large = largeFile{way: inChunks}
-		err = chunk.Split(io.LimitReader(file, MaxFileBytes), func(piece []byte) error {
+		err = new(chunk.Splitter).Split(io.LimitReader(file, MaxFileBytes), func(piece []byte) error {
 			large.parts = append(large.parts, s.put(piece))
 			large.size += int64(len(piece))
 			return s.failure()
