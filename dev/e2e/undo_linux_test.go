@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,7 +18,7 @@ import (
 	"github.com/hame/hame/internal/model/mockapi"
 )
 
-var undoSeeds = flag.Uint64("undo-seeds", 8, "how many histories the property test of undo tries")
+var undoSeeds = flag.Uint64("undo-seeds", 12, "how many histories the property test of undo tries")
 
 func (u *user) try(script string) (string, error) {
 	cmd := exec.Command("bash", "-ec", script)
@@ -55,6 +57,7 @@ func agentsCommand(random *rand.Rand) string {
 	}
 	const paths = "a|b|src|src/c|src/deep|src/deep/d|.env|data|data/e|data/big|link|lib|lib/l|new|new/x|u0|u1"
 	command := pick("rm -rf P|rm -rf P|mv P Q|mv P Q|cp -a P Q|echo junk >P|echo junk >>P|sed -i s/./x/ P|truncate -s 1 P|chmod 700 P|ln -sfn P Q|mkdir -p P|" +
+		"mv P moved; ln -sr moved P|" +
 		"git clean -ffdxq|git reset -q --hard|git checkout -qf old|git add -A; git commit -qm agent|git stash -uq|git stash drop|git stash pop|git branch -D old|" +
 		"git merge old|git gc -q --prune=now|rm -rf .git|rm -rf lib/.git|git -C lib commit --amend -qm amended|git rm -rq --cached .")
 	return strings.NewReplacer("P", pick(paths), "Q", pick(paths)).Replace(command)
@@ -101,11 +104,37 @@ func TestPropertyARewindLeavesWhatOthersDidAndNothingElse(t *testing.T) {
 			}
 			withAgent := u.shell(wholeState)
 			said := u.hame(0, "rewind", "s", "--step", "1")
-			u.sameLines(u.shell(wholeState), control.shell(wholeState), said)
+			want := control.shell(wholeState)
+			u.sameLines(withoutOnlyCopies(u.shell(wholeState), want, said), want, said)
 			said = u.hame(0, "rewind", "s", "--undo")
 			u.sameLines(u.shell(wholeState), withAgent, said)
 		})
 	}
+}
+
+// withoutOnlyCopies drops from got the one thing that a rewind may add: the place, which it
+// names, where the agent had put a file that the user then wrote anew.
+func withoutOnlyCopies(got, want, said string) string {
+	if !regexp.MustCompile(`leave +u\d/? \(changed since`).MatchString(said) {
+		return got
+	}
+	var marks []string
+	for _, left := range regexp.MustCompile(`leave +(\S+?)/? \(it (may hold the only copy|holds files that stay)`).FindAllStringSubmatch(said, -1) {
+		marks = append(marks, "./"+left[1]+" ", "./"+left[1]+"\n")
+		if left[1] == ".git/refs/stash" {
+			marks = append(marks, " WIP on ")
+			tip := regexp.MustCompile(`.*\trefs/stash\n`)
+			got = strings.Replace(got, tip.FindString(got), tip.FindString(want), 1)
+		}
+	}
+	var rest strings.Builder
+	for line := range strings.Lines(got) {
+		named := slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(line, mark) })
+		if !named || strings.Contains(want, line) {
+			rest.WriteString(line)
+		}
+	}
+	return rest.String()
 }
 
 func (u *user) sameLines(got, want, said string) {

@@ -57,10 +57,45 @@ type gitMerger struct {
 	created map[string]bool
 	// mergedStash are the repositories whose list of stashes was merged.
 	mergedStash map[string]bool
+	// keptStash are those in which a stash of the agent's stays.
+	keptStash map[string]bool
+	// targets are the values that the span at hand gives back to refs, by repository.
+	targets map[string]refValues
+	// stranded says that a file of the span at hand cannot be put back.
+	stranded bool
 }
 
 func newGitMerger(ctx context.Context, r *reversal) *gitMerger {
-	return &gitMerger{reversal: r, indexes: &indexes{ctx: ctx}, builtOn: map[string]bool{}, created: map[string]bool{}, mergedStash: map[string]bool{}}
+	return &gitMerger{
+		reversal:    r,
+		indexes:     &indexes{ctx: ctx},
+		builtOn:     map[string]bool{},
+		created:     map[string]bool{},
+		mergedStash: map[string]bool{},
+		keptStash:   map[string]bool{},
+	}
+}
+
+// beginSpan looks at a span before any of it is reverted. It returns the paths that must stay, and why.
+func (g *gitMerger) beginSpan(changes []change) (held map[string]string) {
+	held = g.held(changes)
+	g.stranded = slices.ContainsFunc(changes, g.cannotGoBack)
+	g.targets = map[string]refValues{}
+	for dir, span := range refSpans(changes) {
+		g.targets[dir] = g.refTargets(span, held)
+	}
+	return held
+}
+
+func (g *gitMerger) endSpan() {
+	for dir, targets := range g.targets {
+		g.setRefs(dir, targets)
+	}
+}
+
+func (g *gitMerger) hasTarget(p gitPath) bool {
+	_, ok := g.targets[p.dir][p.name]
+	return ok
 }
 
 func (g *gitMerger) close() { g.indexes.close() }
@@ -92,9 +127,9 @@ func (g *gitMerger) revert(c change) bool {
 		if e.want.Kind == 0 {
 			e.want = c.Before
 		}
-	case strings.HasPrefix(p.name, "refs/") && e.want.Kind == 0 && c.After.Kind == journal.File:
-		return g.revertPackedSince(p, c)
-	case g.reversal.kept[c.Path] == mayHoldWork:
+	case p.isRef() && g.hasTarget(p) && !e.want.Same(c.After): // setRefs sees to it.
+	case p.name == "logs/refs/stash" && g.stranded && c.readable():
+		return g.keepNewStashes(p, c)
 	case c.Unsealed || e.want.Same(c.After) || e.want.Same(c.Before) || c.Before.Kind == journal.Folder || c.After.Kind == journal.Folder:
 		return false
 	case p.isIndex():
@@ -142,33 +177,6 @@ func (e *edit) setText(text string) {
 	}
 }
 
-// revertPackedSince reverts a ref that git has meanwhile moved into packed-refs.
-func (g *gitMerger) revertPackedSince(p gitPath, c change) bool {
-	e := g.reversal.at(c.Path)
-	packed := packedValue(g.text(p.dir+"/packed-refs"), p.name)
-	if packed == "" || packed != strings.TrimSpace(textOf(c.After)) {
-		return false
-	}
-	if c.Before.Kind != 0 {
-		e.want = c.Before
-		return true
-	}
-	// The ref was new, or was packed then too. Its log, which is reverted by now, tells which.
-	g.setRef(p, logTip(g.text(p.dir+"/logs/"+p.name)))
-	return true
-}
-
-func (g *gitMerger) setRef(p gitPath, value string) {
-	if value != "" {
-		g.reversal.at(p.dir + "/" + p.name).setText(value + "\n")
-		return
-	}
-	g.reversal.at(p.dir + "/" + p.name).setText("")
-	if packed := g.text(p.dir + "/packed-refs"); packedValue(packed, p.name) != "" {
-		g.reversal.at(p.dir + "/packed-refs").setText(withoutRef(packed, p.name))
-	}
-}
-
 // held returns the paths of a span that must stay, and why. If the span moved HEAD, and
 // the user has gone on from there, HEAD, the index and the files must still agree.
 func (g *gitMerger) held(changes []change) map[string]string {
@@ -181,7 +189,6 @@ func (g *gitMerger) held(changes []change) map[string]string {
 		}
 	}
 	held := map[string]string{}
-	g.holdStash(changes, held)
 	for dir := range dirs {
 		pointers := g.pointers(dir)
 		moved := slices.ContainsFunc(pointers[:3], func(path string) bool { return g.moves(byPath[path]) })
@@ -205,21 +212,28 @@ func (g *gitMerger) held(changes []change) map[string]string {
 	return held
 }
 
-// holdStash keeps a stash of the span's if a file that went into it cannot be put back.
-func (g *gitMerger) holdStash(changes []change, held map[string]string) {
-	stranded := func(c change) bool {
-		if c.Unsealed || c.Before.Kind != journal.File || gitPathOf(c.Path).dir != "" {
-			return false
-		}
-		now := g.reversal.at(c.Path).want
-		return g.reversal.kept[c.Path] != "" || !now.SameContent(c.After) && !now.SameContent(c.Before)
+// cannotGoBack is true for a change to a file of the working tree that someone has changed since.
+func (g *gitMerger) cannotGoBack(c change) bool {
+	if c.Unsealed || c.Before.Kind != journal.File || gitPathOf(c.Path).dir != "" {
+		return false
 	}
-	for _, c := range changes {
-		if p := gitPathOf(c.Path); p.name == "logs/refs/stash" && c.After.Size > c.Before.Size && slices.ContainsFunc(changes, stranded) {
-			held[c.Path] = mayHoldWork
-			held[p.dir+"/refs/stash"] = mayHoldWork
+	now := g.reversal.at(c.Path).want
+	return g.reversal.kept[c.Path] != "" || !now.SameContent(c.After) && !now.SameContent(c.Before)
+}
+
+// keepNewStashes gives back the stashes that a span dropped, and leaves those that it
+// made, since they may hold the only copy of a file.
+func (g *gitMerger) keepNewStashes(p gitPath, c change) bool {
+	merged := mergeText(g.reversal.at(c.Path), c, func(before, after, now string) string {
+		older := commonEntries(after, before)
+		log := mergeLog(before, older, now)
+		if log != mergeLog(before, after, now) {
+			g.keptStash[p.dir] = true
 		}
-	}
+		return log
+	})
+	g.mergedStash[p.dir] = merged
+	return merged
 }
 
 // pointers returns HEAD, its log, the branch that it names, and that branch's log.
@@ -285,10 +299,13 @@ func workTree(dir string) string {
 func (g *gitMerger) finish() {
 	r := g.reversal
 	for dir, merged := range g.mergedStash {
-		if merged && r.kept[dir+"/refs/stash"] != mayHoldWork {
+		if merged {
 			delete(r.kept, dir+"/refs/stash")
-			g.setRef(gitPath{dir, "refs/stash"}, logTip(g.text(dir+"/logs/refs/stash")))
+			g.setRefs(dir, refValues{"refs/stash": logTip(g.text(dir + "/logs/refs/stash"))})
 		}
+	}
+	for dir := range g.keptStash {
+		r.kept[dir+"/refs/stash"] = mayHoldWork
 	}
 	for _, c := range g.newObjects {
 		if g.unit(c.Path) != "" || g.gone(gitPathOf(c.Path).dir) {

@@ -1,6 +1,11 @@
 package undo
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/hame/hame/llm/llmtest"
+)
 
 const repository = `git init -q; echo 1 >a; echo 1 >b; git add .; git commit -qm one
 git checkout -qb old; echo old >a; git commit -qam old; git checkout -q main; git branch feat
@@ -8,6 +13,14 @@ echo first >b; git stash push -qm first; echo second >b; git stash push -qm seco
 
 const gitState = `git fsck --no-dangling --no-progress 2>&1; git branch --show-current; git for-each-ref --format='%(refname:short)=%(subject)' refs/heads refs/tags
 git stash list --format=%gs; git status --short; cat a b`
+
+// calls makes one of each line.
+func calls(script string) (turns []llmtest.Turn) {
+	for line := range strings.Lines(script) {
+		turns = append(turns, bash(line))
+	}
+	return turns
+}
 
 func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
 	for name, c := range map[string]struct{ before, agent, user string }{
@@ -17,6 +30,10 @@ func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
 		"checkout":                 {agent: "git checkout -q old", user: "touch b; git status -s"},
 		"commit, then user stages": {agent: "echo 2 >a; git commit -qam two", user: "echo mine >c; git add c"},
 		"commit, then user packs":  {agent: "git checkout -qb new; git commit -qam two; git tag v1", user: "git pack-refs --all"},
+		"commits, then user packs": {before: "git pack-refs --all", agent: "git commit -qam two\ngit commit -q --allow-empty -m three", user: "git gc -q"},
+		"stashes, then user packs": {before: "git pack-refs --all", agent: "git stash -q\necho x >a; git stash -q", user: "git pack-refs --all"},
+		"packs, then user moves":   {agent: "git gc -q", user: "git branch -f feat old; git pack-refs --all"},
+		"packs, then user deletes": {agent: "git gc -q", user: "git branch -D feat"},
 		"both delete packed refs":  {before: "git pack-refs --all", agent: "git branch -D feat", user: "git branch -D old"},
 		"both stash":               {agent: "git stash drop -q stash@{1}", user: "git stash store -m third $(git stash create)"},
 	} {
@@ -25,7 +42,7 @@ func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
 			want := control.user(repository + "\n" + c.before + "\n{ :\n" + c.user + "\n} >/dev/null\n" + gitState)
 			bothWays(t, func(t *testing.T, r *rig) {
 				r.user(repository + "\n" + c.before)
-				r.run(bash(c.agent))
+				r.run(calls(c.agent)...)
 				r.user(c.user)
 				plan := r.rewind(Target{})
 				if got := r.user(gitState); got != want || len(plan.Kept) > 0 {
@@ -79,6 +96,22 @@ func TestWorkThatCannotGoBackStaysWhereTheAgentPutIt(t *testing.T) {
 				equal(t, len(r.rewind(Target{}).Kept) > 0, true)
 				equal(t, r.user(c.find), "work\n")
 			})
+		})
+	}
+}
+
+func TestAStashThatStaysCostsTheUserNoneOfTheirs(t *testing.T) {
+	for _, agent := range []string{
+		"git stash drop -q\ngit stash push -qm agent",
+		"git stash drop -q; git stash push -qm agent",
+		"git stash push -qm agent; git gc -q\ngit stash clear",
+	} {
+		bothWays(t, func(t *testing.T, r *rig) {
+			r.user(repository)
+			r.run(calls(agent)...)
+			r.user("echo more >>b")
+			contains(t, r.rewind(Target{}), mayHoldWork)
+			equal(t, r.user("git stash list --format=%gs; git show stash:b"), "On main: agent\nOn main: second\nOn main: first\nwork\n")
 		})
 	}
 }

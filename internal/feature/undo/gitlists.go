@@ -6,31 +6,45 @@ import (
 	"strings"
 )
 
+// entryKey leaves out a reflog line's first field, which dropping the stash before it rewrites.
+func entryKey(line string) string {
+	_, rest, _ := strings.Cut(line, " ")
+	return rest
+}
+
+func countEntries(log string) map[string]int {
+	counts := map[string]int{}
+	for line := range strings.Lines(log) {
+		counts[entryKey(line)]++
+	}
+	return counts
+}
+
+// commonEntries returns the lines of a reflog that another has too.
+func commonEntries(log, other string) string {
+	counts := countEntries(other)
+	var common strings.Builder
+	for line := range strings.Lines(log) {
+		if counts[entryKey(line)] > 0 {
+			common.WriteString(line)
+		}
+	}
+	return common.String()
+}
+
 // mergeLog takes a reflog back from after to before, and keeps what was done to it since.
 func mergeLog(before, after, now string) string {
-	// Dropping a stash rewrites the first field of the next line.
-	key := func(line string) string {
-		_, rest, _ := strings.Cut(line, " ")
-		return rest
-	}
-	count := func(log string) map[string]int {
-		counts := map[string]int{}
-		for line := range strings.Lines(log) {
-			counts[key(line)]++
-		}
-		return counts
-	}
-	left := count(after)
-	present := count(now)
+	left := countEntries(after)
+	present := countEntries(now)
 	var merged strings.Builder
 	for line := range strings.Lines(before) {
-		if removedSince := left[key(line)] > 0 && present[key(line)] == 0; !removedSince {
+		if removedSince := left[entryKey(line)] > 0 && present[entryKey(line)] == 0; !removedSince {
 			merged.WriteString(line)
 		}
 	}
 	for line := range strings.Lines(now) {
-		if left[key(line)] > 0 {
-			left[key(line)]--
+		if left[entryKey(line)] > 0 {
+			left[entryKey(line)]--
 		} else {
 			merged.WriteString(line)
 		}
@@ -66,17 +80,6 @@ func formatPackedRefs(refs map[string]string) string {
 		text.WriteString(refs[name])
 	}
 	return text.String()
-}
-
-func packedValue(text, name string) string {
-	value, _, _ := strings.Cut(parsePackedRefs(text)[name], " ")
-	return value
-}
-
-func withoutRef(text, name string) string {
-	refs := parsePackedRefs(text)
-	delete(refs, name)
-	return formatPackedRefs(refs)
 }
 
 func mergePackedRefs(before, after, now string) string {

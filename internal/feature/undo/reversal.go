@@ -67,7 +67,8 @@ func (r *reversal) at(path string) *edit {
 }
 
 func (r *reversal) revertSpan(changes []change) {
-	held := r.git.held(changes)
+	held := r.git.beginSpan(changes)
+	defer r.git.endSpan()
 	for _, c := range changes {
 		if c.Rebuildable != "" {
 			r.rebuildables[c.Rebuildable] = true

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/nofollow"
 )
 
 // Kind says what lies at a path. The zero Kind is nothing.
@@ -55,11 +57,12 @@ func (s State) version() version {
 	return version{s.Kind, s.Perm, s.Stamp}
 }
 
-// Stat returns the present state of a path. It follows no link at the path's end.
+// Stat returns the present state of a path. It follows no link: once a link has taken
+// a folder's place, nothing lies in that folder.
 func Stat(path string) (State, error) {
 	var stat unix.Stat_t
 	err := unix.Lstat(path, &stat)
-	if err == unix.ENOENT || err == unix.ENOTDIR || err == unix.ENAMETOOLONG {
+	if err == unix.ENOENT || err == unix.ENOTDIR || err == unix.ENAMETOOLONG || nofollow.BehindLink(path) {
 		return State{}, nil
 	}
 	if err != nil {

@@ -62,6 +62,25 @@ func Resolve(base, path string) (string, error) {
 	return done, nil
 }
 
+// Direct reports whether one quick call shows that a folder's path leads through no link.
+func Direct(dir string) bool {
+	fd, err := openDirect(dir)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err == nil
+}
+
+// BehindLink reports whether a folder above a clean, absolute path is a link.
+func BehindLink(path string) bool {
+	dir := filepath.Dir(path)
+	if Direct(dir) {
+		return false
+	}
+	resolved, err := Resolve("", dir)
+	return err != nil || resolved != dir
+}
+
 // OpenDir opens a resolved folder, and fails if any part of its path is a
 // link. With create, it makes missing folders.
 func OpenDir(base, dir string, create bool) (*os.Root, error) {

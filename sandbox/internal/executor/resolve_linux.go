@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/files/nofollow"
 )
 
 const maxLinks = 40
@@ -58,7 +60,7 @@ func (c call) resolve(start, name string, follow bool) (string, unix.Errno) {
 	}
 	follow = follow || strings.HasSuffix(name, "/")
 	// Most paths lead through no link, which one call can tell.
-	if dir, last := filepath.Split(name); strings.Count(dir, "/") > 1 && leadsThroughNoLink(done+"/"+dir) {
+	if dir, last := filepath.Split(name); strings.Count(dir, "/") > 1 && nofollow.Direct(done+"/"+dir) {
 		done = strings.TrimSuffix(filepath.Clean(done+"/"+dir), "/")
 		name = last
 	}
@@ -104,12 +106,4 @@ func (c call) resolve(start, name string, follow bool) (string, unix.Errno) {
 		name = target
 	}
 	return max(done, "/"), 0
-}
-
-func leadsThroughNoLink(dir string) bool {
-	fd, err := unix.Openat2(unix.AT_FDCWD, dir, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if err == nil {
-		unix.Close(fd)
-	}
-	return err == nil
 }

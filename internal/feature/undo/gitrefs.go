@@ -1,0 +1,154 @@
+package undo
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/hame/hame/internal/files/journal"
+)
+
+// A ref lies in a file of its own, in packed-refs, or in both, and git moves it between
+// them at will. So reverting each file can leave a ref with the wrong value. The value
+// that each ref should get is worked out first, and set where the files then disagree.
+
+// refValues are refs' values by name. An empty value stands for no ref.
+type refValues map[string]string
+
+// refSpan is what one span did to the refs of one repository.
+type refSpan struct {
+	dir string
+	// files are its changes in the repository, by their names there.
+	files map[string]change
+}
+
+func refSpans(changes []change) map[string]refSpan {
+	spans := map[string]refSpan{}
+	for _, c := range changes {
+		p := gitPathOf(c.Path)
+		if !p.isRef() && p.name != "packed-refs" && !strings.HasPrefix(p.name, "logs/refs/") {
+			continue
+		}
+		if spans[p.dir].files == nil {
+			spans[p.dir] = refSpan{p.dir, map[string]change{}}
+		}
+		spans[p.dir].files[p.name] = c
+	}
+	return spans
+}
+
+func (p gitPath) isRef() bool { return strings.HasPrefix(p.name, "refs/") }
+
+// readable reports whether both sides of a change are text, or nothing.
+func (c change) readable() bool {
+	known := func(s journal.State) bool { return s.Kind == 0 || s.Kind == journal.File && s.Open != nil }
+	return !c.Unsealed && c.cannot == "" && known(c.Before) && known(c.After)
+}
+
+func packedValues(s journal.State) refValues {
+	values := refValues{}
+	for name, lines := range parsePackedRefs(textOf(s)) {
+		if name != "" {
+			values[name], _, _ = strings.Cut(lines, " ")
+		}
+	}
+	return values
+}
+
+// value returns a ref's own file's content, or else its packed value.
+func (packed refValues) value(name string, loose journal.State) string {
+	if loose.Kind == journal.File {
+		return strings.TrimSpace(textOf(loose))
+	}
+	return packed[name]
+}
+
+// refTargets returns the value that each ref of the span should have once it is reverted.
+func (g *gitMerger) refTargets(s refSpan, held map[string]string) refValues {
+	r := g.reversal
+	packing, repacked := s.files["packed-refs"]
+	if !packing.readable() {
+		return nil
+	}
+	packedBefore := packedValues(packing.Before)
+	packedAfter := packedValues(packing.After)
+	packedNow := packedValues(r.at(s.dir + "/packed-refs").want)
+	targets := refValues{}
+	for name := range s.touched(packedBefore, packedAfter) {
+		path := s.dir + "/" + name
+		loose := s.files[name]
+		now := packedNow.value(name, r.at(path).want)
+		before := packedBefore.value(name, loose.Before)
+		after := packedAfter.value(name, loose.After)
+		if !repacked && loose.Before.Kind == 0 {
+			before = s.hiddenValue(name, after, packedNow[name])
+		}
+		if !repacked && loose.After.Kind == 0 && logTip(g.text(s.dir+"/logs/"+name)) == before {
+			after = now // Its log says that nobody has moved it since.
+		}
+		targets[name] = now
+		switch {
+		case held[path] != "" || r.kept[path] != "":
+		case now == after:
+			targets[name] = before
+		case now != before && before != after:
+			r.kept[path] = changedSince
+		}
+	}
+	return targets
+}
+
+// touched returns the refs that changed in either place, and whose values can be read.
+func (s refSpan) touched(packedBefore, packedAfter refValues) map[string]bool {
+	names := map[string]bool{}
+	for _, side := range []refValues{packedBefore, packedAfter} {
+		for name := range side {
+			names[name] = packedBefore[name] != packedAfter[name]
+		}
+	}
+	for name, c := range s.files {
+		names[name] = gitPath{s.dir, name}.isRef() && c.readable()
+	}
+	maps.DeleteFunc(names, func(_ string, touched bool) bool { return !touched })
+	return names
+}
+
+// hiddenValue returns the packed value, if any, that a ref had before the span gave it a
+// file. Git may have packed it again since, so its log is the better witness.
+func (s refSpan) hiddenValue(name, after, packedNow string) string {
+	log := s.files["logs/"+name]
+	if tip := logTip(textOf(log.Before)); tip != "" {
+		return tip
+	}
+	if first, _, found := strings.Cut(textOf(log.After), " "); found && strings.Trim(first, "0") != "" {
+		return first
+	} else if found || packedNow == after {
+		return ""
+	}
+	return packedNow
+}
+
+// setRefs gives each ref its target, if its files do not already.
+func (g *gitMerger) setRefs(dir string, targets refValues) {
+	if len(targets) == 0 || g.gone(dir) {
+		return
+	}
+	packed := g.reversal.at(dir + "/packed-refs")
+	values := packedValues(packed.want)
+	lines := parsePackedRefs(textOf(packed.want))
+	count := len(lines)
+	for name, target := range targets {
+		loose := g.reversal.at(dir + "/" + name)
+		if values.value(name, loose.want) == target {
+			continue
+		}
+		delete(lines, name)
+		if target != "" {
+			loose.setText(target + "\n")
+		} else if loose.want.Kind == journal.File {
+			loose.setText("")
+		}
+	}
+	if len(lines) != count {
+		packed.setText(formatPackedRefs(lines))
+	}
+}
