@@ -32,6 +32,8 @@ func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
 		"commit, then user packs":  {agent: "git checkout -qb new; git commit -qam two; git tag v1", user: "git pack-refs --all"},
 		"commits, then user packs": {before: "git pack-refs --all", agent: "git commit -qam two\ngit commit -q --allow-empty -m three", user: "git gc -q"},
 		"stashes, then user packs": {before: "git pack-refs --all", agent: "git stash -q\necho x >a; git stash -q", user: "git pack-refs --all"},
+		"packs, stashes and pops":  {agent: "git gc -q\ngit stash -q; git stash pop -q"},
+		"a packed tag moved":       {before: "git tag v1; git pack-refs --all", agent: "git tag -f v1 old"},
 		"packs, then user moves":   {agent: "git gc -q", user: "git branch -f feat old; git pack-refs --all"},
 		"packs, then user deletes": {agent: "git gc -q", user: "git branch -D feat"},
 		"both delete packed refs":  {before: "git pack-refs --all", agent: "git branch -D feat", user: "git branch -D old"},
@@ -43,11 +45,13 @@ func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
 			bothWays(t, func(t *testing.T, r *rig) {
 				r.user(repository + "\n" + c.before)
 				r.run(calls(c.agent)...)
-				r.user(c.user)
+				withAgent := r.user("{ :\n" + c.user + "\n} >/dev/null\n" + gitState)
 				plan := r.rewind(Target{})
 				if got := r.user(gitState); got != want || len(plan.Kept) > 0 {
 					t.Errorf("got\n%s\nwant\n%s\n%v", got, want, plan)
 				}
+				r.rewind(Target{Undo: true})
+				equal(t, r.user(gitState), withAgent)
 			})
 		})
 	}

@@ -79,11 +79,13 @@ func (g *gitMerger) refTargets(s refSpan, held map[string]string) refValues {
 		now := packedNow.value(name, r.at(path).want)
 		before := packedBefore.value(name, loose.Before)
 		after := packedAfter.value(name, loose.After)
+		// If the span left packed-refs alone, only the ref's log tells what that held.
+		log := g.reflog(s, name)
 		if !repacked && loose.Before.Kind == 0 {
-			before = s.hiddenValue(name, after, packedNow[name])
+			before = log.earlierValue(after, packedNow[name])
 		}
-		if !repacked && loose.After.Kind == 0 && logTip(g.text(s.dir+"/logs/"+name)) == before {
-			after = now // Its log says that nobody has moved it since.
+		if !repacked && loose.After.Kind == 0 && log.unmovedSince(before) {
+			after = now
 		}
 		targets[name] = now
 		switch {
@@ -112,19 +114,37 @@ func (s refSpan) touched(packedBefore, packedAfter refValues) map[string]bool {
 	return names
 }
 
-// hiddenValue returns the packed value, if any, that a ref had before the span gave it a
-// file. Git may have packed it again since, so its log is the better witness.
-func (s refSpan) hiddenValue(name, after, packedNow string) string {
-	log := s.files["logs/"+name]
-	if tip := logTip(textOf(log.Before)); tip != "" {
-		return tip
+// reflog is the text of a ref's log on either side of a span, and now.
+type reflog struct{ before, after, now string }
+
+func (g *gitMerger) reflog(s refSpan, name string) reflog {
+	now := g.text(s.dir + "/logs/" + name)
+	if c, changed := s.files["logs/"+name]; changed {
+		return reflog{textOf(c.Before), textOf(c.After), now}
 	}
-	if first, _, found := strings.Cut(textOf(log.After), " "); found && strings.Trim(first, "0") != "" {
-		return first
-	} else if found || packedNow == after {
-		return ""
+	return reflog{now, now, now}
+}
+
+// earlierValue returns the packed value, if any, that a ref had before the span gave it a file.
+func (l reflog) earlierValue(after, packedNow string) string {
+	oldest, _, _ := strings.Cut(l.after, " ")
+	switch {
+	case l.before != "":
+		return logTip(l.before)
+	case strings.Trim(oldest, "0") != "":
+		return oldest
+	case l.after == "" && packedNow != after: // A tag has no log.
+		return packedNow
 	}
-	return packedNow
+	return ""
+}
+
+// unmovedSince reports whether nobody has moved a ref since the span removed its file.
+func (l reflog) unmovedSince(before string) bool {
+	if l.before == l.after {
+		return logTip(l.now) == before
+	}
+	return logTip(l.now) == logTip(l.after)
 }
 
 // setRefs gives each ref its target, if its files do not already.
@@ -139,6 +159,11 @@ func (g *gitMerger) setRefs(dir string, targets refValues) {
 	for name, target := range targets {
 		loose := g.reversal.at(dir + "/" + name)
 		if values.value(name, loose.want) == target {
+			// With no log, an undo could not tell a file that the rewind removed from a deleted ref.
+			uncovered := target != "" && loose.now.Kind == journal.File && loose.want.Kind == 0 && !packed.changes()
+			if uncovered && g.text(dir+"/logs/"+name) == "" {
+				loose.setText(target + "\n")
+			}
 			continue
 		}
 		delete(lines, name)
