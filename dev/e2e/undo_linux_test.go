@@ -57,7 +57,9 @@ func agentsCommand(random *rand.Rand) string {
 	}
 	const paths = "a|b|src|src/c|src/deep|src/deep/d|.env|data|data/e|data/big|link|lib|lib/l|new|new/x|u0|u1"
 	command := pick("rm -rf P|rm -rf P|mv P Q|mv P Q|cp -a P Q|echo junk >P|echo junk >>P|sed -i s/./x/ P|truncate -s 1 P|chmod 700 P|ln -sfn P Q|mkdir -p P|" +
-		"mv P moved; ln -sr moved P|" +
+		"mv P moved; ln -sr moved P|mv -T P Q|ln -f P Q|rm -rf P; ln -sr Q P|rm -rf P; mkdir -p P/d|rm -rf P; echo junk >P|" +
+		"git checkout -qB topic|git branch -m old old/er|git commit -q --amend -m amended|git rebase --autostash old|git tag -fam note old-tag|git stash clear|" +
+		"git reflog expire --expire=now --all|git pack-refs --all|git worktree add -q new|git reset -q --soft old|" +
 		"git clean -ffdxq|git reset -q --hard|git checkout -qf old|git add -A; git commit -qm agent|git stash -uq|git stash drop|git stash pop|git branch -D old|" +
 		"git merge old|git gc -q --prune=now|rm -rf .git|rm -rf lib/.git|git -C lib commit --amend -qm amended|git rm -rq --cached .")
 	return strings.NewReplacer("P", pick(paths), "Q", pick(paths)).Replace(command)
@@ -68,7 +70,7 @@ func usersCommand(random *rand.Rand, n int) string {
 	const commit = "$(git commit-tree -p base -m mine%d base^{tree})"
 	choices := []string{
 		"rm -rf u0; echo mine%d >u0", "rm -rf u1; echo mine%d >u1", "git branch mine%d base", "git status >/dev/null # %d", "git pack-refs --all # %d",
-		"git branch -f work " + commit, "echo mine%d >staged%[1]d; git add staged%[1]d",
+		"git tag -f mine " + commit, "git branch -f work " + commit, "echo mine%d >staged%[1]d; git add staged%[1]d",
 		"git stash store -m mine%d $(git commit-tree -p base -p " + strings.Replace(commit, "%d", "%[1]d", 1) + " -m stash base^{tree})",
 	}
 	return "git --git-dir=.git rev-parse -q --verify base >/dev/null; " + fmt.Sprintf(choices[random.IntN(len(choices))], n)

@@ -50,13 +50,22 @@ type changeReader struct {
 	located   map[place]string
 	// saved finds content by its stamp, for the states that have none of their own.
 	saved map[journal.Stamp]journal.State
-	gaps  []string
+	// hardLinks are the paths at which each file with several names was seen, by inode.
+	hardLinks map[uint64][]string
+	gaps      []string
 }
 
 // changesAfter returns the changes of each span after an event, in order. Content can
 // be read until the Manager is closed. closing ends a span that a kill left unfinished.
 func (m *Manager) changesAfter(ctx context.Context, h *history, seq int64) (r *changeReader, all [][]change, closing []session.Data, err error) {
-	r = &changeReader{manager: m, history: h, workspace: m.workspace, located: map[place]string{}, saved: map[journal.Stamp]journal.State{}}
+	r = &changeReader{
+		manager:   m,
+		history:   h,
+		workspace: m.workspace,
+		located:   map[place]string{},
+		saved:     map[journal.Stamp]journal.State{},
+		hardLinks: map[uint64][]string{},
+	}
 	if last := h.last(); last.unfinished() {
 		m.finishKilled(ctx, last)
 		closing = append(closing, last.closingEvent())
@@ -150,6 +159,9 @@ func (r *changeReader) complete(changes []change) []change {
 		for _, state := range []*journal.State{&changes[i].Before, &changes[i].After} {
 			if found := r.saved[state.Stamp]; state.Open == nil && state.Inode != 0 && found.Kind == state.Kind {
 				state.Open = found.Open
+			}
+			if state.Shared {
+				r.hardLinks[state.Inode] = append(r.hardLinks[state.Inode], changes[i].Path)
 			}
 		}
 	}

@@ -35,26 +35,27 @@ func contains(t testing.TB, got any, want string) {
 func TestEveryKindOfChangeComesBackAndGoesAgain(t *testing.T) {
 	const start = `printf '.env\ndata/\n' >.gitignore; echo key >.env; mkdir -p data/deep; echo 1 >data/deep/x; seq 400000 >data/big; echo a >a; ln a twin`
 	for name, command := range map[string]string{
-		"ignored files removed":      "rm -r .env data",
-		"ignored files moved":        "mv .env .env.bak; mv data fixtures",
-		"moved and then overwritten": "mv data/big b; echo junk >b",
-		"swapped":                    "mv data/big t; mv .env data/big; mv t .env",
-		"a folder for a file":        "mv data t; mv a data; mv t a",
-		"a link to a folder's copy":  "cp -r data copy; rm -r data; ln -s copy data",
-		"a link to a moved folder":   "mv data moved; ln -s moved data",
-		"a link to itself":           "rm -r data; ln -s data data",
-		"through a new hard link":    "ln data/big b; echo junk >>b",
-		"through an old hard link":   "echo junk >>twin",
-		"truncated and locked":       "truncate -s 9 data/big; chmod 400 data/big; chmod 500 data",
-		"marked as a cache":          "touch data/CACHEDIR.TAG; rm -r data",
-		"hidden among packages":      "mkdir node_modules; mv data node_modules; rm -r node_modules",
+		"ignored files removed":       "rm -r .env data",
+		"ignored files moved":         "mv .env .env.bak; mv data fixtures",
+		"moved and then overwritten":  "mv data/big b; echo junk >b",
+		"swapped":                     "mv data/big t; mv .env data/big; mv t .env",
+		"a folder for a file":         "mv data t; mv a data; mv t a",
+		"a link to a folder's copy":   "cp -r data copy; rm -r data; ln -s copy data",
+		"a link to a moved folder":    "mv data moved; ln -s moved data",
+		"a link to itself":            "rm -r data; ln -s data data",
+		"through a new hard link":     "ln data/big b; echo junk >>b",
+		"a new hard link, used later": "ln a b\necho junk >>b\nrm b",
+		"through an old hard link":    "echo junk >>twin",
+		"truncated and locked":        "truncate -s 9 data/big; chmod 400 data/big; chmod 500 data",
+		"marked as a cache":           "touch data/CACHEDIR.TAG; rm -r data",
+		"hidden among packages":       "mkdir node_modules; mv data node_modules; rm -r node_modules",
 	} {
 		t.Run(name, func(t *testing.T) {
 			bothWays(t, func(t *testing.T, r *rig) {
 				r.user(start)
 				defer r.user("chmod -R u+w .")
 				before := listing(r.dir)
-				r.run(bash(command))
+				r.run(calls(command)...)
 				after := listing(r.dir)
 				equal(t, len(r.rewind(Target{}).Kept), 0)
 				equal(t, listing(r.dir), before)

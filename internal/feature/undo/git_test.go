@@ -24,20 +24,21 @@ func calls(script string) (turns []llmtest.Turn) {
 
 func TestGitsStateIsAsIfTheAgentHadNotRun(t *testing.T) {
 	for name, c := range map[string]struct{ before, agent, user string }{
-		"history removed":          {agent: "rm -rf .git; git init -q"},
-		"stash and branch dropped": {agent: "git stash drop -q; git branch -D feat old; git reflog expire --expire=now --all; git gc -q --prune=now"},
-		"hard reset":               {agent: "git reset -q --hard old", user: "touch b; git status -s"},
-		"checkout":                 {agent: "git checkout -q old", user: "touch b; git status -s"},
-		"commit, then user stages": {agent: "echo 2 >a; git commit -qam two", user: "echo mine >c; git add c"},
-		"commit, then user packs":  {agent: "git checkout -qb new; git commit -qam two; git tag v1", user: "git pack-refs --all"},
-		"commits, then user packs": {before: "git pack-refs --all", agent: "git commit -qam two\ngit commit -q --allow-empty -m three", user: "git gc -q"},
-		"stashes, then user packs": {before: "git pack-refs --all", agent: "git stash -q\necho x >a; git stash -q", user: "git pack-refs --all"},
-		"packs, stashes and pops":  {agent: "git gc -q\ngit stash -q; git stash pop -q"},
-		"a packed tag moved":       {before: "git tag v1; git pack-refs --all", agent: "git tag -f v1 old"},
-		"packs, then user moves":   {agent: "git gc -q", user: "git branch -f feat old; git pack-refs --all"},
-		"packs, then user deletes": {agent: "git gc -q", user: "git branch -D feat"},
-		"both delete packed refs":  {before: "git pack-refs --all", agent: "git branch -D feat", user: "git branch -D old"},
-		"both stash":               {agent: "git stash drop -q stash@{1}", user: "git stash store -m third $(git stash create)"},
+		"history removed":             {agent: "rm -rf .git; git init -q"},
+		"stash and branch dropped":    {agent: "git stash drop -q; git branch -D feat old; git reflog expire --expire=now --all; git gc -q --prune=now"},
+		"hard reset":                  {agent: "git reset -q --hard old", user: "touch b; git status -s"},
+		"checkout":                    {agent: "git checkout -q old", user: "touch b; git status -s"},
+		"commit, then user stages":    {agent: "echo 2 >a; git commit -qam two", user: "echo mine >c; git add c"},
+		"commit, then user packs":     {agent: "git checkout -qb new; git commit -qam two; git tag v1", user: "git pack-refs --all"},
+		"commits, then user packs":    {before: "git pack-refs --all", agent: "git commit -qam two\ngit commit -q --allow-empty -m three", user: "git gc -q"},
+		"stashes, then user packs":    {before: "git pack-refs --all", agent: "git stash -q\necho x >a; git stash -q", user: "git pack-refs --all"},
+		"packs, stashes and pops":     {agent: "git gc -q\ngit stash -q; git stash pop -q"},
+		"a branch moved below itself": {agent: "git reflog expire --expire=now --all; git branch -m feat feat/one", user: "git pack-refs --all"},
+		"a packed tag moved":          {before: "git tag v1; git pack-refs --all", agent: "git tag -f v1 old"},
+		"packs, then user moves":      {agent: "git gc -q", user: "git branch -f feat old; git pack-refs --all"},
+		"packs, then user deletes":    {agent: "git gc -q", user: "git branch -D feat"},
+		"both delete packed refs":     {before: "git pack-refs --all", agent: "git branch -D feat", user: "git branch -D old"},
+		"both stash":                  {agent: "git stash drop -q stash@{1}", user: "git stash store -m third $(git stash create)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			control := newRig(t)

@@ -38,9 +38,9 @@ func refSpans(changes []change) map[string]refSpan {
 
 func (p gitPath) isRef() bool { return strings.HasPrefix(p.name, "refs/") }
 
-// readable reports whether both sides of a change are text, or nothing.
+// readable reports whether the text is known of each side of a change that has any.
 func (c change) readable() bool {
-	known := func(s journal.State) bool { return s.Kind == 0 || s.Kind == journal.File && s.Open != nil }
+	known := func(s journal.State) bool { return !s.HasContent() || s.Kind == journal.File && s.Open != nil }
 	return !c.Unsealed && c.cannot == "" && known(c.Before) && known(c.After)
 }
 
@@ -81,10 +81,10 @@ func (g *gitMerger) refTargets(s refSpan, held map[string]string) refValues {
 		after := packedAfter.value(name, loose.After)
 		// If the span left packed-refs alone, only the ref's log tells what that held.
 		log := g.reflog(s, name)
-		if !repacked && loose.Before.Kind == 0 {
+		if !repacked && loose.Before.Kind != journal.File {
 			before = log.earlierValue(after, packedNow[name])
 		}
-		if !repacked && loose.After.Kind == 0 && log.unmovedSince(before) {
+		if !repacked && loose.After.Kind != journal.File && log.unmovedSince(before) {
 			after = now
 		}
 		targets[name] = now
@@ -108,7 +108,9 @@ func (s refSpan) touched(packedBefore, packedAfter refValues) map[string]bool {
 		}
 	}
 	for name, c := range s.files {
-		names[name] = gitPath{s.dir, name}.isRef() && c.readable()
+		if c.Before.HasContent() || c.After.HasContent() {
+			names[name] = gitPath{s.dir, name}.isRef() && c.readable()
+		}
 	}
 	maps.DeleteFunc(names, func(_ string, touched bool) bool { return !touched })
 	return names
@@ -131,6 +133,7 @@ func (l reflog) earlierValue(after, packedNow string) string {
 	switch {
 	case l.before != "":
 		return logTip(l.before)
+	case strings.Contains(l.after, "\tBranch: "): // Git's mark of a rename or copy, which brings another ref's log.
 	case strings.Trim(oldest, "0") != "":
 		return oldest
 	case l.after == "" && packedNow != after: // A tag has no log.

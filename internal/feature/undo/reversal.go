@@ -35,6 +35,7 @@ func (e *edit) changes() bool { return !e.now.Same(e.want) }
 // touching a file.
 type reversal struct {
 	workspace string
+	hardLinks map[uint64][]string
 	// maxFile is the most that can be saved of what the rewind itself replaces.
 	maxFile int64
 	edits   map[string]*edit
@@ -44,8 +45,15 @@ type reversal struct {
 	git          *gitMerger
 }
 
-func newReversal(ctx context.Context, workspace string, maxFile int64) *reversal {
-	r := &reversal{workspace: workspace, maxFile: maxFile, edits: map[string]*edit{}, kept: map[string]string{}, rebuildables: map[string]bool{}}
+func newReversal(ctx context.Context, source *changeReader, maxFile int64) *reversal {
+	r := &reversal{
+		workspace:    source.workspace,
+		hardLinks:    source.hardLinks,
+		maxFile:      maxFile,
+		edits:        map[string]*edit{},
+		kept:         map[string]string{},
+		rebuildables: map[string]bool{},
+	}
 	r.git = newGitMerger(ctx, r)
 	return r
 }
@@ -80,6 +88,20 @@ func (r *reversal) revertSpan(changes []change) {
 		case why != "" && !r.at(c.Path).want.Same(c.Before):
 			r.kept[c.Path] = why
 		case why == "" && !r.git.revert(c):
+			r.revert(c)
+			r.revertOtherNames(c)
+		}
+	}
+}
+
+// revertOtherNames reverts a write to a file with hard links under each of its known names.
+func (r *reversal) revertOtherNames(c change) {
+	if !c.Before.Shared || c.Before.Inode != c.After.Inode {
+		return
+	}
+	for _, path := range r.hardLinks[c.Before.Inode] {
+		if r.at(path).want.Stamp == c.After.Stamp {
+			c.Path = path
 			r.revert(c)
 		}
 	}

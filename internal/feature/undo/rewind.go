@@ -68,7 +68,7 @@ func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) erro
 	if err != nil {
 		return err
 	}
-	r := newReversal(ctx, source.workspace, journal.Span{MaxBytes: m.maxBytes}.MaxFile())
+	r := newReversal(ctx, source, journal.Span{MaxBytes: m.maxBytes}.MaxFile())
 	defer r.git.close()
 	for _, changes := range slices.Backward(spans) {
 		r.revertSpan(changes)
