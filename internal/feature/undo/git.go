@@ -301,7 +301,9 @@ func (g *gitMerger) finish() {
 	for dir, merged := range g.mergedStash {
 		if merged {
 			delete(r.kept, dir+"/refs/stash")
-			g.setRefs(dir, refValues{"refs/stash": logTip(g.text(dir + "/logs/refs/stash"))})
+			log := g.text(dir + "/logs/refs/stash")
+			r.at(dir + "/logs/refs/stash").setText(rechained(log))
+			g.setRefs(dir, refValues{"refs/stash": logTip(log)})
 		}
 	}
 	for dir := range g.keptStash {

@@ -52,6 +52,17 @@ func mergeLog(before, after, now string) string {
 	return merged.String()
 }
 
+// rechained starts each line of a reflog where the one before it ended, as dropping a stash does.
+func rechained(log string) string {
+	var chain strings.Builder
+	previous := strings.Repeat("0", len(logTip(log)))
+	for line := range strings.Lines(log) {
+		chain.WriteString(previous + " " + entryKey(line))
+		previous = logTip(line)
+	}
+	return chain.String()
+}
+
 // logTip returns the commit that a reflog's last line leads to, or "".
 func logTip(log string) string {
 	log = strings.TrimSuffix(log, "\n")
