@@ -45,7 +45,7 @@ echo stashed >b; git stash -q; echo staged >src/c; git add src/c; echo work >a
 git init -q lib; echo l >lib/l; git -C lib add l; git -C lib commit -qm lib`
 
 	// wholeState prints all that a person could tell of the files and of each repository.
-	wholeState = `find . -name .git -prune -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -print | sort | xargs -r cksum
+	wholeState = `find . -name .git -prune -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -print | sort | xargs -rd '\n' cksum
 for d in $(find . -name .git -prune | sort); do echo $d; g="git --git-dir=$d"
 $g fsck --no-dangling --no-progress || :; cat $d/HEAD || :; $g for-each-ref || :; $g ls-files -s || :; $g reflog --format='%H %gs' stash -- 2>/dev/null || :; done`
 )

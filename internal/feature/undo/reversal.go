@@ -100,7 +100,7 @@ func (r *reversal) revertOtherNames(c change) {
 		return
 	}
 	for _, path := range r.hardLinks[c.Before.Inode] {
-		if r.at(path).want.Stamp == c.After.Stamp {
+		if r.at(path).want.Same(c.After) {
 			c.Path = path
 			r.revert(c)
 		}
