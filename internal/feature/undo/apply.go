@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hame/hame/internal/files/gitignore"
 	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/internal/files/nofollow"
 )
@@ -25,7 +26,7 @@ type applier struct {
 	store    *journal.Store
 	span     journal.Span
 	recorder *journal.Recorder
-	ignores  *ignores
+	ignores  *gitignore.Tree
 	// modes are those to give in the end, since one may forbid the work before it.
 	modes    map[string]fs.FileMode
 	staged   map[string]string
@@ -35,7 +36,7 @@ type applier struct {
 func newApplier(store *journal.Store, span journal.Span, p *Plan) *applier {
 	recorder := journal.NewRecorder(store, "/")
 	recorder.Next(span, nil)
-	return &applier{plan: p, store: store, span: span, recorder: recorder, ignores: newIgnores(p.workspace), modes: map[string]fs.FileMode{}, staged: map[string]string{}}
+	return &applier{plan: p, store: store, span: span, recorder: recorder, ignores: gitignore.In(p.workspace), modes: map[string]fs.FileMode{}, staged: map[string]string{}}
 }
 
 func (a *applier) close() {
@@ -222,7 +223,7 @@ func (a *applier) write(dir *os.Root, name string, e *edit) error {
 	if err := nofollow.Replace(dir, name, content, new(e.want.Mode())); err != nil {
 		return err
 	}
-	built := e.rebuildable != "" || a.ignores.outermost(e.path, false) != ""
+	built := e.rebuildable != "" || a.ignores.Outermost(e.path, false) != ""
 	// Git trusts an index only for files that are older than it.
 	if e.want.ModTime != 0 && (built || gitPathOf(e.path).isIndex()) {
 		return dir.Chtimes(name, time.Time{}, time.Unix(0, e.want.ModTime))

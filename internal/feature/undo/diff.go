@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	files "github.com/hame/hame/internal/files/edit"
+	"github.com/hame/hame/internal/files/gitignore"
 	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/session"
 )
@@ -34,7 +35,7 @@ func (m *Manager) Diff(ctx context.Context, sessions session.Store, id string) (
 		return nil, err
 	}
 	diffs := []FileDiff{}
-	ignores := newIgnores(source.workspace)
+	ignores := gitignore.In(source.workspace)
 	for _, c := range netChanges(spans) {
 		d := describe(c, ignores)
 		if len(diffs) == 0 || d != diffs[len(diffs)-1] {
@@ -75,10 +76,10 @@ func netChanges(spans [][]change) (net []change) {
 	return slices.DeleteFunc(net, func(c change) bool { return c.cannot == "" && c.Before.Same(c.After) })
 }
 
-func describe(c change, ignores *ignores) FileDiff {
-	relative := func(path string) string { return strings.TrimPrefix(path, ignores.workspace+"/") }
+func describe(c change, ignores *gitignore.Tree) FileDiff {
+	relative := func(path string) string { return strings.TrimPrefix(path, ignores.Dir+"/") }
 	path := relative(c.Path)
-	switch ignored := ignores.outermost(c.Path, false); {
+	switch ignored := ignores.Outermost(c.Path, false); {
 	case c.Rebuildable != "":
 		return FileDiff{Path: relative(c.Rebuildable), Status: MadeByTool}
 	case c.cannot == madeByTool:
