@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hame/hame/internal/model/schema"
-	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -20,12 +18,7 @@ func (s *Session) decide(ctx context.Context, j *job) (allowed bool, err error) 
 	if err != nil {
 		return false, s.endCall(ctx, j.ID, session.CallFailed, "Error: "+err.Error())
 	}
-	by := session.FromHarness
-	q := j.approval(d)
-	if q != nil && d.Verdict != session.Deny {
-		d = answered(d, q)
-		by = session.FromUser
-	}
+	d, by := j.withAnswer(ctx, d)
 	if err := s.log.Append(ctx, by, decided(j.Call, d)); err != nil {
 		return false, err
 	}
@@ -131,47 +124,6 @@ func denial(d session.Decision) string {
 		why += " (rule " + d.Rule + ")"
 	}
 	return why + "\nThe call did not run. Do not try to get around this; if you need it, say so."
-}
-
-// approval finds the person's answer for exactly this call. A refusal always stands.
-// Consent holds only for the arguments that were shown, and outside the sandbox only
-// if that was shown too.
-func (j *job) approval(d session.Decision) *session.Question {
-	for i, q := range slices.Backward(j.Questions) {
-		if q.Answer == nil || q.Text != "" || q.Session != "" {
-			continue
-		}
-		sameCall := q.Tool == j.Tool.Name && schema.Equal(q.Args, j.Args)
-		sameReach := q.Outside || !d.Outside
-		if !q.Answer.Allow || sameCall && sameReach {
-			return &j.Questions[i]
-		}
-	}
-	return nil
-}
-
-func answered(d session.Decision, q *session.Question) session.Decision {
-	d = session.Decision{Basis: session.ByAnswer, Rule: q.Rule, Source: q.Source, Outside: d.Outside}
-	if q.Answer.Allow {
-		d.Verdict = session.Allow
-		d.Reason = "the user approved it"
-	} else {
-		d.Verdict = session.Deny
-		d.Reason = "approval was refused"
-	}
-	if q.Answer.Text != "" {
-		d.Reason += ": " + q.Answer.Text
-	}
-	return d
-}
-
-func approvalOf(ctx context.Context, c *Call, d session.Decision) []session.Question {
-	const maxPreview = 200_000
-	q := session.Question{Reason: d.Reason, Rule: d.Rule, Source: d.Source, Save: d.Save, Outside: d.Outside}
-	if c.Tool.Preview != nil {
-		q.Preview = text.Clip(c.Tool.Preview(ctx, c), maxPreview, "")
-	}
-	return []session.Question{q}
 }
 
 // askAhead asks about the turn's later calls too, so that a person can answer

@@ -41,7 +41,8 @@ func (s *Session) ask(ctx context.Context, j *job, questions []session.Question)
 				q.Args = j.Args
 			}
 			q.ID = cmp.Or(q.ID, j.ID)
-			for (q.ID != j.ID && state.UsedCallID(q.ID)) || hasID(pending, q.ID) {
+			// A late or repeated answer to an earlier approval must not fit this one.
+			for (q.ID != j.ID && state.UsedCallID(q.ID)) || hasID(pending, q.ID) || q.Text == "" && hasID(j.Questions, q.ID) {
 				q.ID += idSuffix
 			}
 			q.Answer = nil

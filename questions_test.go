@@ -53,3 +53,44 @@ func TestObserveMayAnswer(t *testing.T) {
 	f.runIn(t.Context(), s, hame.Input{Text: "Go."}, session.Done)
 	f.equal(f.ran, "ask")
 }
+
+// previewed makes the fixture's tool ask, and show whatever diff holds at that moment.
+func previewed(f *fixture, diff *string) {
+	f.agent.Tools[0].Preview = func(context.Context, *hame.Call) string { return *diff }
+	f.agent.Gates = []hame.Gate{gate(session.Ask, "ask")}
+}
+
+func TestAnApprovalHoldsOnlyForTheChangeThatWasShown(t *testing.T) {
+	for name, below := range map[string]bool{"agent": false, "subagent": true} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t, say("ask"), llmtest.Say("Done."))
+			diff := "@@ -0,0 +1 @@\n+new\n"
+			previewed(f, &diff)
+			if below {
+				helper := &hame.Agent{Model: f.model, Tools: f.agent.Tools}
+				f.agent.Tools = []hame.Tool{helper.Tool("helper", "")}
+				f.use(llmtest.New(llmtest.Call("helper", `{"prompt":"Help."}`), llmtest.Say("Done.")))
+			}
+			first := f.run("Go.", session.Paused).Pending[0]
+			diff = "@@ -1 +1 @@\n-mine \xff\n+new\n"
+			f.agent.Gates = nil // as after an answer of "always"
+			f.answer(first.ID, session.Answer{Allow: true})
+			second := f.run("", session.Paused).Pending[0]
+			f.inOrder(second.Preview, "-mine")
+			f.equal([]any{f.ran, errors.Is(f.open().Answer(t.Context(), first.ID, session.Answer{Allow: true}), session.ErrNotPending)}, "[ true]")
+			f.answer(second.ID, session.Answer{Allow: true})
+			f.run("", session.Done)
+			f.equal(f.ran, "ask")
+		})
+	}
+}
+
+func TestAnApprovalOutlastsAShiftOfLineNumbers(t *testing.T) {
+	f := setUp(t, say("ask"), llmtest.Say("Done."))
+	diff := "@@ -10 +10 @@\n-a\n+b\n"
+	previewed(f, &diff)
+	f.answer(f.run("Go.", session.Paused).Pending[0].ID, session.Answer{Allow: true})
+	diff = "@@ -14 +14 @@\n-a\n+b\n"
+	f.run("", session.Done)
+	f.equal(f.ran, "ask")
+}

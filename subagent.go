@@ -152,7 +152,8 @@ func (c *Call) answerTo(q session.Question) *session.Answer {
 	for _, asked := range slices.Backward(c.Questions) {
 		suffix, ok := strings.CutPrefix(asked.ID, q.ID)
 		sameID := ok && strings.ReplaceAll(suffix, idSuffix, "") == ""
-		sameWords := asked.Tool == q.Tool && asked.Text == q.Text && asked.Outside == q.Outside && schema.Equal(asked.Args, q.Args)
+		sameWords := asked.Tool == q.Tool && asked.Text == q.Text && asked.Outside == q.Outside &&
+			asked.Preview == q.Preview && schema.Equal(asked.Args, q.Args)
 		if asked.Session != "" && sameID && sameWords {
 			return asked.Answer
 		}

@@ -39,7 +39,8 @@ type Tool struct {
 	// Access says what a call would touch, for gates to judge. It runs just
 	// before them, and has no effect. An error fails the call.
 	Access func(c *Call) ([]session.Access, error)
-	// Preview returns the diff that a call would make, for an approval.
+	// Preview returns the diff that a call would make, for an approval. If it gives
+	// another once the call is approved, the person is asked again.
 	Preview func(ctx context.Context, c *Call) string
 	// Forward may name another tool to stand in for this one, with its
 	// arguments. Gates and middleware then see only that tool.

@@ -187,18 +187,31 @@ func (c *Client) Do(ctx context.Context, method, path string, body, result any) 
 	key, _ := ctx.Value(keyName{}).(string)
 	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": {cmp.Or(key, rand.Text())}}
 	for attempt := 1; ; attempt++ {
-		response, err := c.send(ctx, method, path, header, data)
-		if err == nil {
-			defer response.Body.Close()
-			if result == nil {
-				return nil
-			}
-			return json.NewDecoder(response.Body).Decode(result)
-		}
-		if _, refused := errors.AsType[*Error](err); refused || attempt == attempts || !pause(ctx, attempt) {
+		reply, err := c.exchange(ctx, method, path, header, data)
+		switch {
+		case err == nil && result == nil:
+			return nil
+		case err == nil:
+			return json.Unmarshal(reply, result)
+		case !lost(err) || attempt == attempts || !pause(ctx, attempt):
 			return err
 		}
 	}
+}
+
+// lost reports whether the network, or a proxy, leaves it unknown what the server did.
+func lost(err error) bool {
+	refusal, refused := errors.AsType[*Error](err)
+	return !refused || refusal.Status == http.StatusBadGateway || refusal.Status == http.StatusGatewayTimeout
+}
+
+func (c *Client) exchange(ctx context.Context, method, path string, header http.Header, body []byte) ([]byte, error) {
+	response, err := c.send(ctx, method, path, header, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
 }
 
 // send fails with an *Error if the server refuses.

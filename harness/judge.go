@@ -17,9 +17,18 @@ import (
 type granted struct {
 	Full  bool `json:"full,omitempty"`
 	Trust bool `json:"trust,omitempty"`
+	// Mode may have come from the settings, which the stored options leave out.
+	Mode policy.Mode `json:"mode,omitempty"`
 }
 
 const grantedName = "harness/granted"
+
+// StoredMode returns the mode in which a session last worked, or "" if its log does not say.
+func StoredMode(state *session.State) policy.Mode {
+	was := granted{Mode: policy.Mode(StoredOptions(state).Mode)}
+	state.Value(grantedName, &was)
+	return was.Mode
+}
 
 // Judge returns the rules that were in force in a past state of a session, under
 // today's settings and with opts laid over them. It runs nothing.

@@ -117,7 +117,7 @@ func (s *Session) storeOptions(ctx context.Context) error {
 	s.mu.Lock()
 	chosen, err := json.Marshal(s.chosen)
 	s.mu.Unlock()
-	once, _ := json.Marshal(granted{Full: s.Mode() == policy.Full, Trust: s.options.Trust})
+	once, _ := json.Marshal(granted{Full: s.Mode() == policy.Full, Trust: s.options.Trust, Mode: s.Mode()})
 	return s.Log().Update(ctx, session.FromUser, func(state *session.State) (changed []session.Data, _ error) {
 		for _, v := range []*session.Stored{{Name: optionsName, Value: chosen}, {Name: grantedName, Value: once}} {
 			v.Lasting = true

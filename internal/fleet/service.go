@@ -55,10 +55,7 @@ func (s *Service) accepting() error {
 // Create implements service.Service.
 func (s *Service) Create(ctx context.Context, c service.Create, key service.Key) (string, error) {
 	id, err := key.SessionID(c.Name)
-	if err == nil && c.Message != nil {
-		err = c.Message.Check()
-	}
-	if err = cmp.Or(err, s.accepting()); err != nil {
+	if err = cmp.Or(err, c.Check(), s.accepting()); err != nil {
 		return "", err
 	}
 	if made, err := s.sessions().Made(ctx, id, key); made || err != nil {
@@ -154,6 +151,9 @@ func running(state *session.State) bool { return session.Next(state) != session.
 
 // Send implements service.Service.
 func (s *Service) Send(ctx context.Context, id string, m service.Message, key service.Key) error {
+	if m.Accept != nil {
+		return fmt.Errorf("%w: on a fleet a session keeps its mode; start a new one with the plan", service.ErrUnusable)
+	}
 	return s.command(ctx, id, key, func(ctx context.Context, one *hame.Session) error {
 		if err := cmp.Or(m.Check(), s.accepting()); err != nil {
 			return err
@@ -251,6 +251,9 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		}
 		if err != nil || r.DryRun {
+			return err
+		}
+		if err := r.Check(plan); err != nil {
 			return err
 		}
 		result, _ := json.Marshal(plan)

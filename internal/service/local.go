@@ -70,10 +70,7 @@ func NewLocal(h *harness.Harness, config Config) *Local {
 // Create implements Service.
 func (l *Local) Create(ctx context.Context, c Create, key Key) (string, error) {
 	id, err := key.SessionID(c.Name)
-	if err == nil && c.Message != nil {
-		err = c.Message.Check()
-	}
-	if err != nil {
+	if err = cmp.Or(err, c.Check()); err != nil {
 		return "", err
 	}
 	return id, l.with(ctx, id, func(s *slot) error { return l.create(ctx, s, c, key) })
@@ -145,6 +142,11 @@ func (l *Local) Send(ctx context.Context, id string, m Message, key Key) error {
 		}
 		if err := s.ensureOpen(ctx); err != nil {
 			return err
+		}
+		if m.Accept != nil {
+			if err := s.accept(ctx, *m.Accept); err != nil {
+				return err
+			}
 		}
 		queued, err := m.Enqueue(ctx, s.open.Session, s.running(), key)
 		switch {

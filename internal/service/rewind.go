@@ -14,7 +14,7 @@ var errRewindRunning = fmt.Errorf("%w: the session is running; cancel it first",
 
 // Target is the rewind as package undo takes it.
 func (r Rewind) Target() undo.Target {
-	return undo.Target{Step: r.Step, Undo: r.Undo, Files: r.Files, Conversation: r.Conversation}
+	return undo.Target{Step: r.Step, Undo: r.Undo, Message: r.Message, Path: r.Path, Files: r.Files, Conversation: r.Conversation}
 }
 
 // Rewind implements Service.
@@ -26,10 +26,10 @@ func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan 
 		if err := l.accepting(); err != nil {
 			return err
 		}
-		if !s.attached {
+		if !s.attached && !r.DryRun {
 			s.close() // its background jobs must not write meanwhile
 		}
-		plan, err = l.rewind(ctx, id, r, key)
+		plan, err = s.rewind(ctx, r, key)
 		return err
 	})
 	if err == nil && plan == nil {
@@ -38,8 +38,15 @@ func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan 
 	return plan, err
 }
 
-func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error) {
-	log, err := session.Open(ctx, l.sessions.Store, id)
+func (s *slot) rewind(ctx context.Context, r Rewind, key Key) (*undo.Plan, error) {
+	l := s.service
+	if s.open != nil {
+		if err := s.open.Checkpoint(ctx); err != nil {
+			return nil, err
+		}
+		return l.rewind(ctx, s.open.Log(), r, key)
+	}
+	log, err := session.Open(ctx, l.sessions.Store, s.id)
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +54,10 @@ func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo
 	if _, err := l.config.ForStored(l.harness, log.State()); err != nil {
 		return nil, err
 	}
+	return l.rewind(ctx, log, r, key)
+}
+
+func (l *Local) rewind(ctx context.Context, log *session.Log, r Rewind, key Key) (*undo.Plan, error) {
 	undoManager := undo.New(l.harness.DataDir(), log.State().Place().Workspace)
 	defer undoManager.Close()
 	plan, err := undoManager.Plan(ctx, log, r.Target())
@@ -54,6 +65,9 @@ func (l *Local) rewind(ctx context.Context, id string, r Rewind, key Key) (*undo
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
 	if err != nil || r.DryRun {
+		return plan, err
+	}
+	if err := r.Check(plan); err != nil {
 		return plan, err
 	}
 	if err := undoManager.Apply(context.WithoutCancel(ctx), log, plan); err != nil || key == "" {

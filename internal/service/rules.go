@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/session"
 )
@@ -22,6 +23,25 @@ func (m Message) Check() error {
 		if _, err := schema.Compile(m.Schema); err != nil {
 			return fmt.Errorf("%w: the schema is not valid: %w", ErrUnusable, err)
 		}
+	}
+	return nil
+}
+
+// Check returns ErrUnusable for a first message that no new session could take.
+func (c Create) Check() error {
+	switch {
+	case c.Message == nil:
+		return nil
+	case c.Message.Accept != nil:
+		return fmt.Errorf("%w: a new session has no plan to accept", ErrUnusable)
+	}
+	return c.Message.Check()
+}
+
+// Check returns ErrChanged unless plan is the one that the rewind names, if it names one.
+func (r Rewind) Check(plan *undo.Plan) error {
+	if r.Plan != "" && r.Plan != plan.ID {
+		return fmt.Errorf("%w: the rewind would now do something else; look at its new plan", ErrChanged)
 	}
 	return nil
 }

@@ -28,6 +28,8 @@ var (
 	ErrFull      = errors.New("the server runs as many sessions as it may; try again shortly")
 	ErrDraining  = errors.New("the server is shutting down; try again shortly")
 	ErrKeyReused = errors.New("the idempotency key was used for another request")
+	// ErrChanged refuses consent to something that is no longer as it was shown.
+	ErrChanged = errors.New("nothing was done, since things have changed")
 )
 
 // Service changes sessions. A command returns once it is in the log; the run goes
@@ -46,6 +48,7 @@ type Service interface {
 	Cancel(ctx context.Context, id string, key Key) error
 	// Answer answers a pending question. The last answer resumes a paused run.
 	Answer(ctx context.Context, id, question string, a session.Answer, key Key) error
+	// Rewind returns what it did or would do. With ErrChanged it returns the fresh plan.
 	Rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error)
 	// Subscribe gives a session's deltas until stop is called. A reader that falls
 	// behind loses some. The channel is nil if there are none to be had.
@@ -71,6 +74,7 @@ type Message struct {
 	Attachments []llm.Part      `json:"attachments,omitempty"`
 	Schema      json.RawMessage `json:"schema,omitempty"`
 	As          Kind            `json:"as,omitempty"`
+	Accept      *Acceptance     `json:"accept,omitempty"`
 }
 
 // Input is the message as a session takes it.
@@ -94,11 +98,15 @@ const (
 
 // Rewind says how far to go back; see undo.Target.
 type Rewind struct {
-	Step         int  `json:"step,omitempty"`
-	Undo         bool `json:"undo,omitempty"`
-	Files        bool `json:"files,omitempty"`
-	Conversation bool `json:"conversation,omitempty"`
-	DryRun       bool `json:"dry_run,omitempty"`
+	Step         int    `json:"step,omitempty"`
+	Undo         bool   `json:"undo,omitempty"`
+	Message      int64  `json:"message,omitempty"`
+	Path         string `json:"path,omitempty"`
+	Files        bool   `json:"files,omitempty"`
+	Conversation bool   `json:"conversation,omitempty"`
+	DryRun       bool   `json:"dry_run,omitempty"`
+	// Plan, if set, is the ID of the plan that a person was shown. No other is carried out.
+	Plan string `json:"plan,omitempty"`
 }
 
 // Delta is a live piece of a reply or an output, which came after event After.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
@@ -78,6 +79,9 @@ type Standing struct {
 	*hame.Result
 	session.Place
 	Model string `json:"model,omitempty"`
+	Mode  string `json:"mode,omitempty"`
+	// Plan names the plan that a message may accept, or is 0.
+	Plan int64 `json:"plan,omitempty"`
 	// Seq is that of the last event. Queued counts the messages of Queue.
 	Seq    int64     `json:"seq"`
 	Queued int       `json:"queued"`
@@ -119,6 +123,8 @@ func (s Sessions) Get(ctx context.Context, id string) (*Standing, error) {
 		return nil, err
 	}
 	standing := &Standing{Result: hame.ResultOf(id, state), Place: state.Created.Place, Seq: state.Seq, Queued: len(state.Queue), Queue: queueOf(state)}
+	standing.Mode = string(harness.StoredMode(state))
+	standing.Plan = PlanOf(state)
 	if state.Model.Info.ID != "" {
 		standing.Model = state.Model.Info.Name()
 	}

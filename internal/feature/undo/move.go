@@ -2,6 +2,7 @@ package undo
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/files/journal"
@@ -43,9 +44,12 @@ func Restore(ctx context.Context, state *session.State, objects snapshot.Source,
 // first. It also returns the events that carry the plan out, after which Restore
 // writes the earlier files.
 func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, first snapshot.ID, t Target) (*Plan, []session.Data, error) {
-	p := newPlan(log, t)
-	if err := p.resolveTarget(ctx, log, t); err != nil {
-		return nil, nil, TargetError{err}
+	if t.Path != "" {
+		return nil, nil, TargetError{errors.New("on a fleet the files go back together, not one alone")}
+	}
+	p, err := newPlan(ctx, log, t)
+	if err != nil {
+		return nil, nil, err
 	}
 	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})}
 	if now, ok := Saved(log.State()); ok && p.Files {
@@ -68,5 +72,6 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 		}
 		events = append(events, stored(savedValue, treeRecord{Version: version, Tree: then}))
 	}
+	p.identify(log.State())
 	return p, append(events, p.conversationEvents()...), nil
 }

@@ -2,6 +2,9 @@ package undo
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -15,12 +18,18 @@ type Target struct {
 	// Step goes back to before that step, and Undo to before the last rewind.
 	Step int
 	Undo bool
+	// Message goes back to before a message of the user's, by the Seq of its session.Item.
+	Message int64
+	// Path takes back only that file. With no other point it goes back to the session's start.
+	Path string
 	// Files or Conversation alone rewinds only that.
 	Files, Conversation bool
 }
 
 // Plan is what a rewind will do.
 type Plan struct {
+	// ID is the same for two plans only if they do the same to the same session and files.
+	ID      string `json:"id"`
 	Session string `json:"session"`
 	// Point says in words where it goes, and To is the last event that stays.
 	Point        string `json:"point"`
@@ -32,7 +41,10 @@ type Plan struct {
 	Kept []Item `json:"kept"`
 	// Gaps say where changes were not recorded, and so are in neither list.
 	Gaps []string `json:"gaps,omitempty"`
+	// Messages are what the user said, or queued, that the rewind takes away, in order.
+	Messages []Message `json:"messages,omitempty"`
 
+	path      string
 	head      int64
 	workspace string
 	edits     []*edit
@@ -53,16 +65,37 @@ type Item struct {
 // TargetError says that a session has no such point to go back to.
 type TargetError struct{ error }
 
+// identify sets the ID, from all that a person is shown and the state of each file to be replaced.
+func (p *Plan) identify(state *session.State) {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(p) // Plain data, into a hash.
+	fmt.Fprintln(sum, state.Run.Seq, state.Steps)
+	for _, e := range p.edits {
+		fmt.Fprintln(sum, e.path, e.now.Kind, e.now.Perm)
+		if e.now.HasContent() {
+			fmt.Fprintln(sum, e.now.Stamp)
+		}
+	}
+	p.ID = hex.EncodeToString(sum.Sum(nil)[:12])
+}
+
 // String describes the plan for a person.
 func (p *Plan) String() string {
 	what := "the files and conversation"
 	if !p.Files {
 		what = "the conversation"
+	} else if p.path != "" {
+		what = text.Line(p.path, 300)
 	} else if !p.Conversation {
 		what = "the files"
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "Rewind %s of %s to %s.\n", what, p.Session, p.Point)
+	for _, m := range p.Messages {
+		if m.Queued {
+			fmt.Fprintf(&out, "A queued message is taken back: %s\n", text.Line(m.Text, 200))
+		}
+	}
 	if !p.Files {
 		return out.String()
 	}

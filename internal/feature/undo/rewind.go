@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/hame/hame/internal/files/journal"
@@ -15,22 +16,34 @@ import (
 // Plan works out a rewind, and changes nothing. The plan can be applied until the
 // Manager is closed.
 func (m *Manager) Plan(ctx context.Context, log *session.Log, t Target) (*Plan, error) {
-	p := newPlan(log, t)
-	if err := p.resolveTarget(ctx, log, t); err != nil {
-		return nil, TargetError{err}
+	p, err := newPlan(ctx, log, t)
+	if err != nil {
+		return nil, err
 	}
-	if !mayHaveChanges(log.State()) || !p.Files {
-		return p, nil
+	if mayHaveChanges(log.State()) && p.Files {
+		if err := m.planFiles(ctx, log, p); err != nil {
+			return nil, fmt.Errorf("the files cannot be put back: %w; --conversation rewinds the conversation alone", err)
+		}
 	}
-	if err := m.planFiles(ctx, log, p); err != nil {
-		return nil, fmt.Errorf("the files cannot be put back: %w; --conversation rewinds the conversation alone", err)
-	}
+	p.identify(log.State())
 	return p, nil
 }
 
-func newPlan(log *session.Log, t Target) *Plan {
-	return &Plan{Session: log.ID(), Files: t.Files || !t.Conversation, Conversation: t.Conversation || !t.Files,
-		Changes: []Item{}, Kept: []Item{}, head: log.State().Seq}
+// newPlan plans all but the files.
+func newPlan(ctx context.Context, log *session.Log, t Target) (p *Plan, err error) {
+	if t.Path != "" && t.Conversation {
+		return nil, TargetError{errors.New("one file is taken back without the conversation")}
+	}
+	t.Files = t.Files || t.Path != ""
+	p = &Plan{Session: log.ID(), Files: t.Files || !t.Conversation, Conversation: t.Conversation || !t.Files,
+		Changes: []Item{}, Kept: []Item{}, path: t.Path, head: log.State().Seq}
+	if err := p.resolveTarget(ctx, log, t); err != nil {
+		return nil, TargetError{err}
+	}
+	if p.Conversation {
+		p.Messages, err = takenMessages(ctx, log, p.To)
+	}
+	return p, err
 }
 
 func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) error {
@@ -49,6 +62,13 @@ func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) er
 		p.To, err = session.BeforeStep(ctx, log.Store(), p.Session, t.Step)
 		p.Point = fmt.Sprint("before step ", t.Step)
 		return err
+	case t.Message != 0:
+		var err error
+		p.To, err = beforeMessage(ctx, log, t.Message)
+		p.Point = "before that message"
+		return err
+	case t.Path != "":
+		p.Point = "before the session"
 	case state.Run.Seq == 0:
 		return fmt.Errorf("session %q has no prompt left to rewind", p.Session)
 	default:
@@ -56,6 +76,28 @@ func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) er
 		p.Point = "before the last prompt"
 	}
 	return nil
+}
+
+// beforeMessage returns the last event before a message came in, or before the run that it began.
+func beforeMessage(ctx context.Context, log *session.Log, seq int64) (int64, error) {
+	for e, err := range log.Store().Read(ctx, log.ID(), max(seq-1, 0)) {
+		if err != nil {
+			return 0, err
+		}
+		admitted, ok := e.Data.(*session.Admitted)
+		if !ok {
+			break
+		}
+		then, err := session.LoadAt(ctx, log.Store(), log.ID(), seq-1)
+		if err != nil {
+			return 0, err
+		}
+		if then.Run.Prompt == admitted.Seq || then.Run.Phase == session.Beginning {
+			return then.Run.Seq - 1, nil
+		}
+		return seq - 1, nil
+	}
+	return 0, fmt.Errorf("event %d of session %q does not admit a message", seq, log.ID())
 }
 
 func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) error {
@@ -71,6 +113,9 @@ func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) erro
 	r := newReversal(ctx, source, journal.Span{MaxBytes: m.maxBytes}.MaxFile())
 	defer r.git.close()
 	for _, changes := range slices.Backward(spans) {
+		if p.path != "" {
+			changes = slices.DeleteFunc(changes, func(c change) bool { return c.Path != filepath.Join(source.workspace, p.path) })
+		}
 		r.revertSpan(changes)
 	}
 	p.edits = r.finish()
@@ -82,7 +127,9 @@ func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) erro
 		p.oldest = h.spans[i].Journal
 	}
 	p.list(r)
-	p.listBesideJobs(r)
+	if p.path == "" {
+		p.listBesideJobs(r)
+	}
 	return ctx.Err()
 }
 
@@ -95,6 +142,9 @@ func (p *Plan) conversationEvents() []session.Data {
 		return nil
 	}
 	note := "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
+	if p.path != "" {
+		note = "The user has put " + p.path + " back to how it was " + p.Point + ". Read it again before you rely on it."
+	}
 	return []session.Data{&session.Noted{Topic: "rewind", Parts: []llm.Part{llm.Text(note)}}}
 }
 

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/model/media"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/session"
@@ -23,7 +25,7 @@ func (m *message) read() (*service.Message, error) {
 		return nil, nil
 	}
 	for _, file := range m.Files {
-		part, err := media.Part(file.Name, file.Data)
+		part, err := media.Attachment(file.Name, file.Data)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		}
@@ -114,5 +116,11 @@ func (s *Server) rewind(x *exchange) error {
 		return err
 	}
 	plan, err := s.config.Service.Rewind(x.ctx, x.id, body, x.key)
+	if errors.Is(err, service.ErrChanged) {
+		return x.reply(http.StatusConflict, struct {
+			problem
+			Plan *undo.Plan `json:"plan"`
+		}{problemOf(err), plan}, nil)
+	}
 	return x.reply(http.StatusOK, plan, err)
 }

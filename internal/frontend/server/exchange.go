@@ -156,6 +156,7 @@ func problemOf(err error) problem {
 		{service.ErrForbidden, http.StatusForbidden, "forbidden"},
 		{service.ErrUnusable, http.StatusConflict, "unusable"},
 		{service.ErrKeyReused, http.StatusConflict, "key_reused"},
+		{service.ErrChanged, http.StatusConflict, "changed"},
 		{service.ErrFull, http.StatusTooManyRequests, "full"},
 		{service.ErrDraining, http.StatusServiceUnavailable, "draining"},
 		{session.ErrNotFound, http.StatusNotFound, "not_found"},

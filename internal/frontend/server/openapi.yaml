@@ -287,6 +287,12 @@ components:
         text: {type: string}
         as: {enum: [prompt, steer, follow_up], default: prompt}
         schema: {type: object, description: A JSON Schema that the answer must fit.}
+        accept:
+          type: object
+          description: Accepts the session's plan, and leaves plan mode. It fails with changed unless that is still the latest plan.
+          additionalProperties: false
+          required: [plan, mode]
+          properties: {plan: {$ref: "#/components/schemas/Seq"}, mode: {enum: [ask, auto]}}
         attachments:
           type: array
           maxItems: 20
@@ -326,6 +332,9 @@ components:
       additionalProperties: false
       properties:
         step: {$ref: "#/components/schemas/Count"}
+        message: {$ref: "#/components/schemas/Count", description: "Goes back to before a message, by the seq of its admitted event."}
+        path: {type: string, maxLength: 4096, description: "Only this file of the workspace; with no other point, to before the session."}
+        plan: {type: string, maxLength: 100, description: "The id of a dry run's plan. If the rewind would now do anything else, it fails with changed."}
         undo: {type: boolean, description: Takes back the last rewind.}
         files: {type: boolean, description: Only the files.}
         conversation: {type: boolean, description: Only the conversation.}
@@ -335,9 +344,10 @@ components:
       required: [code, error]
       properties:
         code:
-          enum: [invalid, token, forbidden, host, origin, not_found, method, unusable, key_reused, exists, busy,
+          enum: [invalid, token, forbidden, host, origin, not_found, method, unusable, key_reused, changed, exists, busy,
             not_pending, not_queued, running, too_large, full, draining, internal]
         error: {type: string}
+        plan: {$ref: "#/components/schemas/Plan", description: The fresh plan of a rewind that failed with changed.}
     Health: {type: object, required: [status], properties: {status: {const: ok}}}
     Document: {type: object, required: [openapi, paths], properties: {openapi: {type: string}}}
     Server:
@@ -402,6 +412,8 @@ components:
         call: {type: string}
         model: {type: string}
         seq: {$ref: "#/components/schemas/Seq"}
+        mode: {type: string}
+        plan: {$ref: "#/components/schemas/Seq", description: "In plan mode, the reply that a message may accept."}
         queued: {type: integer, description: The messages that wait to be read.}
         queue:
           type: array
@@ -514,6 +526,7 @@ components:
       type: object
       required: [session, point, to, files, conversation, changes, kept]
       properties:
+        id: {type: string}
         session: {type: string}
         point: {type: string}
         to: {$ref: "#/components/schemas/Seq"}
@@ -521,6 +534,14 @@ components:
         conversation: {type: boolean}
         changes: {$ref: "#/components/schemas/Paths"}
         kept: {$ref: "#/components/schemas/Paths"}
+        gaps: {type: array, items: {type: string}, description: Where changes were not recorded.}
+        messages:
+          type: array
+          description: What the user said, or queued, that the rewind takes away.
+          items:
+            type: object
+            required: [text]
+            properties: {text: {type: string}, attachments: {type: array, items: {type: object}}, queued: {type: boolean}}
     Paths:
       type: [array, "null"]
       items: {type: object, required: [path], properties: {path: {type: string}, action: {type: string}, reason: {type: string}}}

@@ -57,6 +57,18 @@ func Part(name string, data []byte) (llm.Part, error) {
 	return llm.Part{}, fmt.Errorf("%s is binary: it is not text, a PDF or an image (PNG, JPEG, GIF, WebP, BMP, TIFF)", name)
 }
 
+// Attachment is Part for a file that a user attaches to a message. It keeps the name.
+func Attachment(name string, data []byte) (llm.Part, error) {
+	part, err := Part(name, data)
+	switch part.Kind {
+	case llm.KindText:
+		part.Text = fmt.Sprintf("\n\n<attachment name=%q>\n%s\n</attachment>", name, part.Text)
+	case llm.KindImage:
+		part.Text = name
+	}
+	return part, err
+}
+
 // asText says so if characters are lost.
 func asText(name string, data []byte) string {
 	text := charset.Decode(data)
