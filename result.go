@@ -33,6 +33,8 @@ type Result struct {
 	Pending   []session.Question `json:"pending"`
 	// Account says what is done and what is left, after a limit.
 	Account string `json:"account,omitempty"`
+	// Total covers the whole session, and not only this run.
+	Total session.Total `json:"total"`
 }
 
 // ResultOf returns the result of the latest run in a session's state.
@@ -55,6 +57,7 @@ func ResultOf(id string, state *session.State) *Result {
 		Denied:       append([]session.Denial{}, run.Denied...),
 		Pending:      append([]session.Question{}, state.Pending()...),
 		Account:      run.Account,
+		Total:        state.Total(),
 	}
 }
 

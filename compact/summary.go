@@ -151,7 +151,7 @@ func (j *job) order() string {
 }
 
 func (j *job) request(ctx context.Context, model llm.Model, req *llm.Request) (string, error) {
-	reply, err := j.run.CallModel(ctx, "summary", model, req)
+	reply, err := j.run.CallModel(ctx, session.ForSummary, model, req)
 	if err != nil {
 		return "", err
 	}

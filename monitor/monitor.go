@@ -188,6 +188,6 @@ func Audit(ctx context.Context, model llm.Model, store session.Store, id string)
 
 func completer(r *hame.Run, model llm.Model) func(context.Context, *llm.Request) (*llm.Reply, error) {
 	return func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
-		return r.CallModel(ctx, "monitor", model, req)
+		return r.CallModel(ctx, session.ForMonitor, model, req)
 	}
 }

@@ -123,15 +123,18 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 }
 
 func (s *State) charge(e Event, d *Spent) {
-	s.spend(d.Steps, d.Usage, d.Cost, d.Estimated)
+	s.spend(e, d.Steps, d.Usage, d.Cost, d.Estimated)
 	if d.Purpose == KeepWarm && e.Origin.Kind() != FromSubagent && !s.Last.Time.IsZero() {
 		s.Last.Time = e.Time
 	}
 }
 
-func (s *State) spend(steps int, usage llm.Usage, cost *float64, estimated bool) {
+func (s *State) spend(e Event, steps int, usage llm.Usage, cost *float64, estimated bool) {
 	s.Spend.add(steps, usage, cost, estimated)
 	s.Run.Spend.add(steps, usage, cost, estimated)
+	share := s.Shares[e.Share()]
+	share.add(steps, usage, cost, estimated)
+	s.Shares = with(s.Shares, e.Share(), share)
 }
 
 func (s *State) start(e Event, d *Started) {
@@ -229,7 +232,7 @@ func (s *State) forgetInnerCalls(e Event) {
 func (s *State) reply(e Event, d *Replied) {
 	if e.Origin.Kind() == FromModel {
 		s.Last = Measure{Model: d.Message.Model, Time: e.Time, Usage: d.Usage, Estimate: s.Estimate}
-		s.spend(1, d.Usage, d.Cost, d.Estimated)
+		s.spend(e, 1, d.Usage, d.Cost, d.Estimated)
 		s.Steps++
 		s.forgetInnerCalls(e)
 	}
@@ -300,6 +303,7 @@ func (s *State) rewound(e Event, earlier *State) *State {
 	next.Omitted = slices.Clip(earlier.Omitted)
 	next.Steps = s.Steps
 	next.Spend = s.Spend
+	next.Shares = s.Shares
 	next.Learned = s.Learned
 	next.CallIDs = s.CallIDs
 	next.Receipts = s.Receipts

@@ -37,6 +37,8 @@ type State struct {
 	// Steps counts the session's own replies; Spend covers all its runs.
 	Steps int
 	Spend Spend
+	// Shares divides Spend by Event.Share.
+	Shares map[string]Spend
 	// Estimate is the size of the next request, at four bytes a token.
 	Estimate int
 	// Last is the latest request that was answered.

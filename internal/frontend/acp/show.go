@@ -99,7 +99,7 @@ func (t *thread) announceCall(ctx context.Context, call llm.Call) {
 func (t *thread) showUsage(ctx context.Context) {
 	state := t.current().State()
 	usage := &acp.SessionUsageUpdate{Used: int64(state.Tokens()), Size: int64(state.Facts(state.Model.Info).Window)}
-	if usd := state.Spend.USD(); usd != nil {
+	if usd := state.Total().Cost; usd != nil {
 		usage.Cost = &acp.Cost{Amount: *usd, Currency: "USD"}
 	}
 	if usage.Size > 0 {

@@ -366,6 +366,18 @@ components:
       type: object
       required: [input, cache_read, cache_write, output]
       properties: {input: {type: integer}, cache_read: {type: integer}, cache_write: {type: integer}, output: {type: integer}}
+    Total:
+      type: object
+      description: What a session has spent in all its runs, with its subagents.
+      required: [steps, requests, usage, cost_usd, priced_usd]
+      properties:
+        steps: {type: integer}
+        requests: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        cost_usd: {$ref: "#/components/schemas/Cost"}
+        priced_usd: {type: number, description: The cost of the requests whose price is known.}
+        estimated: {type: boolean}
+        split: {type: object, additionalProperties: {type: object}, description: "The same fields for each of steps, summaries, monitor, subagents and other."}
     Summaries:
       type: array
       items:
@@ -398,6 +410,7 @@ components:
         reason: {type: string}
         text: {type: string}
         account: {type: string}
+        total: {$ref: "#/components/schemas/Total"}
         steps: {type: integer}
         usage: {$ref: "#/components/schemas/Usage"}
         cost_usd: {$ref: "#/components/schemas/Cost"}
@@ -520,6 +533,7 @@ components:
         reason: {type: string}
         step: {type: integer}
         call: {$ref: "#/components/schemas/Call"}
+        total: {$ref: "#/components/schemas/Total"}
         fate: {type: string}
         rule: {type: string}
     Plan:

@@ -198,8 +198,8 @@ func (m *model) statusItems(state *session.State) []string {
 	if limit := cmp.Or(state.Run.Budget.Cost, m.Options.Budget.Cost); limit > 0 {
 		spent := state.Run.Spend.Cost - state.Run.Base.Cost
 		items = append(items, alarm(spent > limit*0.8, narrate.About(state.Run.Spend.Estimated, narrate.Cost(&spent))+" of "+narrate.Cost(&limit)))
-	} else if state.Spend.Cost > 0 {
-		items = append(items, t.Dim.On(narrate.About(state.Spend.Estimated, narrate.Cost(&state.Spend.Cost))))
+	} else if total := state.Total(); total.Priced > 0 {
+		items = append(items, t.Dim.On(narrate.Price(total)))
 	}
 	if jobs := slices.DeleteFunc(s.Jobs(), func(job tools.Job) bool { return !job.Running }); len(jobs) > 0 {
 		items = append(items, t.Accent.On(text.Count(len(jobs), "job")))

@@ -23,10 +23,11 @@ type Answer struct {
 	Status session.Status `json:"status,omitempty"`
 	Reason string         `json:"reason,omitempty"`
 	// Step is when a call was made, or when a text left the context.
-	Step int          `json:"step,omitempty"`
-	Call *Call        `json:"call,omitempty"`
-	Fate session.Fate `json:"fate,omitempty"`
-	Rule string       `json:"rule,omitempty"`
+	Step  int            `json:"step,omitempty"`
+	Call  *Call          `json:"call,omitempty"`
+	Fate  session.Fate   `json:"fate,omitempty"`
+	Rule  string         `json:"rule,omitempty"`
+	Total *session.Total `json:"total,omitempty"`
 	// Spending is by purpose and model, the dearest first.
 	Spending []Spending `json:"spending,omitempty"`
 }
@@ -43,15 +44,23 @@ func WhyStopped(ctx context.Context, store session.Store, id string) (*Answer, e
 	if err != nil {
 		return nil, err
 	}
+	return whyStopped(id, state), nil
+}
+
+func whyStopped(id string, state *session.State) *Answer {
 	r := hame.ResultOf(id, state)
-	a := &Answer{Session: id, Status: r.Status, Reason: r.Reason}
-	after := text.Count(r.Steps, "step")
+	a := &Answer{Session: id, Status: r.Status, Reason: r.Reason, Total: &r.Total}
+	after := narrate.Steps(r.Total)
 	switch r.Status {
 	case session.Idle:
-		a.say("Nothing has run yet.")
+		if state.Steps > 0 {
+			a.say("It was rewound to its start, after %s.", after)
+		} else {
+			a.say("Nothing has run yet.")
+		}
 	case session.Done:
 		if r.WorkflowName != "" {
-			a.say("It is done: the workflow %s returned, after %s of its agents.", r.WorkflowName, after)
+			a.say("It is done: the workflow %s returned, after %s of its agents.", r.WorkflowName, text.Count(r.Total.Steps, "step"))
 		} else {
 			a.say("It is done: after %s the model finished, with an answer and no further call.", after)
 		}
@@ -75,12 +84,15 @@ func WhyStopped(ctx context.Context, store session.Store, id string) (*Answer, e
 		last := r.Denied[n-1]
 		a.say("Denied on the way: %s, the last being %s (%s).", text.Count(n, "call"), narrate.Call(last.Tool, last.Args), last.Reason)
 	}
+	if r.Total.Requests > 0 {
+		a.say("In all: %s.", narrate.Spent(r.Total))
+	}
 	if len(r.Pending) > 0 {
 		a.say("%s", narrate.Pending(r))
 	} else if r.Status != session.Done && r.Status != session.Idle {
 		a.say("To go on: %s", narrate.Resume(r))
 	}
-	return a, nil
+	return a
 }
 
 // ErrNoCall says that a session has no call with that id.

@@ -63,11 +63,12 @@ type (
 		Cost       *float64 `json:"cost_usd,omitempty"`
 	}
 	totals struct {
-		Prompt     int      `json:"total_prompt_tokens"`
-		Completion int      `json:"total_completion_tokens"`
-		Cached     int      `json:"total_cached_tokens"`
-		Cost       *float64 `json:"total_cost_usd,omitempty"`
-		Steps      int      `json:"total_steps"`
+		Prompt     int           `json:"total_prompt_tokens"`
+		Completion int           `json:"total_completion_tokens"`
+		Cached     int           `json:"total_cached_tokens"`
+		Cost       *float64      `json:"total_cost_usd,omitempty"`
+		Steps      int           `json:"total_steps"`
+		Extra      session.Total `json:"extra"`
 	}
 )
 
@@ -106,8 +107,8 @@ func (s Source) trajectory(ctx context.Context, id string) (*trajectory, error) 
 		function := map[string]any{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}
 		t.Agent.Tools = append(t.Agent.Tools, map[string]any{"type": "function", "function": function})
 	}
-	usage := state.Spend.Usage
-	t.Totals = totals{usage.Prompt(), usage.Output, usage.CacheRead, state.Spend.USD(), len(t.Steps)}
+	total := state.Total()
+	t.Totals = totals{total.Usage.Prompt(), total.Usage.Output, total.Usage.CacheRead, total.Cost, len(t.Steps), total}
 	t.Extra = state.Run.Ended
 	return t, nil
 }

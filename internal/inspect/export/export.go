@@ -67,6 +67,7 @@ func (s Source) Markdown(ctx context.Context, w io.Writer) (err error) {
 		write(block(m))
 	}
 	write("---\n\n" + text.Fenced("", narrate.Result(hame.ResultOf(s.ID, state))))
+	write("In all: " + narrate.Spent(state.Total()) + ".")
 	return err
 }
 

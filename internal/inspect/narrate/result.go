@@ -30,12 +30,14 @@ func Result(r *hame.Result) string {
 }
 
 // Usage gives the counts of tokens, with what the cache did.
-func Usage(u llm.Usage) string {
+func Usage(u llm.Usage) string { return usage(u, Tokens) }
+
+func usage(u llm.Usage, figure func(int) string) string {
 	cache := ""
 	if u.CacheRead+u.CacheWrite > 0 {
-		cache = fmt.Sprintf(" (cache: %s read, %s written)", Tokens(u.CacheRead), Tokens(u.CacheWrite))
+		cache = fmt.Sprintf(" (cache: %s read, %s written)", figure(u.CacheRead), figure(u.CacheWrite))
 	}
-	return fmt.Sprintf("%s tokens in%s, %s out", Tokens(u.Prompt()), cache, Tokens(u.Output))
+	return fmt.Sprintf("%s tokens in%s, %s out", figure(u.Prompt()), cache, figure(u.Output))
 }
 
 // Tokens writes a count briefly: 950, 12.3k, 1.2M.
