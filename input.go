@@ -17,6 +17,9 @@ import (
 type Input struct {
 	Text        string
 	Attachments []llm.Part
+	// Pasted holds the byte ranges of Text that were pasted. They are only text: a
+	// command or an @file in them has no effect.
+	Pasted [][2]int
 	// Schema is a JSON Schema that the run's answer must fit.
 	Schema json.RawMessage
 	// Key is logged with the message, so that a sender can avoid repeating it.
@@ -39,7 +42,7 @@ func (in Input) queued(followUp bool) *session.Queued {
 	if len(parts) == 0 {
 		return nil
 	}
-	return &session.Queued{Parts: parts, FollowUp: followUp, Schema: in.Schema, Key: in.Key}
+	return &session.Queued{Parts: parts, Pasted: in.Pasted, FollowUp: followUp, Schema: in.Schema, Key: in.Key}
 }
 
 // Steer queues a message that the model sees at its next step. If the run ends

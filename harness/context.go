@@ -49,11 +49,11 @@ func (s *Session) instructionsPlace(r *hame.Run) instructions.Place {
 
 // mentioned reads the files that a message names after an @, through the gates.
 // Their text is the project's and not the user's, so it goes into notes.
-func (s *Session) mentioned(ctx context.Context, r *hame.Run, message string) error {
+func (s *Session) mentioned(ctx context.Context, r *hame.Run, message string, except []string) error {
 	const most = 20
 	var names []string
 	for _, name := range instructions.Mentions(message) {
-		if len(names) < most && !slices.Contains(names, name) && s.readOf(name) != nil {
+		if len(names) < most && !slices.Contains(names, name) && s.readOf(name) != nil && !slices.Contains(except, name) {
 			names = append(names, name)
 		}
 	}
@@ -180,6 +180,12 @@ func (s *Session) Compact(ctx context.Context, focus string) error {
 		return err
 	}
 	return compact.Now(ctx, s.Session, config, focus)
+}
+
+// Instructions lists the files of instructions that apply in the starting folder.
+func (s *Session) Instructions() []string {
+	loaded, waiting, _ := s.instructionsPlace(nil).Survey()
+	return append(loaded, waiting...)
 }
 
 // MemoryDir is the folder of the project's notes. It exists once one is saved.

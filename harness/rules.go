@@ -23,7 +23,7 @@ func (s *Session) readRules() ([]policy.Rule, error) {
 		}
 	}
 	o := s.options
-	add(settings.Permissions{Allow: o.Allow, Ask: o.Ask, Deny: o.Deny}, func(v session.Verdict) string { return "--" + string(v) }, "")
+	add(settings.Permissions{Allow: o.Allow, Ask: o.Ask, Deny: o.Deny}, optionSource, "")
 	for _, f := range slices.Backward(s.settings.Files) {
 		permissions, err := f.Permissions()
 		if err != nil {
@@ -42,6 +42,9 @@ func (s *Session) readRules() ([]policy.Rule, error) {
 	return append(rules, s.setup.Limits.Rules...), nil
 }
 
+// optionSource is the Source of the rules that are the session's own.
+func optionSource(v session.Verdict) string { return "--" + string(v) }
+
 // Rules lists the permission rules in force.
 func (s *Session) Rules() []policy.Rule {
 	s.place.mu.Lock()
@@ -52,9 +55,10 @@ func (s *Session) Rules() []policy.Rule {
 // Mode returns the mode in force.
 func (s *Session) Mode() policy.Mode { return s.place.policy.Mode() }
 
-// ErrReopen is SetMode's answer to a change into or out of full mode. A sandbox
-// can be neither added nor taken away: open the session again with that mode.
-var ErrReopen = errors.New("the session must be opened again to turn the sandbox on or off")
+// ErrReopen says that a change takes a new sandbox. After SetMode, open the session
+// again with that mode. AddDir and RemoveRule have stored their change, so it is
+// enough to open it again.
+var ErrReopen = errors.New("the session must be opened again to change its sandbox")
 
 // SetMode changes the mode from the next call on.
 func (s *Session) SetMode(ctx context.Context, mode policy.Mode) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
@@ -48,6 +49,7 @@ type Session struct {
 	worktrees  sync.Map // a worktree's folder to its *workplace
 	worktreeMu sync.Mutex
 	grants     appliedGrants
+	reopening  atomic.Bool // a change has been stored that takes a new sandbox
 }
 
 // choices are what the user may change while the session is open.
@@ -138,6 +140,14 @@ func (s *Session) choose(ctx context.Context, change func(*Options)) error {
 	change(&s.chosen)
 	s.mu.Unlock()
 	return s.storeOptions(ctx)
+}
+
+// Rename gives the session a title, which listings show in place of its first prompt.
+func (s *Session) Rename(ctx context.Context, title string) error {
+	if err := s.Create(ctx); err != nil {
+		return err
+	}
+	return s.Log().Append(ctx, session.FromUser, session.Summary{Title: title}.Renamed())
 }
 
 // Answer answers a pending question. "Always" puts its rules in force, and

@@ -107,7 +107,8 @@ func (s *Session) expandInput(ctx context.Context, r *hame.Run, parts []llm.Part
 		return parts, nil
 	}
 	message := parts[0].Text
-	if name, args, ok := slash.Split(message); ok {
+	pasted := pastedIn(r.State())
+	if name, args, ok := slash.Split(message); ok && !pasted.start {
 		if c, known := s.command(name); known {
 			expanded, err := c.expand(ctx, r, args)
 			if err != nil {
@@ -121,7 +122,7 @@ func (s *Session) expandInput(ctx context.Context, r *hame.Run, parts []llm.Part
 			}
 		}
 	}
-	return parts, s.mentioned(ctx, r, message)
+	return parts, s.mentioned(ctx, r, message, pasted.mentions)
 }
 
 // preloadSkills gives a subagent the skills that its file names.

@@ -74,11 +74,7 @@ func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*subagents.Wo
 		return nil, err
 	}
 	for _, rule := range s.Rules() {
-		place.add(rule)
-		if below, inside := strings.CutPrefix(rule.Base+"/", s.dirs.Workspace+"/"); inside {
-			rule.Base = filepath.Join(dirs.Workspace, below)
-			place.add(rule)
-		}
+		s.addRuleTo(place, rule)
 	}
 	s.worktrees.Store(dirs.Workspace, place)
 	tree.Host = place.host

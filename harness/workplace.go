@@ -52,6 +52,14 @@ func (w *workplace) add(rules ...policy.Rule) (warnings []string) {
 	return w.policy.Add(rules...)
 }
 
+// remove reports whether the sandbox still enforces what it has removed.
+func (w *workplace) remove(rule policy.Rule) (sandboxed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.rules = slices.DeleteFunc(w.rules, rule.Same)
+	return w.policy.Remove(rule)
+}
+
 // sandboxSettings is the "sandbox" key of the settings.
 type sandboxSettings struct {
 	Writable, Hidden, KeepEnv []string
@@ -96,7 +104,8 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 
 // closeWorkplace keeps /tmp for a run that is to go on, which may have put files there.
 func (s *Session) closeWorkplace() error {
-	if s.place.sandbox != nil && s.Session != nil && s.State().Seq > 0 && s.State().Run.Status != session.Done {
+	goesOn := s.reopening.Load() || s.Session != nil && s.State().Seq > 0 && s.State().Run.Status != session.Done
+	if s.place.sandbox != nil && goesOn {
 		s.place.sandbox.KeepTemp()
 	}
 	for _, job := range s.Jobs() {
@@ -112,9 +121,6 @@ func (w *workplace) close() error {
 	w.languages.Close()
 	return w.host.Close()
 }
-
-// Jobs lists the commands that have gone on in the background.
-func (s *Session) Jobs() []tools.Job { return s.place.shell.Jobs() }
 
 // tempName is the same whenever a session is opened in a workspace.
 func (s *Session) tempName(workspace string) string {

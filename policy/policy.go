@@ -151,6 +151,18 @@ func (p *Policy) Withdraw(source string) {
 	p.state.Store(&next)
 }
 
+// Remove takes a rule out of force. It reports whether the sandbox goes on enforcing
+// it, as a sandbox never opens a file that it has closed.
+func (p *Policy) Remove(given Rule) (sandboxed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := *p.state.Load()
+	sandboxed = p.sandbox != nil && next.find(session.Deny, func(r *rule) bool { return r.kind == session.Read && r.Same(given) }) != nil
+	next.rules = slices.DeleteFunc(slices.Clone(next.rules), func(r rule) bool { return r.Same(given) })
+	p.state.Store(&next)
+	return sandboxed
+}
+
 // Hides reports whether a deny rule takes a whole tool away from the model.
 func (p *Policy) Hides(tool string) bool {
 	return p.state.Load().find(session.Deny, func(r *rule) bool { return r.spec == "" && r.names(tool) }) != nil

@@ -29,6 +29,14 @@ func (p *Policy) Validate(rules ...Rule) (err error) {
 	return err
 }
 
+// Understands fails for a rule that Add would warn of.
+func (p *Policy) Understands(given Rule) error {
+	if _, err := p.compileAll(given); err != nil {
+		return fmt.Errorf("the %s rule %q %w", given.Verdict, given.Text, err)
+	}
+	return nil
+}
+
 // compileAll reads an allow rule to the letter. A rule that restricts holds under every
 // reading, since one that is misread would guard nothing.
 func (p *Policy) compileAll(given Rule) (all []rule, failure error) {

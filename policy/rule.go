@@ -28,6 +28,12 @@ type Rule struct {
 	Base string
 }
 
+// Same reports whether two rules are one as the user wrote it, whatever their Base.
+func (r Rule) Same(other Rule) bool {
+	other.Base = r.Base
+	return r == other
+}
+
 func (r Rule) from() string {
 	if r.Source == "" {
 		return ""

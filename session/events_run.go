@@ -2,6 +2,7 @@ package session
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/hame/hame/llm"
@@ -30,12 +31,19 @@ type Rewound struct {
 // Queued is a message from the user that waits to be Admitted.
 type Queued struct {
 	Parts []llm.Part `json:"parts"`
+	// Pasted holds the byte ranges of the first part that the user pasted.
+	Pasted [][2]int `json:"pasted,omitempty"`
 	// FollowUp waits for the run to end, and then starts the next one.
 	FollowUp bool `json:"follow_up,omitempty"`
 	// Schema is the JSON Schema for the answer of the run that the message starts.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Key, if set, lets a sender find out that its message has arrived.
 	Key string `json:"key,omitempty"`
+}
+
+// WasPasted reports whether the byte at that offset of the first part was pasted.
+func (q Queued) WasPasted(offset int) bool {
+	return slices.ContainsFunc(q.Pasted, func(span [2]int) bool { return span[0] <= offset && offset < span[1] })
 }
 
 // Admitted moves a Queued message into the conversation.

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,21 @@ type Summary struct {
 	Updated   time.Time `json:"updated"`
 }
 
+// titleName is the value in which a session keeps the title that its user gave it.
+const titleName = "harness/title"
+
+// Renamed returns the event that gives a stored session this summary's Title.
+func (s Summary) Renamed() Data {
+	value, _ := json.Marshal(text.Line(s.Title, 100)) // a string
+	return &Stored{Name: titleName, Value: value, Lasting: true}
+}
+
+// Title returns the title that the user gave the session, or "".
+func (s *State) Title() (title string) {
+	s.Value(titleName, &title)
+	return title
+}
+
 // Apply brings the summary up to e.
 func (s *Summary) Apply(e Event) {
 	s.Seq = e.Seq
@@ -47,6 +63,9 @@ func (s *Summary) Apply(e Event) {
 	case *Stored:
 		if d.Name == placeName {
 			s.Place = s.Place.movedTo(d.Value)
+		}
+		if d.Name == titleName {
+			_ = json.Unmarshal(d.Value, &s.Title) // one that is damaged changes nothing
 		}
 	case *Rewound:
 		s.Status = Idle

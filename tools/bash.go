@@ -186,7 +186,7 @@ func (s *Shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 		return j.report(ctx, c, false, notes...), err
 	case why == finished:
 		return s.finish(ctx, c, j, notes)
-	case !lasts && (in.Timeout > 0 || !s.jobs.hasRoom()):
+	case why != released && !lasts && (in.Timeout > 0 || !s.jobs.hasRoom()):
 		j.kill()
 		defer j.forget()
 		killed := fmt.Sprintf("The command timed out after %v and was killed. Without a timeout, a long command goes on as a job.", wait.limit)
@@ -238,7 +238,7 @@ func (s *Shell) control(ctx context.Context, c *hame.Call, in bashArgs) (hame.Ou
 }
 
 func (s *Shell) waitFor(j *job, in bashArgs, usual time.Duration) waiting {
-	w := waiting{done: j.exited, typed: in.Input}
+	w := waiting{done: j.exited, typed: in.Input, release: s.release}
 	w.until, _ = in.pattern()
 	switch {
 	case w.until != nil:

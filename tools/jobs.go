@@ -75,6 +75,41 @@ func (s *Shell) Jobs() (all []Job) {
 	return all
 }
 
+// Release ends the wait of each call that waits for a command. The commands go on as
+// jobs, with no timeout.
+func (s *Shell) Release() error {
+	if !s.jobs.hasRoom() {
+		return fmt.Errorf("%d jobs are running already; stop one first", maxJobs)
+	}
+	for err := errors.New("no command is being waited for"); ; err = nil {
+		select {
+		case s.release <- struct{}{}:
+		default:
+			return err
+		}
+	}
+}
+
+// Kill ends a job. The model hears of that as of any job's end.
+func (s *Shell) Kill(id int) error {
+	j, err := s.jobs.find(id)
+	if err == nil && !isClosed(j.ended) {
+		j.kill()
+	}
+	return err
+}
+
+// Unread returns the end of the output of a job that the model has not had yet.
+func (s *Shell) Unread(id int) string {
+	j, err := s.jobs.find(id)
+	if err != nil {
+		return ""
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.output.ending() + j.unreadScreen()
+}
+
 func (t *jobs) list() []*job {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -33,6 +33,8 @@ type Shell struct {
 	spills  spills
 	jobs    jobs
 	calls   *callpipe.Server
+	// release has a receiver for each call that waits for a command.
+	release chan struct{}
 }
 
 // NewShell returns a Shell with a Patience of two minutes.
@@ -43,6 +45,7 @@ func NewShell(h host.Host) *Shell {
 		digests:  digests{host: h, known: map[string]knownFile{}},
 		spills:   spills{host: h},
 		calls:    callpipe.New(h),
+		release:  make(chan struct{}),
 	}
 }
 

@@ -22,6 +22,8 @@ type waiting struct {
 	// typed is input whose echo must not count as a match.
 	typed string
 	quiet quiet
+	// release ends the wait when it gets a value.
+	release chan struct{}
 }
 
 // quiet is how long a terminal must be silent: when it shows a prompt, and when its
@@ -48,6 +50,8 @@ const (
 	finished
 	matched
 	wentQuiet
+	// released: the user would not wait.
+	released
 )
 
 // wait shows output as it comes, and carries out the job's calls of `hame call`.
@@ -76,6 +80,8 @@ func (j *job) wait(ctx context.Context, c *hame.Call, w waiting) (reason, error)
 			return matched, nil
 		case <-j.drawn:
 			silence = j.silence(w.quiet)
+		case <-w.release:
+			return released, nil
 		case <-silence:
 			return wentQuiet, nil
 		case request := <-requests:
@@ -159,6 +165,8 @@ func (j *job) status(why reason, w waiting, first bool) string {
 	}
 	note += "."
 	switch {
+	case why == released:
+		note += " The user sent it to the background: go on with other work, and you will be told when it ends."
 	case why == timedOut && w.until != nil:
 		note += fmt.Sprintf(" Nothing matched until in %v.", w.limit)
 		if j.terminal == nil && !j.hasUnread() {

@@ -27,6 +27,7 @@ type View interface {
 	State() *session.State
 	Dirs() host.Dirs
 	MemoryDir() string
+	Instructions() []string
 	Sandbox() sandbox.Status
 	Rules() []policy.Rule
 	Servers() []harness.Server
@@ -34,7 +35,12 @@ type View interface {
 	Skills() []harness.Entry
 	Commands() []harness.Entry
 	Todos() []harness.Todo
+	Folders() []string
+
 	Jobs() []tools.Job
+	JobOutput(id int) string
+	KillJob(ctx context.Context, id int) error
+	ReleaseCommands(ctx context.Context) error
 
 	Model() llm.Model
 	SetModel(ctx context.Context, name string) error
@@ -42,6 +48,11 @@ type View interface {
 	SetEffort(ctx context.Context, effort llm.Effort) error
 	Mode() policy.Mode
 	SetMode(ctx context.Context, mode policy.Mode) error
+	// RemoveRule and AddDir may return harness.ErrReopen, with their change stored.
+	AddRule(ctx context.Context, verdict session.Verdict, text string, save bool) error
+	RemoveRule(ctx context.Context, rule policy.Rule) error
+	AddDir(ctx context.Context, dir string) error
+	Rename(ctx context.Context, title string) error
 
 	// Create stores a new session before it has a prompt.
 	Create(ctx context.Context) error
@@ -82,7 +93,7 @@ func (l *Local) Attach(ctx context.Context, id string, opts harness.Options) (*A
 
 // Send is Service's Send.
 func (a *Attached) Send(ctx context.Context, in hame.Input, as Kind) error {
-	return a.service.Send(ctx, a.ID(), Message{Text: in.Text, Attachments: in.Attachments, Schema: in.Schema, As: as}, "")
+	return a.service.Send(ctx, a.ID(), Message{Text: in.Text, Pasted: in.Pasted, Attachments: in.Attachments, Schema: in.Schema, As: as}, "")
 }
 
 // Withdraw is Service's Withdraw.

@@ -75,11 +75,13 @@ type Message struct {
 	Schema      json.RawMessage `json:"schema,omitempty"`
 	As          Kind            `json:"as,omitempty"`
 	Accept      *Acceptance     `json:"accept,omitempty"`
+	// Pasted is as in hame.Input.
+	Pasted [][2]int `json:"pasted,omitempty"`
 }
 
 // Input is the message as a session takes it.
 func (m Message) Input(key Key) hame.Input {
-	return hame.Input{Text: m.Text, Attachments: m.Attachments, Schema: m.Schema, Key: string(key)}
+	return hame.Input{Text: m.Text, Pasted: m.Pasted, Attachments: m.Attachments, Schema: m.Schema, Key: string(key)}
 }
 
 // Kind says what a message does to a run that is under way. With none, each kind

@@ -241,36 +241,6 @@ func (s *Settings) EditProject(path string, change func(plain []byte) ([]Op, err
 	})
 }
 
-// Allow saves allow rules in the local settings that all the repository's worktrees read,
-// and returns their path.
-func (s *Settings) Allow(rules ...string) (string, error) {
-	s = &Settings{Dirs: s.Dirs, Workspace: s.Repository()}
-	path := LocalFile(s.Workspace)
-	if dir := filepath.Dir(path); os.Mkdir(dir, 0o755) == nil {
-		// The folder is hame's own, and one person's rules are not for the repository.
-		_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("/.gitignore\n/settings.local.json\n"), 0o644)
-	}
-	return path, s.EditProject(path, func(plain []byte) (ops []Op, err error) {
-		var file struct{ Permissions *Permissions }
-		if err := json.Unmarshal(plain, &file); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		if file.Permissions == nil {
-			ops = append(ops, Op{"add", "/permissions", struct{}{}})
-			file.Permissions = &Permissions{}
-		}
-		if file.Permissions.Allow == nil {
-			ops = append(ops, Op{"add", "/permissions/allow", json.RawMessage("[]")})
-		}
-		for _, rule := range rules {
-			if !slices.Contains(file.Permissions.Allow, rule) {
-				ops = append(ops, Op{"add", "/permissions/allow/-", rule})
-			}
-		}
-		return ops, nil
-	}, rules...)
-}
-
 // Version changes with the file's content.
 func (r Request) Version() string { return sum(r.content) }
 

@@ -12,13 +12,17 @@ import (
 type Message struct {
 	Text        string     `json:"text"`
 	Attachments []llm.Part `json:"attachments,omitempty"`
+	// Pasted is as in session.Queued.
+	Pasted [][2]int `json:"pasted,omitempty"`
 	// Queued says that no model has seen it.
 	Queued bool `json:"queued,omitempty"`
 }
 
-func messageOf(parts []llm.Part, queued bool) Message {
+// MessageOf returns a message as its user sent it.
+func MessageOf(sent session.Queued, queued bool) Message {
+	parts := sent.Parts
 	if len(parts) > 0 && parts[0].Kind == llm.KindText {
-		return Message{Text: parts[0].Text, Attachments: parts[1:], Queued: queued}
+		return Message{Text: parts[0].Text, Attachments: parts[1:], Pasted: sent.Pasted, Queued: queued}
 	}
 	return Message{Attachments: parts, Queued: queued}
 }
@@ -26,7 +30,7 @@ func messageOf(parts []llm.Part, queued bool) Message {
 // takenMessages lists what the user said that is gone once the conversation is back at
 // event to. It reads the log, since a compaction takes messages out of the state.
 func takenMessages(ctx context.Context, log *session.Log, to int64) ([]Message, error) {
-	typed := map[int64][]llm.Part{}
+	typed := map[int64]session.Queued{}
 	var marks []session.Event
 	for e, err := range log.Store().Read(ctx, log.ID(), 0) {
 		if err != nil {
@@ -34,7 +38,7 @@ func takenMessages(ctx context.Context, log *session.Log, to int64) ([]Message, 
 		}
 		switch d := e.Data.(type) {
 		case *session.Queued:
-			typed[e.Seq] = d.Parts
+			typed[e.Seq] = *d
 		case *session.Admitted, *session.Rewound:
 			marks = append(marks, e)
 		}
@@ -44,11 +48,11 @@ func takenMessages(ctx context.Context, log *session.Log, to int64) ([]Message, 
 	var taken []Message
 	for _, seq := range admittedBy(marks, state.Seq) {
 		if _, stays := slices.BinarySearch(staying, seq); !stays {
-			taken = append(taken, messageOf(typed[seq], false))
+			taken = append(taken, MessageOf(typed[seq], false))
 		}
 	}
 	for _, waiting := range state.Queue {
-		taken = append(taken, messageOf(waiting.Parts, true))
+		taken = append(taken, MessageOf(waiting.Queued, true))
 	}
 	return taken, nil
 }

@@ -287,6 +287,11 @@ components:
         text: {type: string}
         as: {enum: [prompt, steer, follow_up], default: prompt}
         schema: {type: object, description: A JSON Schema that the answer must fit.}
+        pasted:
+          type: array
+          maxItems: 1000
+          description: The byte ranges of text that were pasted. A command or an @file in them has no effect.
+          items: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Count"}}
         accept:
           type: object
           description: Accepts the session's plan, and leaves plan mode. It fails with changed unless that is still the latest plan.
@@ -555,7 +560,7 @@ components:
           items:
             type: object
             required: [text]
-            properties: {text: {type: string}, attachments: {type: array, items: {type: object}}, queued: {type: boolean}}
+            properties: {text: {type: string}, attachments: {type: array, items: {type: object}}, pasted: {type: array}, queued: {type: boolean}}
     Paths:
       type: [array, "null"]
       items: {type: object, required: [path], properties: {path: {type: string}, action: {type: string}, reason: {type: string}}}
