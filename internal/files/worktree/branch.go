@@ -1,0 +1,186 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// DefaultBranch is where Branch puts the work if it is given no name.
+func (t *Tree) DefaultBranch() string { return "hame/" + t.name }
+
+// Branch puts the copy's commits on a branch of the original's repository, and one more
+// with the files that it has changed. It makes no branch if that would hold nothing new.
+func (t *Tree) Branch(ctx context.Context, name, message string) (*Report, error) {
+	r := t.report()
+	if !slices.Contains(t.Repositories, ".") {
+		return r, fmt.Errorf("%s is no git repository, so it can have no branch", t.Original)
+	}
+	return r, t.locked(ctx, func(b *base) error {
+		previous, err := t.ownBranch(ctx, b, name)
+		if err != nil {
+			return err
+		}
+		r.Conflicts = append(r.Conflicts, t.unresolved(b)...)
+		if len(r.Conflicts) > 0 {
+			return ErrConflict
+		}
+		edits, err := t.forBranch(ctx, b, r)
+		if err != nil {
+			return err
+		}
+		commit, err := t.commit(ctx, b, edits, message, r)
+		if err != nil || commit == "" {
+			return err
+		}
+		if err := t.moveBranch(ctx, name, previous, commit); err != nil {
+			return err
+		}
+		r.Branch = name
+		r.Applied = true
+		b.Applied = append(b.Applied, applied{Time: time.Now(), Edits: edits, Branch: name, Commit: commit, Previous: previous})
+		return b.save()
+	})
+}
+
+// ownBranch returns where a branch is, and fails unless it is new or as an earlier Branch left it.
+func (t *Tree) ownBranch(ctx context.Context, b *base, name string) (commit string, err error) {
+	g := git{dir: t.Original}
+	if _, err := g.run(ctx, "", "check-ref-format", "refs/heads/"+name); err != nil || strings.HasPrefix(name, "-") {
+		return "", fmt.Errorf("%q cannot name a branch", name)
+	}
+	commit, err = g.run(ctx, "", "rev-parse", "--verify", "--quiet", "refs/heads/"+name)
+	if err != nil || slices.ContainsFunc(b.Applied, func(a applied) bool { return a.Branch == name && a.Commit == commit }) {
+		return commit, nil
+	}
+	return "", fmt.Errorf("there is a branch %s already; choose another name", name)
+}
+
+// moveBranch fails if the branch is not at from, or is checked out. An empty commit stands for no branch.
+func (t *Tree) moveBranch(ctx context.Context, name, from, to string) error {
+	g := git{dir: t.Original}
+	if at, _ := g.run(ctx, "", "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+name); at != "" {
+		return fmt.Errorf("the branch %s is checked out in %s; switch to another first", name, at)
+	}
+	args := []string{"update-ref", "-m", "hame apply", "refs/heads/" + name, to, from}
+	if to == "" {
+		args = []string{"update-ref", "-d", "refs/heads/" + name, from}
+	}
+	_, err := g.run(ctx, "", args...)
+	return err
+}
+
+// forBranch returns the changed files that a commit can hold, and reports the others as left.
+func (t *Tree) forBranch(ctx context.Context, b *base, r *Report) (edits []edit, err error) {
+	s, err := t.survey(ctx, b, t.copySide())
+	ignored := t.ignored()
+	for _, c := range s.changes {
+		switch {
+		case !isFile(c.base) && !isFile(c.now):
+		case ignored(c.path):
+			r.Left = append(r.Left, Conflict{Path: c.path, Reason: "ignored by git"})
+		case t.inNestedRepository(c.path):
+			r.Left = append(r.Left, Conflict{Path: c.path, Reason: "in another repository"})
+		default:
+			edits = append(edits, edit{Path: c.path, Base: c.base, Taken: c.now})
+			r.Changes = append(r.Changes, Change{Path: c.path, Status: status(c.base, c.now)})
+		}
+	}
+	return edits, err
+}
+
+func (t *Tree) inNestedRepository(path string) bool {
+	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(t.Dir(), dir, ".git")); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// commit returns "" if the user's HEAD has all of it.
+func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string, r *Report) (string, error) {
+	all, _, err := t.refs(ctx, ".")
+	if err != nil {
+		return "", err
+	}
+	r.Refs, err = t.saveCommits(ctx)
+	if err != nil {
+		return "", err
+	}
+	var head string
+	if len(all) > 0 && all[0].name == "HEAD" {
+		head = all[0].commit
+	}
+	g := git{dir: t.Original}
+	tree, err := t.writeTree(ctx, head, t.touched(ctx, b, edits, head))
+	if err != nil {
+		return "", err
+	}
+	if before, _ := g.run(ctx, "", "rev-parse", "--verify", "--quiet", head+"^{tree}"); before == tree {
+		if _, err := g.run(ctx, "", "merge-base", "--is-ancestor", head, "HEAD"); err == nil {
+			return "", nil
+		}
+		return head, nil
+	}
+	if _, err := g.run(ctx, "", "var", "GIT_COMMITTER_IDENT"); err != nil {
+		g.env = []string{"GIT_AUTHOR_NAME=hame", "GIT_AUTHOR_EMAIL=hame@localhost", "GIT_COMMITTER_NAME=hame", "GIT_COMMITTER_EMAIL=hame@localhost"}
+	}
+	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	if head != "" {
+		args = append(args, "-p", head)
+	}
+	return g.run(ctx, message+"\n", args...)
+}
+
+// touched adds to the edits' paths those that were applied before, and those of the copy's
+// commits, which it may have changed back since.
+func (t *Tree) touched(ctx context.Context, b *base, edits []edit, head string) (paths []string) {
+	for _, a := range append([]applied{{Edits: edits}}, b.Applied...) {
+		for _, e := range a.Edits {
+			if isFile(e.Base) || isFile(e.Taken) {
+				paths = append(paths, e.Path)
+			}
+		}
+	}
+	ignored := t.ignored()
+	paths = slices.DeleteFunc(paths, func(path string) bool { return ignored(path) || t.inNestedRepository(path) })
+	committed, _ := git{dir: t.Original}.run(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", "--merge-base", "HEAD", head) // It fails if there is no commit yet.
+	return append(paths, strings.FieldsFunc(committed, func(r rune) bool { return r == 0 })...)
+}
+
+// writeTree stores the commit's tree with the copy's version of some paths.
+func (t *Tree) writeTree(ctx context.Context, head string, paths []string) (string, error) {
+	gitDir, err := git{dir: t.Original}.run(ctx, "", "rev-parse", "--absolute-git-dir")
+	if err != nil {
+		return "", err
+	}
+	index := t.kept("index")
+	defer os.Remove(index)
+	g := git{dir: t.Dir(), env: []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + t.Dir(), "GIT_INDEX_FILE=" + index}}
+	if head == "" {
+		head = "--empty"
+	}
+	var gone, there strings.Builder
+	for _, path := range paths {
+		if v, _, err := t.copySide().look(path); err != nil {
+			return "", err
+		} else if isFile(v) {
+			there.WriteString(path + "\x00")
+		} else {
+			gone.WriteString(path + "\x00")
+		}
+	}
+	_, readErr := g.run(ctx, "", "read-tree", head)
+	_, goneErr := g.run(ctx, gone.String(), "update-index", "--force-remove", "-z", "--stdin")
+	_, thereErr := g.run(ctx, there.String(), "update-index", "--add", "--replace", "-z", "--stdin")
+	if err := errors.Join(readErr, goneErr, thereErr); err != nil {
+		return "", err
+	}
+	return g.run(ctx, "", "write-tree")
+}

@@ -1,0 +1,118 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hame/hame/internal/text"
+)
+
+const gitTimeout = 5 * time.Minute
+
+// gitCommand runs no hook. Its repository is never the copy's, whose settings an agent has had
+// in reach: git only fetches from that, as it would from a stranger's repository.
+func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
+	cmd.Dir = dir
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { // A hook of git's may have started hame.
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, name)
+	})
+	return cmd
+}
+
+// git is a repository of the original's.
+type git struct {
+	dir string
+	env []string
+}
+
+func (g git) run(ctx context.Context, input string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	cmd := gitCommand(ctx, g.dir, args...)
+	cmd.Env = append(cmd.Env, g.env...)
+	cmd.Stdin = strings.NewReader(input)
+	var complaint bytes.Buffer
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(complaint.String(), 300))
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
+
+// ref is one of the copy's.
+type ref struct{ name, commit string }
+
+// refs lists those of one of the copy's repositories, and those of them that the original lacks.
+func (t *Tree) refs(ctx context.Context, repository string) (all, unsaved []ref, err error) {
+	theirs := filepath.Join(t.Dir(), repository, ".git")
+	if info, err := os.Lstat(theirs); err != nil || !info.IsDir() {
+		return nil, nil, nil
+	}
+	g := git{dir: filepath.Join(t.Original, repository)}
+	listing, err := g.run(ctx, "", "ls-remote", theirs)
+	if err != nil {
+		return nil, nil, err
+	}
+	var commits strings.Builder
+	for line := range strings.Lines(listing) {
+		commit, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if !strings.HasSuffix(name, "^{}") && !strings.HasPrefix(name, "refs/remotes/") {
+			all = append(all, ref{name, commit})
+			commits.WriteString(commit + "\n")
+		}
+	}
+	known, err := g.run(ctx, commits.String(), "cat-file", "--batch-check")
+	for _, r := range all {
+		if strings.Contains(known, r.commit+" missing") {
+			unsaved = append(unsaved, r)
+		}
+	}
+	return all, unsaved, err
+}
+
+// hasOwnObjects spares a copy in which git has written nothing the need for git.
+func (t *Tree) hasOwnObjects(repository string) bool {
+	found, _ := fs.Glob(os.DirFS(filepath.Join(t.Dir(), repository, ".git/objects")), "*/[0-9a-fp]*")
+	return len(found) > 0
+}
+
+// saveCommits fetches the copy's own commits into the original, under refs/hame.
+func (t *Tree) saveCommits(ctx context.Context) (names []string, err error) {
+	for _, repository := range t.Repositories {
+		if !t.hasOwnObjects(repository) {
+			continue
+		}
+		_, unsaved, err := t.refs(ctx, repository)
+		if err != nil {
+			return names, err
+		}
+		var specs []string
+		for _, r := range unsaved {
+			if r.name == "HEAD" && slices.ContainsFunc(unsaved[1:], func(other ref) bool { return other.commit == r.commit }) {
+				continue
+			}
+			name := "refs/hame/" + t.name + "/" + strings.TrimPrefix(strings.TrimPrefix(r.name, "refs/"), "heads/")
+			specs = append(specs, "+"+r.name+":"+name)
+			names = append(names, name)
+		}
+		if specs == nil {
+			continue
+		}
+		fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", filepath.Join(t.Dir(), repository, ".git")}
+		if _, err := (git{dir: filepath.Join(t.Original, repository)}).run(ctx, "", append(fetch, specs...)...); err != nil {
+			return names, err
+		}
+	}
+	return names, nil
+}
