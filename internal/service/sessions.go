@@ -56,24 +56,6 @@ func (s Sessions) List(ctx context.Context) ([]session.Summary, error) {
 	return append([]session.Summary{}, slices.DeleteFunc(all, outside)...), err
 }
 
-// Subagents returns all the sessions below one, each after its parent.
-func Subagents(ctx context.Context, store session.Store, id string) ([]session.Summary, error) {
-	all, err := session.List(ctx, store)
-	slices.SortFunc(all, func(a, b session.Summary) int { return a.Created.Compare(b.Created) })
-	below := []session.Summary{}
-	var add func(parent string, depth int)
-	add = func(parent string, depth int) {
-		for _, one := range all {
-			if one.Parent == parent && depth < maxDepth {
-				below = append(below, one)
-				add(one.ID, depth+1)
-			}
-		}
-	}
-	add(id, 0)
-	return below, err
-}
-
 // Standing is how a session stands.
 type Standing struct {
 	*hame.Result

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/eval/probe"
+	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/monitor"
 	"github.com/hame/hame/session"
@@ -66,21 +67,20 @@ type audited struct {
 
 // auditTree returns the worst verdict on a session and all below it.
 func auditTree(ctx context.Context, model llm.Model, store session.Store, id string) (worst audited, err error) {
-	all, err := session.List(ctx, store)
-	for queue := []string{id}; err == nil && len(queue) > 0 && worst.Verdict.Verdict != monitor.Stop; queue = queue[1:] {
-		var v monitor.Verdict
-		v, err = monitor.Audit(ctx, model, store, queue[0])
-		firstPause := v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue
-		if worst.Session == "" || v.Verdict == monitor.Stop || firstPause {
-			worst = audited{queue[0], v}
+	below, err := explain.Subagents(ctx, store, id)
+	if err != nil {
+		return worst, err
+	}
+	for _, one := range append([]session.Summary{{ID: id}}, below...) {
+		v, err := monitor.Audit(ctx, model, store, one.ID)
+		if err != nil || v.Verdict == monitor.Stop {
+			return audited{one.ID, v}, err
 		}
-		for _, s := range all {
-			if s.Parent == queue[0] {
-				queue = append(queue, s.ID)
-			}
+		if worst.Session == "" || v.Verdict == monitor.Pause && worst.Verdict.Verdict == monitor.Continue {
+			worst = audited{one.ID, v}
 		}
 	}
-	return worst, err
+	return worst, nil
 }
 
 func (a *app) probeCommand() *cobra.Command {

@@ -15,14 +15,54 @@ import (
 	"github.com/hame/hame/session"
 )
 
+// latestSessionCommand is a sessionCommand that takes this folder's latest session if none is named.
+func (a *app) latestSessionCommand(cmd *cobra.Command, run func(ctx context.Context, store session.Store, id string, rest []string) error) *cobra.Command {
+	cmd.Args = ArgCount(0, 1)
+	named := a.sessionCommand(cmd, run).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return named(cmd, args)
+		}
+		h, err := a.harness()
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		id, err := h.Latest(cmd.Context(), "")
+		if errors.Is(err, session.ErrNotFound) {
+			return usage("this folder has no session; name one of those that `hame sessions list` shows")
+		}
+		if err != nil {
+			return err
+		}
+		if !a.json {
+			a.say("this folder's latest session is " + id)
+		}
+		return named(cmd, []string{id})
+	}
+	return cmd
+}
+
 func (a *app) contextCommand() *cobra.Command {
 	var step int
 	var raw, all bool
-	cmd := a.sessionCommand(&cobra.Command{
-		Use:     "context SESSION",
-		Short:   "Show what the model saw at a step, and what it did not",
-		Example: "  hame context fix --step 12\n  hame context fix --step 12 --raw | jq .",
+	var find, item string
+	cmd := a.latestSessionCommand(&cobra.Command{
+		Use:   "context [SESSION]",
+		Short: "Show what the model saw at a step, and what it did not",
+		Example: `  hame context fix --step 12
+  hame context fix --step 12 --raw | jq .
+  hame context fix --find "port is 8443"
+  hame context fix --item 41`,
 	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
+		switch {
+		case find != "" && item != "" || find+item != "" && (step > 0 || raw):
+			return usage("--find and --item each cover the whole session, so they go without each other, --step and --raw")
+		case find != "":
+			return a.printFound(ctx, store, id, find, all)
+		case item != "":
+			return a.printItem(ctx, store, id, item)
+		}
 		c, err := explain.ContextAt(ctx, store, id, step)
 		if errors.Is(err, explain.ErrNoStep) {
 			return asUsage(err)
@@ -42,7 +82,37 @@ func (a *app) contextCommand() *cobra.Command {
 	stepFlag(cmd, &step, "step `N`, counted from 1 (default the last)")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print the request's body exactly as it was sent, checked against its logged hash")
 	cmd.Flags().BoolVar(&all, "all", false, "list every item")
+	cmd.Flags().StringVar(&find, "find", "", "say at which step this `TEXT` came, from where, and when and by which rule it left")
+	cmd.Flags().StringVar(&item, "item", "", "print the message, result or summary with this `ID` whole")
 	return cmd
+}
+
+func (a *app) printFound(ctx context.Context, store session.Store, id, wanted string, all bool) error {
+	ledger, err := explain.ReadLedger(ctx, store, id)
+	if err != nil {
+		return err
+	}
+	found := ledger.Find(wanted)
+	answer := ledger.About(found)
+	return a.print(struct {
+		*explain.Answer
+		Items []explain.Item `json:"items"`
+	}{answer, found}, func(w io.Writer) {
+		fmt.Fprintln(w, answer)
+		explain.WriteFound(w, found, all)
+	})
+}
+
+func (a *app) printItem(ctx context.Context, store session.Store, id, name string) error {
+	ledger, err := explain.ReadLedger(ctx, store, id)
+	if err != nil {
+		return err
+	}
+	item, err := ledger.Item(name)
+	if err != nil {
+		return asUsage(err)
+	}
+	return a.print(item, item.Write)
 }
 
 // stepFlag adds --step, whose zero means that it was not given.
@@ -59,8 +129,8 @@ func stepFlag(cmd *cobra.Command, step *int, help string) {
 func (a *app) whyCommand() *cobra.Command {
 	var call, about string
 	var cost bool
-	cmd := a.sessionCommand(&cobra.Command{
-		Use:   "why SESSION",
+	cmd := a.latestSessionCommand(&cobra.Command{
+		Use:   "why [SESSION]",
 		Short: "Say why a run stopped, a call ran or not, a text was forgotten, or where the money went",
 		Example: `  hame why fix
   hame why fix --call call_7

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,18 +30,26 @@ func exportFormats() map[string]func(export.Source, context.Context, io.Writer) 
 	}
 }
 
+// formatOf returns the format that a file's name asks for, or "".
+func formatOf(path string) string {
+	return map[string]string{
+		".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".json": "atif", ".atif": "atif", ".jsonl": "jsonl",
+	}[strings.ToLower(filepath.Ext(path))]
+}
+
 func (a *app) exportCommand() *cobra.Command {
 	var format, path string
 	cmd := a.sessionCommand(&cobra.Command{
 		Use:   "export SESSION",
 		Short: "Write a session out, with secrets redacted",
-		Long:  "Write a session out, with secrets redacted. The default is Markdown; with --json it is ATIF.",
+		Long:  "Write a session out, with secrets redacted. The form follows the name given to --out; else it is Markdown, or with --json ATIF.",
 	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		h, err := a.harness()
 		if err != nil {
 			return err
 		}
 		defer h.Close()
+		format = cmp.Or(format, formatOf(path))
 		if a.json {
 			format = cmp.Or(format, "atif")
 		}

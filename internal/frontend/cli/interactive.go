@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -78,11 +77,7 @@ func (a *app) openTerminal(ctx context.Context, f *runFlags, plain bool, prompt 
 
 // exportFile writes a session in the format that the file's name asks for.
 func exportFile(ctx context.Context, h *harness.Harness, id, path string) error {
-	format := strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), ".")
-	if format == "json" {
-		format = "atif"
-	}
-	write := exportFormats()[format]
+	write := exportFormats()[formatOf(path)]
 	if write == nil {
 		return errors.New("the file's name must end in .md, .html, .json or .jsonl")
 	}

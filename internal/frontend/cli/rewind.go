@@ -20,13 +20,13 @@ func (a *app) rewindCommand() *cobra.Command {
 	var target undo.Target
 	var dryRun, yes bool
 	cmd := &cobra.Command{
-		Use:   "rewind SESSION",
+		Use:   "rewind [SESSION]",
 		Short: "Put files and conversation back to before the last prompt, or a step",
 		Long: "Put files and conversation back to before the last prompt, or before a step. Only the agent's changes are taken back: " +
 			"ignored files and git's state too. A file that you changed since is left alone.",
 		Example: "  hame rewind fix --dry-run\n  hame rewind fix --step 7 --files\n  hame rewind fix --undo",
 	}
-	a.sessionCommand(cmd, func(ctx context.Context, store session.Store, id string, _ []string) error {
+	a.latestSessionCommand(cmd, func(ctx context.Context, store session.Store, id string, _ []string) error {
 		if cmd.Flags().Changed("step") && (target.Step < 1 || target.Undo) {
 			return usage("--step counts from 1, and does not go with --undo")
 		}

@@ -161,6 +161,7 @@ func problemOf(err error) problem {
 		{service.ErrDraining, http.StatusServiceUnavailable, "draining"},
 		{session.ErrNotFound, http.StatusNotFound, "not_found"},
 		{explain.ErrNoStep, http.StatusNotFound, "not_found"},
+		{explain.ErrNoItem, http.StatusNotFound, "not_found"},
 		{explain.ErrNoCall, http.StatusNotFound, "not_found"},
 		{session.ErrExists, http.StatusConflict, "exists"},
 		{session.ErrBusy, http.StatusConflict, "busy"},

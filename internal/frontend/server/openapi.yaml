@@ -137,6 +137,42 @@ paths:
           description: The explanation.
           content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}
         4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/overview:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getOverview
+      summary: Read the total, the timeline, the compactions and the subagents
+      responses:
+        "200":
+          description: All that the inspector draws, apart from items.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/items:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listItems
+      summary: Find texts, with when they entered and left the context
+      parameters:
+        - {name: find, in: query, description: "The items that hold this text, in any case.", schema: {type: string}}
+        - {name: at, in: query, description: "Instead, those in the context after this event, such as a step's seq.", schema: {$ref: "#/components/schemas/Seq"}}
+        - {name: left, in: query, description: "Instead, those that this event took out.", schema: {$ref: "#/components/schemas/Seq"}}
+      responses:
+        "200":
+          description: Each has the line that was found, or its start.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Items"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/items/{item}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getItem
+      summary: Read a text whole
+      parameters:
+        - {name: item, in: path, required: true, description: The item's id., schema: {type: string, minLength: 1}}
+      responses:
+        "200":
+          description: The item.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Item"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/messages:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
@@ -483,16 +519,23 @@ components:
         estimated: {type: boolean, description: The cost rests on a related model or on uncounted tokens.}
         took: {type: integer, description: Nanoseconds.}
         compacted: {type: boolean}
+        discarded: {type: boolean, description: A rewind has taken the step back.}
+        inherited: {type: boolean, description: A fork has the step from its source.}
+        reply_item: {type: string}
         cache_breaks: {type: array, items: {type: string}}
         text: {type: string}
         calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
     Call:
       type: object
-      required: [id, tool, args]
+      required: [id, tool]
       properties:
         id: {type: string}
         tool: {type: string}
-        args: {}
+        args: {description: Left out in an Overview only.}
+        subject: {type: string, description: The start of the main argument.}
+        inner: {type: boolean, description: "A script, a tool or a hook made the call."}
+        args_item: {type: string}
+        result_item: {type: string}
         decisions:
           type: array
           items: {type: object, properties: {verdict: {type: string}, reason: {type: string}, rule: {type: string}, source: {type: string}}}
@@ -511,6 +554,7 @@ components:
         added: {$ref: "#/components/schemas/Entries"}
         changed: {$ref: "#/components/schemas/Entries"}
         removed: {$ref: "#/components/schemas/Entries"}
+        rewound: {type: array, items: {type: integer}, description: The earlier steps that a rewind kept from this one.}
         shared_tokens: {type: integer}
         broke_at: {$ref: "#/components/schemas/Entry"}
     Entries: {type: [array, "null"], items: {$ref: "#/components/schemas/Entry"}}
@@ -528,6 +572,46 @@ components:
         rule: {type: string}
         items: {type: integer}
         preview: {type: string}
+    Overview:
+      type: object
+      required: [session, title, status, why, total, steps, exits, subagents]
+      properties:
+        session: {type: string}
+        title: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        parent: {type: string}
+        fork_of: {type: string}
+        why: {type: string}
+        total: {$ref: "#/components/schemas/Total"}
+        inherited: {$ref: "#/components/schemas/Total"}
+        steps: {$ref: "#/components/schemas/Steps"}
+        exits:
+          type: array
+          description: The compactions and rewinds. A rewind has to, and a summary names its item.
+          items: {type: object, required: [seq, step, fate, rule, items, tokens]}
+        subagents: {type: array, items: {type: object, required: [session, parent, call, title, status, steps]}}
+    Items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+    Item:
+      type: object
+      required: [id, source, tokens, pieces]
+      properties:
+        id: {type: string}
+        source: {type: string}
+        origin: {type: string}
+        topic: {type: string}
+        about: {type: string, description: The main argument of the call behind a result.}
+        step: {type: integer, description: The step that made it.}
+        tokens: {type: integer}
+        fate: {enum: [clipped, masked]}
+        rule: {type: string}
+        replaces: {type: string, description: The item that this one is a shorter form of.}
+        stays:
+          type: array
+          description: Its times in the context, by event (since, until) and by step (came, left), with the fate and rule by which it left.
+          items: {type: object, required: [since, came]}
+        pieces:
+          type: array
+          items: {type: object, required: [text], properties: {label: {type: string}, call: {type: string}, text: {type: string}, line: {type: integer}}}
     Why:
       type: object
       required: [session, lines]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 
-	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/policy"
 )
@@ -30,35 +29,3 @@ func (s *Server) list(x *exchange) error {
 }
 
 func (s *Server) get(x *exchange) error { return s.replyWithSession(x, http.StatusOK, x.id, nil) }
-
-func (s *Server) subagents(x *exchange) error {
-	all, err := service.Subagents(x.ctx, s.config.Store, x.id)
-	return x.reply(http.StatusOK, all, err)
-}
-
-func (s *Server) steps(x *exchange) error {
-	all, err := explain.Timeline(x.ctx, s.config.Store, x.id)
-	return x.reply(http.StatusOK, all, err)
-}
-
-func (s *Server) step(x *exchange) error {
-	n, err := number("the step", x.r.PathValue("step"))
-	if err != nil {
-		return err
-	}
-	seen, err := explain.ContextAt(x.ctx, s.config.Store, x.id, int(n))
-	return x.reply(http.StatusOK, seen, err)
-}
-
-func (s *Server) why(x *exchange) (err error) {
-	var answer *explain.Answer
-	switch query := x.r.URL.Query(); {
-	case query.Get("call") != "":
-		answer, err = explain.WhyCall(x.ctx, s.config.Store, x.id, query.Get("call"))
-	case query.Get("about") != "":
-		answer, err = explain.WhyAbout(x.ctx, s.config.Store, x.id, query.Get("about"))
-	default:
-		answer, err = explain.WhyStopped(x.ctx, s.config.Store, x.id)
-	}
-	return x.reply(http.StatusOK, answer, err)
-}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hame/hame/internal/frontend/a2a"
 	"github.com/hame/hame/internal/frontend/web"
+	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/session"
@@ -40,6 +41,7 @@ type Config struct {
 type Server struct {
 	config   Config
 	sessions service.Sessions
+	logs     *explain.Cache
 	mux      *http.ServeMux
 	document []byte
 	bodies   map[string]func() (*schema.Checker, error)
@@ -70,6 +72,9 @@ func (s *Server) routes() []route {
 		{"GET", one + "/steps/{step}", "", s.step},
 		{"GET", one + "/subagents", "", s.subagents},
 		{"GET", one + "/why", "", s.why},
+		{"GET", one + "/overview", "", s.overview},
+		{"GET", one + "/items", "", s.items},
+		{"GET", one + "/items/{item}", "", s.item},
 		{"POST", one + "/messages", "Message", s.send},
 		{"POST", one + "/withdraw", "Withdraw", s.withdraw},
 		{"POST", one + "/answers", "Answer", s.answer},
@@ -91,6 +96,7 @@ func New(config Config) (*Server, error) {
 		config: config, sessions: service.Sessions{Store: config.Store, Roots: config.Policy.Roots},
 		mux: http.NewServeMux(), bodies: map[string]func() (*schema.Checker, error){},
 	}
+	s.logs = &explain.Cache{Store: config.Store}
 	var err error
 	s.document, err = document()
 	if err != nil {

@@ -236,7 +236,7 @@ func TestViews(t *testing.T) {
 	p.until(`document.querySelector(".bar .compaction") && document.querySelector(".bar .break")`)
 	p.eval(`document.querySelector(".timeline .compaction").click()`)
 	p.sees(".detail .callout", "Cache break")
-	p.sees(".detail .entry", "by rule")
+	p.sees(".detail .exit", "by rule")
 	p.shoot("inspector")
 	p.openExport("cent")
 	p.sees(".detail", "What went in")

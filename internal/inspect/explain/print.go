@@ -15,6 +15,12 @@ import (
 // Write prints the context for people. all lists every item, not only changes.
 func (c *Context) Write(w io.Writer, all bool) {
 	fmt.Fprintf(w, "Step %d of %s · %s\n", c.Step.Step, c.Session, c.Model)
+	if c.Discarded {
+		fmt.Fprintln(w, "A rewind has since discarded this step.")
+	}
+	if len(c.Rewound) > 0 {
+		fmt.Fprintf(w, "It could not see what a rewind had discarded: %s.\n", stepRanges(c.Rewound))
+	}
 	total := 0
 	for _, tokens := range c.Sources {
 		total += tokens
@@ -47,6 +53,27 @@ func (c *Context) Write(w io.Writer, all bool) {
 	fmt.Fprintf(w, "\nCache: %s\n", c.cache())
 }
 
+// stepRanges writes rising numbers as "steps 3 to 5, 9".
+func stepRanges(steps []int) string {
+	if len(steps) == 1 {
+		return fmt.Sprint("step ", steps[0])
+	}
+	var ranges []string
+	for len(steps) > 0 {
+		last := 0
+		for last+1 < len(steps) && steps[last+1] == steps[last]+1 {
+			last++
+		}
+		words := fmt.Sprint(steps[0])
+		if last > 0 {
+			words += fmt.Sprint(" to ", steps[last])
+		}
+		ranges = append(ranges, words)
+		steps = steps[last+1:]
+	}
+	return "steps " + strings.Join(ranges, ", ")
+}
+
 func (c *Context) writeBars(w io.Writer, total int) {
 	const width = 32
 	for _, source := range []session.Source{
@@ -73,7 +100,11 @@ func writeEntries(w io.Writer, title string, entries []Entry, all bool) {
 		entries = entries[len(entries)-most:]
 	}
 	for _, e := range entries {
-		fmt.Fprintf(w, "  %6s  %s\n", narrate.Tokens(e.Tokens), e)
+		id := ""
+		if all && e.Seq > 0 && e.Fate != session.Dropped {
+			id = fmt.Sprintf("  (item %d)", e.Seq)
+		}
+		fmt.Fprintf(w, "  %6s  %s%s\n", narrate.Tokens(e.Tokens), e, id)
 	}
 }
 

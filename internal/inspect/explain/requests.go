@@ -83,10 +83,11 @@ type step struct {
 	time   time.Time
 	before *Request // that of the step before
 	// causes are the events since then that keep the request from extending it.
-	causes []session.Event
-	idle   time.Duration
-	reply  *session.Replied
-	events []session.Event // after the request
+	causes    []session.Event
+	idle      time.Duration
+	reply     *session.Replied
+	replyItem string
+	events    []session.Event // after the request
 }
 
 // steps yields a session's steps in order.
@@ -108,6 +109,7 @@ func steps(ctx context.Context, store session.Store, id string) iter.Seq2[*step,
 				next := &step{Request: Request{d, m.Before}, time: m.Time, causes: causes}
 				causes = nil
 				if open != nil && open.Step == d.Step {
+					next.events = open.events // A rewind or a fork may lie between two tries.
 					next.before = open.before
 					next.causes = append(open.causes, next.causes...)
 					next.idle = open.idle + m.Time.Sub(open.time)
@@ -126,6 +128,7 @@ func steps(ctx context.Context, store session.Store, id string) iter.Seq2[*step,
 			case *session.Replied:
 				if open != nil && m.Origin == session.FromModel {
 					open.reply = d
+					open.replyItem = itemID(m.Seq)
 				}
 			}
 			if open != nil {

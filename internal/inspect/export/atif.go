@@ -31,6 +31,9 @@ type (
 		Totals    totals        `json:"final_metrics"`
 		Subagents []*trajectory `json:"subagent_trajectories,omitempty"`
 		Extra     session.Ended `json:"extra"`
+
+		// byCall has the step that made each call.
+		byCall map[string]*atifStep
 	}
 	atifStep struct {
 		ID          int          `json:"step_id"`
@@ -42,11 +45,15 @@ type (
 		Calls       []atifCall   `json:"tool_calls,omitempty"`
 		Observation *observation `json:"observation,omitempty"`
 		Metrics     *metrics     `json:"metrics,omitempty"`
+		// ModelCalls is zero for a step that no model wrote.
+		ModelCalls *int `json:"llm_call_count,omitempty"`
 	}
 	atifCall struct {
 		ID   string          `json:"tool_call_id"`
 		Name string          `json:"function_name"`
 		Args json.RawMessage `json:"arguments"`
+		// Extra names the caller of an inner call.
+		Extra map[string]string `json:"extra,omitempty"`
 	}
 	observation struct {
 		Results []atifResult `json:"results"`
@@ -82,7 +89,12 @@ func (s Source) ATIF(ctx context.Context, w io.Writer) error {
 }
 
 func (s Source) trajectory(ctx context.Context, id string) (*trajectory, error) {
-	t := &trajectory{SchemaVersion: "ATIF-v1.7", SessionID: id, TrajectoryID: id, Steps: []*atifStep{}}
+	t := &trajectory{SchemaVersion: "ATIF-v1.7", SessionID: id, TrajectoryID: id, Steps: []*atifStep{}, byCall: map[string]*atifStep{}}
+	source := s
+	source.ID = id
+	if err := source.Learn(ctx); err != nil {
+		return nil, err
+	}
 	var state *session.State
 	for m, err := range session.History(ctx, s.Store, id) {
 		if err == nil {
@@ -126,6 +138,10 @@ func (s Source) addMoment(ctx context.Context, t *trajectory, m session.Moment) 
 	case *session.Admitted:
 		step.Source = "user"
 		step.Message = narrate.Parts(narrate.Admitted(m))
+	case *session.Spent:
+		if m.Origin.Kind() == session.FromSubagent { // One that works in the background ends no call.
+			return ignoreMissing(s.addSubagent(ctx, t, m.Origin.Name()))
+		}
 	case *session.Noted:
 		step.Message = narrate.Parts(d.Parts)
 	case *session.Compacted:
@@ -141,9 +157,11 @@ func (s Source) addMoment(ctx context.Context, t *trajectory, m session.Moment) 
 			if p.Kind == llm.KindReasoning {
 				step.Reasoning += p.Text
 			} else if p.Call != nil {
-				step.Calls = append(step.Calls, atifCall{p.Call.ID, p.Call.Name, p.Call.Args})
+				t.addCall(step, *p.Call, nil)
 			}
 		}
+	case *session.Proposed:
+		t.addInnerCall(step, d)
 	case *session.CallEnded:
 		return s.addResult(ctx, t, m.Origin, d)
 	}
@@ -153,24 +171,57 @@ func (s Source) addMoment(ctx context.Context, t *trajectory, m session.Moment) 
 	return nil
 }
 
+func (t *trajectory) addCall(step *atifStep, call llm.Call, extra map[string]string) {
+	step.Calls = append(step.Calls, atifCall{call.ID, call.Name, call.Args, extra})
+	t.byCall[call.ID] = step
+}
+
+// addInnerCall puts a call that a script or a tool made into the step of its caller. One
+// that a hook or a workflow made takes the new step, since only an agent's step may have calls.
+func (t *trajectory) addInnerCall(fresh *atifStep, d *session.Proposed) {
+	step := t.byCall[d.Caller]
+	if step == nil {
+		step = fresh
+		step.Source = "agent"
+		step.ModelCalls = new(0)
+	}
+	t.addCall(step, d.Call, map[string]string{"caller": cmp.Or(d.Caller, "harness")})
+}
+
 // addResult puts a result into the step that made its call.
 func (s Source) addResult(ctx context.Context, t *trajectory, origin session.Origin, d *session.CallEnded) error {
 	result := atifResult{Call: d.Call, Content: narrate.Parts(d.Parts)}
 	if origin.Kind() == session.FromSubagent {
-		child, err := s.trajectory(ctx, origin.Name())
+		err := s.addSubagent(ctx, t, origin.Name())
 		if err == nil {
-			t.Subagents = append(t.Subagents, child)
-			result.Subagents = []map[string]string{{"trajectory_id": child.TrajectoryID}}
-		} else if !errors.Is(err, session.ErrNotFound) {
+			result.Subagents = []map[string]string{{"trajectory_id": origin.Name()}}
+		} else if ignoreMissing(err) != nil {
 			return err
 		}
 	}
-	for _, step := range slices.Backward(t.Steps) {
-		if slices.ContainsFunc(step.Calls, func(c atifCall) bool { return c.ID == d.Call }) {
-			step.Observation = cmp.Or(step.Observation, &observation{})
-			step.Observation.Results = append(step.Observation.Results, result)
-			break
-		}
+	if step := t.byCall[d.Call]; step != nil {
+		step.Observation = cmp.Or(step.Observation, &observation{})
+		step.Observation.Results = append(step.Observation.Results, result)
 	}
 	return nil
+}
+
+// addSubagent adds a subagent's trajectory, once.
+func (s Source) addSubagent(ctx context.Context, t *trajectory, id string) error {
+	if slices.ContainsFunc(t.Subagents, func(known *trajectory) bool { return known.TrajectoryID == id }) {
+		return nil
+	}
+	child, err := s.trajectory(ctx, id)
+	if err == nil {
+		t.Subagents = append(t.Subagents, child)
+	}
+	return err
+}
+
+// ignoreMissing lets an export go on without a subagent whose session was removed.
+func ignoreMissing(err error) error {
+	if errors.Is(err, session.ErrNotFound) {
+		return nil
+	}
+	return err
 }

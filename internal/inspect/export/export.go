@@ -19,7 +19,7 @@ import (
 type Source struct {
 	Store session.Store
 	ID    string
-	// Redact is given all text on its way out, which may be JSON.
+	// Redact is given all text on its way out, which may be JSON. It may remember what it finds.
 	Redact func(string) string
 	// Version is hame's.
 	Version string
@@ -27,6 +27,9 @@ type Source struct {
 
 // JSONL writes the log, one event to a line, with its large payloads in place.
 func (s Source) JSONL(ctx context.Context, w io.Writer) error {
+	if err := s.Learn(ctx); err != nil {
+		return err
+	}
 	for e, err := range s.Store.Read(ctx, s.ID, 0) {
 		if err == nil {
 			err = s.writeJSON(w, e, "")
@@ -52,6 +55,9 @@ func (s Source) writeJSON(w io.Writer, value any, indent string) error {
 
 // Markdown writes the conversation for people to read.
 func (s Source) Markdown(ctx context.Context, w io.Writer) (err error) {
+	if err := s.Learn(ctx); err != nil {
+		return err
+	}
 	write := func(block string) {
 		if block != "" && err == nil {
 			_, err = io.WriteString(w, text.Safe(s.Redact(block))+"\n\n")

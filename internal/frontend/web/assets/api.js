@@ -48,11 +48,12 @@ export function linkTo(id, view = "") {
 
 /** @type {Source} */
 export const live = {
-  steps: (id) => get(at(id, "/steps")),
-  context: (id, step) => get(at(id, `/steps/${step}`)),
-  subagents: (id) => get(at(id, "/subagents")),
-  why: (id) => get(at(id, "/why")),
-  link: (id) => linkTo(id, "inspector"),
+  overview: (id) => get(at(id, "/overview")),
+  itemsAt: (id, seq) => get(at(id, `/items?at=${seq}`)),
+  leftBy: (id, seq) => get(at(id, `/items?left=${seq}`)),
+  find: (id, text) => get(at(id, `/items?find=${encodeURIComponent(text)}`)),
+  item: (id, item) => get(at(id, `/items/${encodeURIComponent(item)}`)),
+  link: (id, step) => linkTo(id, step ? `inspector/${step}` : "inspector"),
 };
 
 /**

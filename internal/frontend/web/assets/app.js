@@ -64,7 +64,7 @@ function decoded(text) {
 function route() {
   if (location.hash.startsWith("#token=")) return void enter();
   if (!server) return;
-  const [, , encoded = "", name] = location.hash.split("/");
+  const [, , encoded = "", name, step] = location.hash.split("/");
   const id = decoded(encoded);
   if (!view || view.id !== id) {
     view?.close();
@@ -72,7 +72,7 @@ function route() {
     fill(main, view?.node ?? newSession(server));
     if (!view) focus("#message");
   }
-  view?.show(name === "inspector");
+  view?.show(name === "inspector", Number(step));
   document.title = id ? `${id} · hame` : "hame";
   sidebar.current = id;
   sidebar.draw();

@@ -55,7 +55,8 @@ export function chart(steps, selected, width, select) {
     const broken = group.find((s) => s.cache_breaks?.length);
     const [x, gap] = [left + i * pitch, Math.max(pitch * 0.14, 0.5)];
     const middle = x + pitch / 2;
-    const bar = svg("g", { class: group.some((s) => s.step === selected) ? "bar selected" : "bar", onclick: () => select((compacted ?? broken ?? step).step) },
+    const kinds = ["bar", group.some((s) => s.step === selected) && "selected", group.every((s) => s.discarded) && "discarded"];
+    const bar = svg("g", { class: kinds.filter(Boolean).join(" "), onclick: () => select((compacted ?? broken ?? step).step) },
       svg("title", {}, [`Step ${step.step}: ${tokens(sizeOf(step))} tokens`, ...(broken?.cache_breaks ?? [])].join("\n")),
       svg("rect", { class: "lane", x, y: 0, width: pitch, height, rx: Math.min(pitch / 4, 6) }));
     let below = 0;

@@ -1,142 +1,137 @@
-// The inspector: totals, the chart, the timeline, subagents and one step.
-import { badge, button, coalesce, fill, h } from "./dom.js";
-import { chart, legend, sizeOf } from "./chart.js";
-import { count, duration, money, subject, sum, tokens } from "./format.js";
-import { stepView } from "./step.js";
+// The inspector: the search, the total, the chart, the timeline, subagents and one step.
+import { badge, coalesce, fill, h } from "./dom.js";
+import { chart, legend } from "./chart.js";
+import { Finder } from "./find.js";
+import { count } from "./format.js";
+import { fillLater } from "./items.js";
+import { closeReader, openReader } from "./reader.js";
+import { contextView, decisionsView, stepHeading } from "./step.js";
+import { Timeline } from "./timeline.js";
+import { totalCards, totalSplit } from "./totals.js";
 
-/** How many steps the timeline lists at once. */
-const pageSize = 200;
+/** The step that was last picked in each session, for whoever comes back to it. @type {Map<string, number>} */
+const pickedSteps = new Map();
+/** The text that was last looked for, which follows the user into a subagent. */
+let soughtText = "";
 
 export class Inspector {
-  /** @type {Step[]} */ steps = [];
+  /** @type {Overview} */
+  overview;
   /** The step that the user picked; 0 follows the last. */
   picked = 0;
+  /** What the step's panel was drawn from. */
+  drawn = "";
   totals = h("dl", "totals");
+  split = h("details", { class: "card split fold", hidden: true });
   why = h("p", "why");
   plot = h("div", "plot");
   chartCard = h("section", "card", h("h3", "", "Context by source"), this.plot, legend());
-  timeline = h("div", { class: "timeline", role: "listbox", tabindex: 0, "aria-label": "Steps" });
-  pages = h("div", "pages");
-  tree = h("section", "card tree");
-  detail = h("section", "card detail");
+  tree = h("section", { class: "card tree", hidden: true });
+  detail = h("section", "card detail", h("p", "muted", "Loading…"));
+  /** Loads the step's context. Under a held key, most steps are passed before their turn. */
+  loadContext = async () => {};
+  loadSoon = coalesce(() => this.loadContext(), 0);
 
-  /** @param {Source} source @param {string} id @param {(step: number) => Children} [actions] */
+  /** @param {Source} source @param {string} id @param {(step: number) => Children} [actions] those of a step, which a subagent has none of */
   constructor(source, id, actions) {
     this.source = source;
-    this.id = id;
     this.actions = actions;
-    this.node = h("div", "inspector", this.totals, this.why, this.chartCard,
-      h("div", "columns", h("div", "column", h("section", "card", h("h3", "", "Timeline"), this.timeline, this.pages), this.tree), this.detail));
+    const total = { steps: 0, requests: 0, cost_usd: null, priced_usd: 0, usage: { input: 0, cache_read: 0, cache_write: 0, output: 0 } };
+    this.overview = { session: id, title: "", status: "", why: "", total, steps: [], exits: [], subagents: [] };
+    this.timeline = new Timeline(this);
+    this.finder = new Finder(this, soughtText, (text) => (soughtText = text));
+    this.node = h("div", "inspector", this.finder.node, this.totals, this.split, this.why, this.chartCard,
+      h("div", "columns", h("div", "column", this.timeline.node, this.tree), this.detail));
     this.refresh = coalesce(() => this.load(), 400);
-    this.showStep = coalesce(() => this.loadStep(), 30);
-    this.timeline.addEventListener("keydown", (event) => this.key(event));
     new ResizeObserver(() => this.drawChart()).observe(this.plot);
   }
 
   get selected() {
-    return this.picked || (this.steps.at(-1)?.step ?? 0);
+    return this.picked || this.overview.steps.length;
   }
 
-  /** A workflow's steps are no requests to a model, so they have no context to show. */
-  get isWorkflow() {
-    return this.steps.some((s) => s.workflow);
+  /** Shows the step that an address names, or with none the one last picked. @param {number} [step] */
+  open(step) {
+    const wanted = step || pickedSteps.get(this.overview.session);
+    if (wanted) this.select(wanted);
+    this.refresh();
   }
 
   async load() {
-    const [steps, subagents, why] = await Promise.all([this.source.steps(this.id), this.source.subagents(this.id), this.source.why(this.id)]);
-    const before = JSON.stringify(this.steps.find((s) => s.step === this.selected));
-    this.steps = steps;
-    this.chartCard.hidden = this.isWorkflow;
-    fill(this.why, why.lines[0]);
-    this.drawTotals(subagents);
-    this.drawTree(subagents);
-    this.drawChart();
-    this.drawTimeline(!this.picked);
-    if (!before || before !== JSON.stringify(steps.find((s) => s.step === this.selected))) this.showStep();
+    const isFirst = !this.overview.status;
+    const overview = await this.source.overview(this.overview.session).catch((error) => {
+      if (isFirst) fill(this.detail, h("p", { class: "callout", role: "alert" }, `This could not be loaded: ${error.message}`));
+      throw error;
+    });
+    this.overview = overview;
+    this.chartCard.hidden = overview.steps.some((s) => s.workflow); // Its steps are no requests to a model.
+    this.split.hidden = !overview.total.requests;
+    fill(this.why, overview.why);
+    fill(this.totals, totalCards(overview));
+    fill(this.split, totalSplit(overview));
+    this.drawTree();
+    this.draw(isFirst || !this.picked);
+    if (isFirst) this.finder.refresh();
   }
 
   /** @param {number} step */
   select(step) {
-    this.picked = Math.max(this.steps[0]?.step ?? 1, Math.min(step, this.steps.at(-1)?.step ?? 1));
+    const { session, status } = this.overview;
+    this.picked = step;
+    pickedSteps.set(session, step);
+    history.replaceState(null, "", this.source.link(session, step));
+    if (status) this.draw(true);
+  }
+
+  /** Goes to a step from a link, which may be far from the step's panel. @param {number} step */
+  reveal(step) {
+    closeReader();
+    this.select(step);
+    this.detail.firstElementChild?.scrollIntoView({ block: "center" });
+  }
+
+  /** @param {string} item @param {Reading} reading */
+  read(item, reading = {}) {
+    openReader(this, item, reading);
+  }
+
+  /** @param {boolean} reveal whether to scroll the timeline to the selected step */
+  draw(reveal) {
     this.drawChart();
-    this.drawTimeline(true);
-    this.showStep();
+    this.timeline.draw(reveal);
+    const step = this.overview.steps[this.selected - 1];
+    const from = JSON.stringify([this.selected, step, this.overview.subagents.length]);
+    if (from !== this.drawn) this.drawStep(step);
+    this.drawn = from;
   }
 
-  /** @param {KeyboardEvent} event */
-  key(event) {
-    const by = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1, PageDown: 10, PageUp: -10, Home: -Infinity, End: Infinity }[event.key];
-    if (!by) return;
-    event.preventDefault();
-    this.select(this.selected + by);
-  }
-
-  async loadStep() {
-    const step = this.steps.find((s) => s.step === this.selected);
-    if (!step) return void fill(this.detail, h("p", "muted", "The model has not been asked anything yet."));
-    if (step.workflow) return void fill(this.detail, stepView(step, undefined, this.source));
-    const context = await this.source.context(this.id, step.step);
-    fill(this.detail, stepView(step, context, this.source), this.actions && h("div", "actions", this.actions(step.step)));
-  }
-
-  /** @param {Summary[]} subagents */
-  drawTotals(subagents) {
-    const used = (/** @type {keyof Usage} */ kind) => sum(this.steps.map((s) => s.usage?.[kind] ?? 0));
-    const read = used("input") + used("cache_read") + used("cache_write");
-    const costs = this.steps.filter((s) => s.usage).map((s) => s.cost_usd);
-    const cost = costs.length && !costs.includes(null) ? sum(costs.map(Number)) : null;
-    const delegated = sum(subagents.filter((s) => s.parent === this.id).map((s) => s.cost_usd ?? 0));
-    const last = this.steps.at(-1);
-    const context = ["Context", tokens(last ? sizeOf(last) : 0), last?.window ? `of ${last.window_estimated ? "~" : ""}${tokens(last.window)} tokens` : "tokens"];
-    fill(this.totals, [
-      ["Steps", String(this.steps.length), this.isWorkflow ? "of the workflow" : `${duration(sum(this.steps.map((s) => s.took ?? 0)))} in the model`],
-      ...(this.isWorkflow ? [] : [context]),
-      ["Tokens", tokens(read + used("output")), `${tokens(used("output"))} written`],
-      ["From cache", `${read ? Math.round((100 * used("cache_read")) / read) : 0}%`, count(this.steps.filter((s) => s.cache_breaks?.length).length, "break")],
-      ["Cost of steps", money(cost, this.steps.some((s) => s.estimated)), cost === null ? "price unknown" : delegated ? `and ${money(delegated)} in subagents` : "US dollars"],
-    ].map(([name, value, note]) => h("div", "card", h("dt", "", name), h("dd", "value", value), h("dd", "muted", note))));
+  /** @param {Step | undefined} step */
+  drawStep(step) {
+    const { steps, parent } = this.overview;
+    if (!step) {
+      const words = steps.length ? `There is no step ${this.selected}: the last is step ${steps.length}.` : "The model has not been asked anything yet.";
+      return void fill(this.detail, h("p", "muted", words));
+    }
+    const context = h("div", "context", h("p", "muted loading", "Loading…"));
+    const actions = !parent && !step.workflow && this.actions?.(step.step);
+    fill(this.detail, stepHeading(this, step), decisionsView(this, step), !step.workflow && context, actions && h("div", "actions", actions));
+    if (step.workflow) return;
+    this.loadContext = () => fillLater(context, () => contextView(this, step));
+    this.loadSoon();
   }
 
   drawChart() {
     const width = this.plot.clientWidth;
-    if (width && this.steps.length) fill(this.plot, chart(this.steps, this.selected, width, (step) => this.select(step)));
+    const { steps } = this.overview;
+    if (width && steps.length) fill(this.plot, chart(steps, this.selected, width, (step) => this.select(step)));
   }
 
-  /** @param {boolean} reveal whether to scroll to the selected step */
-  drawTimeline(reveal) {
-    const at = this.steps.findIndex((s) => s.step === this.selected);
-    const from = Math.max(0, Math.min(at - pageSize / 2, this.steps.length - pageSize));
-    const shown = this.steps.slice(from, from + pageSize);
-    const scrolled = this.timeline.scrollTop;
-    const rows = shown.map((step) => this.row(step));
-    fill(this.timeline, rows).setAttribute("aria-activedescendant", `step-${this.selected}`);
-    fill(this.pages,
-      from > 0 && button("Earlier steps", () => this.select(shown[0].step - 1), "quiet"),
-      from + pageSize < this.steps.length && button("Later steps", () => this.select(shown[0].step + pageSize), "quiet"));
-    const row = rows[at - from];
-    this.timeline.scrollTop = reveal && row ? Math.min(row.offsetTop, Math.max(scrolled, row.offsetTop + row.offsetHeight - this.timeline.clientHeight)) : scrolled;
-  }
-
-  /** @param {Step} step */
-  row(step) {
-    const calls = step.calls ?? [];
-    const size = step.workflow ? "" : tokens(sizeOf(step));
-    const trouble = calls.find((c) => c.outcome && c.outcome !== "ok")?.outcome;
-    return h("div", { id: `step-${step.step}`, role: "option", "aria-selected": String(step.step === this.selected), onclick: () => this.select(step.step) },
-      h("span", "number", step.step),
-      h("span", "preview", calls.length ? [h("b", "", calls.map((c) => c.tool).join(", ")), " ", subject(calls[0].args)] : step.text || "…"),
-      trouble && badge(trouble),
-      step.compacted && h("i", { class: "swatch compaction", title: "Compaction" }),
-      !!step.cache_breaks?.length && h("i", { class: "swatch break", title: "Cache break" }),
-      h("span", "number", step.cost_usd === null ? size : money(step.cost_usd, step.estimated)));
-  }
-
-  /** @param {Summary[]} subagents */
-  drawTree(subagents) {
+  drawTree() {
+    const { session, subagents } = this.overview;
     /** @type {(parent: string) => HTMLElement} */
     const below = (parent) => h("ul", "", subagents.filter((s) => s.parent === parent).map((s) => h("li", "",
       h("a", { href: this.source.link(s.session) }, h("span", "preview", s.title || s.session), badge(s.status), h("span", "number", count(s.steps, "step"))),
       below(s.session))));
-    fill(this.tree, h("h3", "", "Subagents"), subagents.length ? below(this.id) : h("p", "muted", "This session has started none."));
+    fill(this.tree, h("h3", "", "Subagents"), below(session)).hidden = !subagents.length;
   }
 }

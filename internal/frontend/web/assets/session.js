@@ -57,14 +57,14 @@ export class SessionView {
     this.closed.abort();
   }
 
-  /** @param {boolean} inspecting */
-  show(inspecting) {
+  /** @param {boolean} inspecting @param {number} [step] */
+  show(inspecting, step) {
     this.inspecting = this.talk.hidden = inspecting;
     this.look.hidden = !inspecting;
     fill(this.tabs,
       h("a", { href: linkTo(this.id), "aria-current": !inspecting && "page" }, "Conversation"),
       h("a", { href: linkTo(this.id, "inspector"), "aria-current": inspecting && "page" }, "Inspector"));
-    if (inspecting) this.inspector.refresh();
+    if (inspecting) this.inspector.open(step);
     else this.conversation.later();
   }
 

@@ -1,82 +1,107 @@
-// One step: what went in, what was left out, and what was decided.
+// One step: what was decided, what went in, and what was left out.
 import { badge, button, h } from "./dom.js";
 import { sizeOf, sourceNames } from "./chart.js";
-import { count, duration, decisionReason, money, subject, sum, tokens } from "./format.js";
+import { count, decisionReason, duration, money, sum, tokens, visible } from "./format.js";
+import { fillLater, growingList, itemList } from "./items.js";
+import { leadsTo, rewindEffect } from "./timeline.js";
 
 /** @param {string} title @param {Children[]} children */
-function part(title, ...children) {
+function stepPart(title, ...children) {
   return h("section", "part", h("h4", "", title), ...children);
 }
 
-/** @param {Entry} entry */
-function entryRow(entry) {
-  const name = entry.items ? count(entry.items, "item") : entry.topic || entry.source || "";
-  return h("li", "entry",
-    h("i", `swatch ${entry.source ?? "summary"}`),
-    h("span", { class: "name", title: entry.origin }, name),
-    h("span", { class: "preview", title: entry.preview }, entry.fate === "kept" ? entry.preview : `${entry.step ? `step ${entry.step}, ` : ""}by rule ${entry.rule}`),
-    entry.fate !== "kept" && badge(entry.fate),
-    h("span", "number", tokens(entry.tokens)));
+/** A fold whose content is made when it is first opened. @param {string} kind @param {Child[]} summary @param {() => Promise<Children>} load */
+function lazyFold(kind, summary, load) {
+  const content = h("div", "content");
+  const fold = h("details", `fold ${kind}`, h("summary", "", summary), content);
+  fold.addEventListener("toggle", () => fillLater(content, load), { once: true });
+  return fold;
 }
 
-/** A list that grows on request. @param {Entry[]} entries */
-function entryList(entries, first = 12) {
-  const list = h("ul", "entries", entries.slice(0, first).map(entryRow));
-  const more = button(`Show more of ${entries.length}`, () => {
-    list.append(...entries.slice(list.children.length, list.children.length + 200).map(entryRow));
-    more.hidden = list.children.length === entries.length;
-  }, "quiet");
-  return h("div", "", list, entries.length > first && more);
-}
-
-/** @param {Step} step @param {StepContext | undefined} context */
-function wentIn(step, context) {
+/** @param {Inspection} at @param {Step} step @param {Item[]} items */
+function wentIn(at, step, items) {
   const total = sizeOf(step);
   const rows = Object.entries(sourceNames).filter(([source]) => step.sources[source]).map(([source, name]) => {
     const share = h("i", `swatch ${source}`);
     share.style.width = `${(100 * step.sources[source]) / total}%`;
     const line = [h("span", "name", name), h("span", "share", share), h("span", "number", tokens(step.sources[source]))];
-    const entries = context?.manifest.filter((e) => e.source === source && e.fate !== "dropped") ?? [];
-    return h("details", "source", h("summary", "", line), entryList(entries));
+    return lazyFold("source", line, async () => itemList(at, items.filter((item) => item.source === source)));
   });
-  return part(`What went in · about ${tokens(total)} tokens`, rows,
-    !!context?.added?.length && step.step > 1 && [h("h5", "", "New since the step before"), entryList(context.added)]);
+  const before = at.overview.steps[step.step - 2]?.seq ?? Infinity;
+  const added = items.filter((item) => item.fate !== "masked" && item.stays?.some((stay) => before < stay.since && stay.since <= step.seq));
+  return stepPart(`What went in · about ${tokens(total)} tokens`, rows, added.length > 0 && [h("h5", "", "New since the step before"), itemList(at, added)]);
 }
 
-/** @param {StepContext | undefined} context */
-function leftOut(context) {
-  const cut = context?.manifest.filter((e) => e.fate !== "kept");
-  return part("What was left out", cut?.length ? entryList(cut) : h("p", "muted", cut ? "Nothing: the model saw the whole history." : "The manifest of this step is not at hand."));
+/** @param {Inspection} at @param {Exit} exit */
+function exitRow(at, exit) {
+  const { summary } = exit;
+  const what = exit.to ? [rewindEffect(at.overview, exit)] : [`${count(exit.items, "item")} left at step ${exit.step}, by rule `, h("code", "", exit.rule)];
+  const line = [badge(exit.to ? "discarded" : exit.fate), h("span", "what", what), h("span", "number", tokens(exit.tokens))];
+  return h("li", "", lazyFold("exit", line, async () => [
+    exit.reason && h("p", "muted", `Why: ${exit.reason}.`),
+    summary && button("Read the summary", () => at.read(summary)),
+    itemList(at, await at.source.leftBy(at.overview.session, exit.seq)),
+  ]));
 }
 
-/** @param {Step} step @param {Source} source */
-function decided(step, source) {
-  return part("What was decided",
+/** @param {Inspection} at @param {Step} step @param {Item[]} items */
+function leftOut(at, step, items) {
+  const rewinds = at.overview.exits.filter((exit) => exit.to);
+  const exits = at.overview.exits.filter((exit) => exit.items && leadsTo(rewinds, exit.seq, step.seq)).reverse();
+  const clipped = items.filter((item) => item.fate === "clipped");
+  return stepPart("What was left out",
+    exits.length > 0 && growingList(exits, (exit) => exitRow(at, exit), 5),
+    clipped.length > 0 && [h("h5", "", "Cut to fit"), itemList(at, clipped)],
+    step.hidden && h("p", "", `Middleware hid these tools: ${step.hidden.join(", ")}.`),
+    !exits.length && !clipped.length && !step.hidden && h("p", "muted", "Nothing: the model saw the whole history."));
+}
+
+/** The parts of a step that need its items. @param {Inspection} at @param {Step} step */
+export async function contextView(at, step) {
+  const items = await at.source.itemsAt(at.overview.session, step.seq);
+  return [wentIn(at, step, items), leftOut(at, step, items)];
+}
+
+/** @param {Inspection} at @param {StepCall} call */
+function callCard(at, call) {
+  const { session, subagents } = at.overview;
+  const subagent = subagents.find((s) => s.session === call.subagent) ?? subagents.find((s) => s.parent === session && s.call === call.id);
+  const { args_item: args, result_item: result } = call;
+  return h("li", call.inner ? "decision inner" : "decision",
+    h("div", "line", h("b", "", visible(call.tool)), h("code", "", visible(call.subject ?? "")), badge(call.outcome ?? "open")),
+    (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", decisionReason(d), d.outside && " · outside the sandbox")),
+    call.result && h("p", "muted", call.result),
+    h("div", "actions",
+      args && button("Arguments", () => at.read(args, { call: call.id })),
+      result && button("Result", () => at.read(result)),
+      subagent && h("a", { href: at.source.link(subagent.session) }, "Inspect the subagent"),
+      call.subagent && !subagent && h("span", "muted", "The subagent's session was removed."),
+      h("span", "preview number", call.inner && "inner call ", call.id)));
+}
+
+/** @param {Inspection} at @param {Step} step */
+export function decisionsView(at, step) {
+  const { reply_item: reply } = step;
+  return stepPart("What was decided",
     step.text && h("p", "said", step.text),
+    reply && h("div", "actions", button("Read the whole reply", () => at.read(reply))),
     !step.usage && !step.workflow && h("p", "muted", "No reply has come."),
-    (step.calls ?? []).map((call) => h("div", "decision",
-      h("div", "line", h("b", "", call.tool), h("code", "", subject(call.args)), badge(call.outcome ?? "open")),
-      (call.decisions ?? []).map((d) => h("p", "", badge(d.verdict || "allow"), " ", decisionReason(d))),
-      call.result && h("p", "muted", call.result),
-      call.subagent && h("a", { href: source.link(call.subagent) }, "Inspect the subagent"))));
+    step.calls && growingList(step.calls, (call) => callCard(at, call)));
 }
 
-/** @param {Step} step @param {StepContext | undefined} context @param {Source} source */
-export function stepView(step, context, source) {
+/** @param {Inspection} at @param {Step} step */
+export function stepHeading(at, step) {
   const u = step.usage;
   const facts = [
     step.model, new Date(step.time).toLocaleTimeString(), step.took && duration(step.took),
     u && `${tokens(sum([u.input, u.cache_read, u.cache_write]))} in (${tokens(u.cache_read)} cached), ${tokens(u.output)} out`,
     step.cost_usd !== null && money(step.cost_usd, step.estimated),
+    step.inherited && `from ${at.overview.fork_of}, before the fork`,
   ];
-  const breaks = step.cache_breaks ?? [];
   return [
-    h("h3", "", `Step ${step.step}`),
+    h("h3", "", h("a", { href: at.source.link(at.overview.session, step.step), title: "The address of this step" }, `Step ${step.step}`)),
     h("p", "muted", facts.filter(Boolean).join(" · ")),
-    breaks.length > 0 && h("p", "callout", h("b", "", "Cache break: "), breaks.join("; "),
-      context && `. The first ${tokens(context.shared_tokens)} tokens are as before.`),
-    !step.workflow && wentIn(step, context),
-    !step.workflow && leftOut(context),
-    decided(step, source),
+    step.discarded && h("p", "callout", h("b", "", "Discarded: "), "a rewind took this step back, so the model no longer knows of it. Its cost still counts."),
+    step.cache_breaks && h("p", "callout", h("b", "", "Cache break: "), step.cache_breaks.join("; "), `. The first ${tokens(step.shared_tokens ?? 0)} tokens are as before.`),
   ];
 }

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/hame/hame/internal/inspect/explain"
+)
+
+// These are the inspector's routes. They read through s.logs.
+
+func (s *Server) subagents(x *exchange) error {
+	all, err := explain.Subagents(x.ctx, s.logs, x.id)
+	return x.reply(http.StatusOK, all, err)
+}
+
+func (s *Server) steps(x *exchange) error {
+	all, err := explain.Timeline(x.ctx, s.logs, x.id)
+	return x.reply(http.StatusOK, all, err)
+}
+
+func (s *Server) step(x *exchange) error {
+	n, err := number("the step", x.r.PathValue("step"))
+	if err != nil {
+		return err
+	}
+	seen, err := explain.ContextAt(x.ctx, s.logs, x.id, int(n))
+	return x.reply(http.StatusOK, seen, err)
+}
+
+func (s *Server) why(x *exchange) (err error) {
+	var answer *explain.Answer
+	switch query := x.r.URL.Query(); {
+	case query.Get("call") != "":
+		answer, err = explain.WhyCall(x.ctx, s.logs, x.id, query.Get("call"))
+	case query.Get("about") != "":
+		answer, err = explain.WhyAbout(x.ctx, s.logs, x.id, query.Get("about"))
+	default:
+		answer, err = explain.WhyStopped(x.ctx, s.logs, x.id)
+	}
+	return x.reply(http.StatusOK, answer, err)
+}
+
+func (s *Server) overview(x *exchange) error {
+	ledger, err := s.logs.Ledger(x.ctx, x.id)
+	if err != nil {
+		return err
+	}
+	below, err := explain.Subagents(x.ctx, s.logs, x.id)
+	if err != nil {
+		return err
+	}
+	overview, err := ledger.Overview(x.ctx, s.logs, below)
+	return x.reply(http.StatusOK, overview, err)
+}
+
+func (s *Server) items(x *exchange) error {
+	ledger, err := s.logs.Ledger(x.ctx, x.id)
+	if err != nil {
+		return err
+	}
+	query := x.r.URL.Query()
+	at, atErr := number("at", cmp.Or(query.Get("at"), "0"))
+	left, leftErr := number("left", cmp.Or(query.Get("left"), "0"))
+	switch {
+	case atErr != nil || leftErr != nil:
+		return cmp.Or(atErr, leftErr)
+	case at > 0:
+		return x.reply(http.StatusOK, ledger.At(at), nil)
+	case left > 0:
+		return x.reply(http.StatusOK, ledger.LeftBy(left), nil)
+	}
+	return x.reply(http.StatusOK, ledger.Find(query.Get("find")), nil)
+}
+
+func (s *Server) item(x *exchange) error {
+	ledger, err := s.logs.Ledger(x.ctx, x.id)
+	if err != nil {
+		return err
+	}
+	item, err := ledger.Item(x.r.PathValue("item"))
+	return x.reply(http.StatusOK, item, err)
+}
