@@ -85,12 +85,12 @@ func TestARewindGivesBackThePromptsAndTheQueue(t *testing.T) {
 			second = item.Seq
 		}
 	}
-	testkit.Equal(t, s.rewind("a", args{"message": second}).Messages, "[{second [] false} {third [] false} {then push it [] true}]")
+	testkit.Equal(t, s.rewind("a", args{"message": second}).Messages, "[{second [] [] false} {third [] [] false} {then push it [] [] true}]")
 	s.prompt("a", "anew")
 	if got := said(s.model.Requests()[3]); !strings.Contains(got, "first") || strings.Contains(got, "second") {
 		t.Errorf("the model got %s", got)
 	}
-	testkit.Equal(t, s.rewind("a", args{"undo": true}).Messages, "[{anew [] false}]")
+	testkit.Equal(t, s.rewind("a", args{"undo": true}).Messages, "[{anew [] [] false}]")
 	s.refused("unusable")(nil, s.Do(s.ctx, http.MethodPost, "/v1/sessions/a/rewind", args{"message": 1}, nil))
 }
 
