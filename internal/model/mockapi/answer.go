@@ -161,7 +161,11 @@ func (a answer) chat() (body, end string) {
 			body += chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}}, nil)
 		}
 	}
-	usage := event(object{"choices": []any{}, "usage": a.inclusiveUsage("prompt", "completion")})
+	counts := a.inclusiveUsage("prompt", "completion")
+	if a.Charge > 0 {
+		counts["cost"] = a.Charge
+	}
+	usage := event(object{"choices": []any{}, "usage": counts})
 	return body, chunk(object{}, a.stop("stop", "tool_calls", "length")) + usage + "data: [DONE]\n\n"
 }
 

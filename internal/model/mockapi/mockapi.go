@@ -41,6 +41,8 @@ type Turn struct {
 	Truncated bool
 	// Usage defaults to a token for every four bytes.
 	Usage llm.Usage
+	// Charge, if set, is the price in US dollars that Chat Completions reports, as OpenRouter does.
+	Charge float64
 
 	// Status answers with that HTTP error, Text as its message, and Header.
 	Status int
