@@ -33,7 +33,7 @@ func (s *Session) addContext(agent *hame.Agent) error {
 	if err := s.settings.Decode("memory", &remember); err != nil {
 		return err
 	}
-	notes := memory.In(s.harness.dirs.Data, s.dirs.Workspace)
+	notes := memory.In(s.harness.dirs.Data, s.harness.dirs.Project(s.dirs.Workspace))
 	if remember {
 		agent.Tools = append(agent.Tools, notes.Tool())
 		agent.Middleware = append(agent.Middleware, notes.Middleware())
@@ -189,7 +189,9 @@ func (s *Session) Instructions() []string {
 }
 
 // MemoryDir is the folder of the project's notes. It exists once one is saved.
-func (s *Session) MemoryDir() string { return memory.In(s.harness.dirs.Data, s.dirs.Workspace).Dir }
+func (s *Session) MemoryDir() string {
+	return memory.In(s.harness.dirs.Data, s.harness.dirs.Project(s.dirs.Workspace)).Dir
+}
 
 // Todo is an item of the model's to-do list.
 type Todo struct {

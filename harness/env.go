@@ -3,11 +3,13 @@ package harness
 import (
 	"context"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/text/credential"
 	"github.com/hame/hame/sandbox"
 )
@@ -57,15 +59,17 @@ const exportsVariable = "HAME_HOOK_EXPORTS"
 // preparer returns what gives a workplace's commands the settings' variables and the
 // hooks' exports. Exports may run the project's files, as when they activate a venv, so a
 // command that is let out of the sandbox gets none.
-func (s *Session) preparer(confined bool, keep []string) func(cmd *host.Command, letOut bool) {
+func (s *Session) preparer(confined bool, keep []string, tree *worktree.Tree) func(cmd *host.Command, letOut bool) {
 	usual := s.settings.Env(true)
 	if confined {
 		usual = s.commandEnv(keep)
 	}
 	return func(cmd *host.Command, letOut bool) {
-		env := usual
+		env := envInCopy(tree)
 		if letOut {
-			env = s.settings.Env(false)
+			maps.Copy(env, s.settings.Env(false))
+		} else {
+			maps.Copy(env, usual)
 		}
 		var pairs []string
 		for name, value := range env {
@@ -73,7 +77,7 @@ func (s *Session) preparer(confined bool, keep []string) func(cmd *host.Command,
 				pairs = append(pairs, name+"="+value)
 			}
 		}
-		cmd.Env = append(pairs, cmd.Env...)
+		cmd.Env = append(pairs, withPath(cmd.Env, env["PATH"])...)
 		exports := s.hooks.Exports()
 		if exports == "" || letOut {
 			return
@@ -86,6 +90,17 @@ func (s *Session) preparer(confined bool, keep []string) func(cmd *host.Command,
 			cmd.Args = append([]string{"bash", "-c", first + `exec "$@"`, "bash"}, cmd.Args...)
 		}
 	}
+}
+
+// withPath keeps what a command's own PATH has before the user's, and puts another in place of that.
+func withPath(env []string, path string) []string {
+	env = slices.Clone(env)
+	for i, pair := range env {
+		if first, ok := strings.CutSuffix(pair, ":"+os.Getenv("PATH")); ok && path != "" && strings.HasPrefix(pair, "PATH=") {
+			env[i] = first + ":" + path
+		}
+	}
+	return env
 }
 
 // preparedHost starts commands as the workplace's shell does.

@@ -73,6 +73,9 @@ func (w *workplace) facts() []string {
 	} else {
 		folder += " (in the git repository " + dirs.Workspace + ")"
 	}
+	if w.tree != nil {
+		folder += ", your own copy of " + w.tree.Original
+	}
 	return []string{
 		folder + ". Give paths relative to it.",
 		fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)),

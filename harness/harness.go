@@ -58,6 +58,7 @@ type Harness struct {
 	models    openModels
 	traces    *otlp.Exporter // nil unless the environment names a collector
 	flush     sync.Once
+	pruning   sync.Once
 }
 
 // New returns a harness. It reads and starts nothing yet.
@@ -129,7 +130,7 @@ func (h *Harness) Latest(ctx context.Context, dir string) (string, error) {
 		return "", err
 	}
 	for _, s := range all {
-		if s.Dir == place.Start && s.Parent == "" {
+		if (s.Dir == place.Start || s.InProject().Dir == place.Start) && s.Parent == "" {
 			return s.ID, nil
 		}
 	}

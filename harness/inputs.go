@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"context"
+
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/setup"
@@ -38,16 +40,15 @@ func (h *Harness) readInputs(chosen Options) (in inputs, err error) {
 
 // newSession lays the given options over those of a stored state, and reads the
 // inputs. The session has no feature yet.
-func (h *Harness) newSession(state *session.State, given Options) (*Session, error) {
+func (h *Harness) newSession(ctx context.Context, log *session.Log, given Options) (*Session, error) {
+	state := log.State()
 	chosen, err := given.over(state)
 	if err != nil {
 		return nil, err
 	}
-	chosen.Dir = dirFor(state, given.Dir)
-	if chosen.Dir != given.Dir {
-		if here, _ := host.FindDirs(given.Dir); here.Start != chosen.Dir {
-			h.config.Notice("this session goes on in its own folder, " + chosen.Dir)
-		}
+	chosen.Dir, err = h.startDir(ctx, log, chosen)
+	if err != nil {
+		return nil, err
 	}
 	in, err := h.readInputs(chosen)
 	if err != nil {
@@ -59,7 +60,7 @@ func (h *Harness) newSession(state *session.State, given Options) (*Session, err
 	if state.Model.Info.ID != "" && in.options.Model == "" && h.config.Model == nil && !given.Fresh {
 		in.options.Model = state.Model.Info.Name() // a subagent's session, or a library's
 	}
-	return &Session{inputs: in, choices: choices{chosen: chosen}}, nil
+	return &Session{id: log.ID(), inputs: in, choices: choices{chosen: chosen}}, nil
 }
 
 func (in *inputs) notice(message string) { in.harness.config.Notice(message) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hame/hame/sandbox"
 	"github.com/hame/hame/tools"
 )
 
@@ -27,4 +28,14 @@ func (s *Session) ReleaseCommands(context.Context) (err error) {
 		return nil
 	}
 	return err
+}
+
+// Ports lists the servers that commands have started, and where the user finds each.
+func (s *Session) Ports() (all []sandbox.Port) {
+	for _, place := range s.places() {
+		if place.sandbox != nil {
+			all = append(all, place.sandbox.Ports()...)
+		}
+	}
+	return all
 }

@@ -50,9 +50,12 @@ func (s *Session) serversStarting() bool { return s.servers.Starting() != nil }
 
 // addServers starts the MCP servers at once in an attended session, and otherwise at
 // the first step.
-func (s *Session) addServers(agent *hame.Agent) (err error) {
+func (s *Session) addServers(ctx context.Context, agent *hame.Agent) (err error) {
 	configs, err := s.serverConfigs()
 	if err != nil {
+		return err
+	}
+	if err := s.fillForServers(ctx, configs); err != nil {
 		return err
 	}
 	s.servers = mcpclient.New(configs, mcpclient.Options{Tokens: mcpclient.TokensDir(s.harness.dirs), Notice: s.notice, Prompts: s.addPrompts})

@@ -58,6 +58,9 @@ type Options struct {
 	// OnAsk is "pause", the default, or "deny". Attended overrides it.
 	OnAsk string `json:"on_ask,omitempty"`
 
+	// Worktree has the session work in a copy of the workspace, made when it is first opened.
+	Worktree bool `json:"worktree,omitempty"`
+
 	// Trust uses the project's hooks, servers and allow rules. It is never stored.
 	Trust bool `json:"-"`
 	// Servers are MCP servers beside those of the files, such as an editor's. They

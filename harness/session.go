@@ -67,11 +67,15 @@ func (h *Harness) Open(ctx context.Context, id string, opts Options) (*Session, 
 	if err != nil {
 		return nil, err
 	}
-	s, err := h.newSession(log.State(), opts)
+	s, err := h.newSession(ctx, log, opts)
 	if err != nil {
+		h.dropUnusedWorktree(log)
 		return nil, errors.Join(err, log.Close())
 	}
-	s.id = log.ID()
+	s.onClose(func() error {
+		h.dropUnusedWorktree(log)
+		return nil
+	})
 	agent, err := s.assemble(ctx)
 	if err != nil {
 		return nil, errors.Join(err, s.release(), log.Close())
@@ -128,7 +132,7 @@ func (s *Session) storeOptions(ctx context.Context) error {
 			}
 		}
 		if was := state.Place(); state.Seq > 0 && was.Workspace != "" && was.Workspace != s.dirs.Workspace {
-			changed = append(changed, session.Place{Dir: s.dirs.Start, Workspace: s.dirs.Workspace}.Moved())
+			changed = append(changed, s.placeFor(s.dirs).Moved())
 		}
 		return changed, err
 	})

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/hooks"
-	"github.com/hame/hame/session"
 )
 
 // assemble builds a session's agent. The stages are in the order of their
@@ -19,7 +18,7 @@ func (s *Session) assemble(ctx context.Context) (*hame.Agent, error) {
 		Asking:      s.options.asking(),
 		IdleTimeout: s.options.IdleTimeout,
 		Observe:     s.options.Observe,
-		Place:       session.Place{Dir: s.dirs.Start, Workspace: s.dirs.Workspace},
+		Place:       s.placeFor(s.dirs),
 	}
 	for _, stage := range []func(context.Context, *hame.Agent) error{
 		s.modelStage,
@@ -66,6 +65,7 @@ func (s *Session) workplaceStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addLimits(agent); err != nil {
 		return err
 	}
+	agent.Middleware = append(agent.Middleware, s.fillBeforeWrites())
 	if err := s.addUndo(agent); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (s *Session) toolsStage(ctx context.Context, agent *hame.Agent) (err error)
 	if err := s.addWeb(ctx, agent); err != nil {
 		return err
 	}
-	if err := s.addServers(agent); err != nil {
+	if err := s.addServers(ctx, agent); err != nil {
 		return err
 	}
 	s.team, err = s.addTeam(agent, s.agentModel, s.openWorktree)

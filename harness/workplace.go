@@ -15,9 +15,11 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/instructions"
 	"github.com/hame/hame/internal/feature/lsp"
 	"github.com/hame/hame/internal/feature/secrets"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
@@ -35,6 +37,9 @@ type workplace struct {
 	shell     *tools.Shell
 	languages *lsp.Servers
 	tools     []hame.Tool
+	// tree is set if the folder is a copy, and release lets go of that.
+	tree    *worktree.Tree
+	release func()
 	// added are the writable folders beside the workspace.
 	added []string
 	// mayAllow reports whether the allow rules from a source count.
@@ -68,7 +73,7 @@ type sandboxSettings struct {
 	AllowPackages             bool
 }
 
-func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error) {
+func (s *Session) addWorkplace(ctx context.Context, agent *hame.Agent) (err error) {
 	rules, err := s.readRules()
 	if err != nil {
 		return err
@@ -77,6 +82,9 @@ func (s *Session) addWorkplace(_ context.Context, agent *hame.Agent) (err error)
 		return err
 	}
 	s.onClose(s.closeWorkplace)
+	if err := s.useWorktree(ctx, s.place); err != nil {
+		return err
+	}
 	if err := s.place.policy.Validate(rules...); err != nil {
 		return err
 	}
@@ -119,6 +127,7 @@ func (s *Session) closeWorkplace() error {
 func (w *workplace) close() error {
 	w.shell.Close()
 	w.languages.Close()
+	defer w.release()
 	return w.host.Close()
 }
 
@@ -167,7 +176,7 @@ func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, er
 	if err != nil {
 		return nil, err
 	}
-	w := &workplace{added: config.Writable, mayAllow: s.mayAllow}
+	w := &workplace{added: config.Writable, mayAllow: s.mayAllow, tree: config.Worktree, release: func() {}}
 	if mode == policy.Full {
 		w.host, err = host.NewLocal(dirs.Start)
 	} else {
@@ -189,14 +198,14 @@ func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, er
 	}
 	w.policy, err = policy.New(policy.Config{
 		Host: w.host, Mode: mode, Writable: config.Writable, Hidden: config.Hidden, Readable: config.Readable, Protected: config.Protected,
-		StateDir: filepath.Join(s.harness.dirs.Data, "workspaces"), Tools: own,
+		StateDir: filepath.Join(s.harness.dirs.Data, "workspaces"), Tools: own, Originals: w.tree.Originals(),
 	})
 	if err != nil {
 		return nil, errors.Join(err, w.host.Close())
 	}
 	h := w.host
 	w.shell = tools.NewShell(h)
-	w.shell.Prepare = s.preparer(w.sandbox != nil, config.KeepEnv)
+	w.shell.Prepare = s.preparer(w.sandbox != nil, config.KeepEnv, w.tree)
 	w.languages = lsp.New(lsp.Config{Host: h, Hidden: w.policy.Unreadable, Mask: s.redact, Notice: s.notice})
 	files := tools.SuggestNames(h, w.policy.Unreadable)
 	w.tools = []hame.Tool{w.shell.Tool(), tools.Read(files), tools.Search(h, w.policy.Unreadable), tools.Write(files), tools.Edit(files), tools.Patch(files)}
@@ -210,17 +219,22 @@ func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
 	}
 	writable, err := s.writableDirs(slices.Concat(set.Writable, s.setup.Limits.Writable))
 	own := s.harness.dirs
+	tree := own.Worktrees().Of(dirs.Workspace)
 	hidden := []string{own.Config, own.Data}
+	if store := string(own.Worktrees()); !settings.Within(store, own.Data) {
+		hidden = append(hidden, store)
+	}
 	for _, path := range slices.Concat(set.Hidden, s.setup.Limits.Hidden, s.filesWithSecrets()) {
 		hidden = append(hidden, s.absolute(path))
 	}
 	return sandbox.Config{
 		Dirs:           dirs,
 		Writable:       writable,
-		Hidden:         slices.Compact(hidden),
+		Hidden:         withCopies(slices.Compact(hidden), tree),
+		Worktree:       tree,
 		Readable:       s.setup.Readable(),
-		Protected:      s.protectedPaths(dirs),
-		ProtectedGlobs: s.setup.Limits.UnwritableGlobs(),
+		Protected:      withCopies(s.protectedPaths(dirs), tree),
+		ProtectedGlobs: withCopies(s.setup.Limits.UnwritableGlobs(), tree),
 		CacheDir:       filepath.Join(own.Cache, "sandbox"),
 		StateDir:       filepath.Join(own.Data, "protected"),
 		Name:           s.tempName(dirs.Workspace),

@@ -55,6 +55,9 @@ type Config struct {
 	Mode Mode
 	// Writable, Hidden, Readable and Protected mean what they do in sandbox.Config.
 	Writable, Hidden, Readable, Protected []string
+	// Originals are the folders that the workspace is a copy of. A rule about a path in
+	// one holds in the workspace too, and one that restricts holds the other way as well.
+	Originals []string
 	// StateDir remembers when work in each workspace began, so that a git hook
 	// changed in one session is noticed in the next. It may be empty.
 	StateDir string

@@ -165,7 +165,24 @@ func (p *Policy) globs(r rule) (globs []string, err error) {
 			globs = append(globs, filepath.Join(escapeGlob(target), rest))
 		}
 	}
-	return globs, nil
+	return append(globs, p.inOtherCopies(globs, restricts)...), nil
+}
+
+func (p *Policy) inOtherCopies(globs []string, restricts bool) (others []string) {
+	move := func(from, to string) {
+		for _, glob := range globs {
+			if rest, inside := strings.CutPrefix(glob+"/", escapeGlob(from)+"/"); inside {
+				others = append(others, filepath.Join(escapeGlob(to), rest))
+			}
+		}
+	}
+	for _, original := range p.config.Originals {
+		move(original, p.dirs.Workspace)
+		if restricts {
+			move(p.dirs.Workspace, original)
+		}
+	}
+	return others
 }
 
 // withFolder fills in a variable at the start of a path.

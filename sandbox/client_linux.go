@@ -3,7 +3,9 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/files/nofollow"
 	"github.com/hame/hame/internal/process/proxy"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
@@ -131,6 +134,15 @@ func (c *client) openTerminal() (master, slave *os.File, err error) {
 	return master, os.NewFile(peer, "terminal"), nil
 }
 
+func (c *client) openBelow(layer, dir string, create bool) (*os.Root, error) {
+	reply, err := c.conn.Call(executor.Message{Op: executor.OpFolder, Path: layer})
+	if err != nil {
+		return nil, err
+	}
+	defer reply.File.Close()
+	return nofollow.OpenDir(fmt.Sprint("/proc/self/fd/", reply.File.Fd()), filepath.Join("/", dir[len(layer):]), create)
+}
+
 func (j *job) Wait() (host.Exit, error) {
 	select {
 	case code := <-j.exit:
@@ -169,6 +181,8 @@ func (c *client) handle(m executor.Message) {
 			verdict, unsettled := c.sandbox.guard().Judge(c.ctx, *m.Change)
 			c.conn.Reply(m, executor.Message{Code: verdict, Unsettled: unsettled}, nil)
 		}()
+	case executor.OpFill:
+		go func() { c.conn.Reply(m, executor.Message{}, c.sandbox.fillLayers(m.Path)) }()
 	case executor.OpRisk:
 		go func() { c.conn.Reply(m, executor.Message{Code: int(c.sandbox.resolveRisk(c.ctx, m.Risk))}, nil) }()
 	case executor.OpBlocked:

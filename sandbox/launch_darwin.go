@@ -110,6 +110,11 @@ func mayListen(int) bool { return true }
 // serves cannot tell a command's server from the user's.
 func (b *seatbelt) serves(int) bool { return false }
 
+func (b *seatbelt) published() []Port { return nil }
+
+// openBelow has no layer to open.
+func (b *seatbelt) openBelow(_, _ string, _ bool) (*os.Root, error) { return nil, nil }
+
 func (b *seatbelt) usable(bool, []string) bool { return true }
 
 func (b *seatbelt) close() { b.proxy.Close() }

@@ -78,6 +78,11 @@ func (s *Sandbox) open(level Level, denied []string) (runner, []string, error) {
 		}
 		reply.File.Close()
 	}
+	for _, failed := range reply.Paths { // Not every file system can hold an overlay's changes.
+		if _, layered := s.layerOf(failed); layered && err == nil {
+			err = s.fillLayers(failed)
+		}
+	}
 	if err == nil {
 		env := s.environment(p, reply.Paths, c.proxy.URL(), temp)
 		err = c.conn.Send(executor.Message{Op: executor.OpEnv, Env: executor.Bytes(env)})

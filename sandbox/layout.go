@@ -149,12 +149,15 @@ func (s *Sandbox) Resolve(path string) (string, error) {
 	for links := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		if done = filepath.Join(done, name); executor.Within(s.dirs.Temp, done) {
+		if done = s.inCopy(filepath.Join(done, name)); executor.Within(s.dirs.Temp, done) {
 			continue
 		}
 		file := done
 		if executor.Within(done, "/tmp") && !executor.Within(done, s.dirs.Temp) {
 			file = onHost(done)
+		}
+		if layer, ok := s.layerOf(done); ok {
+			file = layer.Source(done)
 		}
 		if target, err := os.Readlink(file); err == nil {
 			if links++; links > 40 {
@@ -185,6 +188,9 @@ func (s *Sandbox) OpenDir(dir string, create bool) (*os.Root, error) {
 		}
 	} else if process, _ := filepath.Match("/proc/[0-9]", dir[:min(len(dir), len("/proc/1"))]); !s.lifted.Load() && (process || s.hides(dir)) {
 		return nil, fmt.Errorf("%s is hidden by the sandbox: %w", dir, fs.ErrPermission)
+	}
+	if root, err := s.openInLayer(dir, create); root != nil || err != nil {
+		return root, err
 	}
 	return nofollow.OpenDir("", dir, create)
 }

@@ -72,6 +72,10 @@ func (s *Sandbox) plan(level Level, denied []string) (plan, error) {
 	if level == Namespaces {
 		p.mounts = append(p.mounts, s.overlays(p.caches, store)...)
 	}
+	var err error
+	if p.mounts, err = s.withWorktree(p.mounts, level); err != nil {
+		return p, err
+	}
 	slices.SortFunc(p.mounts, func(a, b executor.Mount) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
 	p.mounts = slices.Compact(p.mounts)
 	return p, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -20,38 +21,73 @@ const firstUserPort = 1024
 // ports are the ways between the commands' loopback and the host's.
 type ports struct {
 	mu        sync.Mutex
-	published map[int]func() // How to withdraw each.
+	published map[int]publication // By the port inside.
 
 	bridging sync.Mutex
 	bridged  []netip.AddrPort
 }
 
-// publish opens a server inside to the host's loopback, if the port is free
-// there and not one of the system's.
+// publication is a server inside, as the host has it.
+type publication struct {
+	port     int
+	withdraw func()
+}
+
+// publish opens a server inside to the host's loopback, unless its port is one of the
+// system's. If that port is taken there, it gets another.
 func (c *client) publish(port int) {
 	c.ports.mu.Lock()
 	defer c.ports.mu.Unlock()
-	if c.level == Landlock || c.ports.published[port] != nil || port < firstUserPort {
+	if _, done := c.ports.published[port]; c.level == Landlock || done || port < firstUserPort {
 		return
 	}
-	listeners := listenOnLoopback(port)
+	outside, listeners := listenNear(port)
 	if listeners == nil {
 		c.sandbox.blocks.addOn(fmt.Sprint("port ", port), fmt.Sprintf("the user has a server on port %d too, which fetch and the browser would reach; for those, use another port", port))
 		return
 	}
+	if outside != port {
+		c.sandbox.blocks.add(fmt.Sprintf("port %d is taken on the user's machine, so the user, fetch and the browser find your server at localhost:%d; commands still use %d", port, outside, port))
+		go c.sandbox.notice(fmt.Sprintf("the agent's server on port %d is at http://localhost:%d, since that port is taken", port, outside))
+	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	if c.ports.published == nil {
-		c.ports.published = map[int]func(){}
+		c.ports.published = map[int]publication{}
 	}
-	c.ports.published[port] = func() {
+	c.ports.published[port] = publication{outside, func() {
 		cancel()
 		for _, l := range listeners {
 			l.Close()
 		}
-	}
+	}}
 	for _, l := range listeners {
 		go c.forward(ctx, l, func() (net.Conn, error) { return c.dialInside(port) })
 	}
+}
+
+// listenNear takes a port or else the first free one from 10,000 above it, as 13000 for
+// 3000. The ports just above it are those that the user's own servers fall back on.
+func listenNear(port int) (int, []net.Listener) {
+	if listeners := listenOnLoopback(port); listeners != nil {
+		return port, listeners
+	}
+	const offset, tries = 10_000, 200
+	first := port%offset + offset
+	for other := first; other < first+tries; other++ {
+		if listeners := listenOnLoopback(other); listeners != nil {
+			return other, listeners
+		}
+	}
+	return 0, nil
+}
+
+func (c *client) published() (all []Port) {
+	c.ports.mu.Lock()
+	defer c.ports.mu.Unlock()
+	for _, inside := range slices.Sorted(maps.Keys(c.ports.published)) {
+		all = append(all, Port{Inside: inside, Outside: c.ports.published[inside].port})
+	}
+	return all
 }
 
 // listenOnLoopback takes both addresses of "localhost" or neither, so that the
@@ -75,8 +111,8 @@ func listenOnLoopback(port int) []net.Listener {
 func (c *client) withdraw(port int) {
 	c.ports.mu.Lock()
 	defer c.ports.mu.Unlock()
-	if stop := c.ports.published[port]; stop != nil {
-		stop()
+	if p, ok := c.ports.published[port]; ok {
+		p.withdraw()
 		delete(c.ports.published, port)
 	}
 }
@@ -95,9 +131,7 @@ func (c *client) serves(port int) bool {
 		reply, err := c.conn.Call(executor.Message{Op: executor.OpServes, Address: executor.Loopback(port)})
 		return err == nil && reply.Code == 1
 	}
-	c.ports.mu.Lock()
-	defer c.ports.mu.Unlock()
-	return c.ports.published[port] != nil
+	return slices.ContainsFunc(c.published(), func(p Port) bool { return p.Outside == port })
 }
 
 func mayListen(port int) bool {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/files/journal"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/sandbox/internal/executor"
 	"github.com/hame/hame/sandbox/internal/guard"
 )
@@ -55,6 +56,8 @@ type Config struct {
 	// Name lets a later sandbox of that name have this one's /tmp, if this one is
 	// killed, or closed after KeepTemp. It must be fit for a file's name.
 	Name string
+	// Worktree is set by package harness, if the workspace is a copy of another folder.
+	Worktree *worktree.Tree
 	// KeepEnv names variables that commands get even if they look secret.
 	KeepEnv []string
 	// MaxProcesses bounds processes and threads; the default is 4,096.
@@ -141,6 +144,9 @@ type runner interface {
 	nextSpan(next journal.Recording) (summary journal.Summary, busy bool)
 	// serves reports whether a port of the host's loopback leads to a command.
 	serves(port int) bool
+	published() []Port
+	// openBelow opens a folder in one of a worktree's layers.
+	openBelow(layer, dir string, create bool) (*os.Root, error)
 	close()
 }
 
@@ -282,6 +288,9 @@ func (s *Sandbox) stopRunner() {
 // [host.Reviewer]s and [host.Reacher]s, unless they are Outside or ReadOnly.
 func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, error) {
 	if cmd.Outside {
+		if err := s.fillLayers("/"); err != nil {
+			return nil, err
+		}
 		return s.local.Start(ctx, cmd)
 	}
 	if len(cmd.Args) == 0 || cmd.Output == nil {

@@ -25,6 +25,20 @@ func (s *Sandbox) Serves(port int) bool {
 	return r != nil && (*r).serves(port)
 }
 
+// Port is one on which a command listens, and the one of the host's loopback that leads to it.
+type Port struct {
+	Inside  int `json:"inside"`
+	Outside int `json:"outside"`
+}
+
+// Ports lists the commands' servers, where they have a network of their own.
+func (s *Sandbox) Ports() []Port {
+	if r := s.confined.Load(); r != nil {
+		return (*r).published()
+	}
+	return nil
+}
+
 // AwaitServer says who listens on a port. If nobody does, it gives a command that
 // has just started the time to.
 func (s *Sandbox) AwaitServer(ctx context.Context, port int) Server {

@@ -107,6 +107,8 @@ type Noticed struct {
 type Place struct {
 	Dir       string `json:"dir,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
+	// Original is set if Workspace is a worktree: the user's own workspace, of which it is a copy.
+	Original string `json:"original,omitempty"`
 	// Parent and Call are set for a subagent: the session and call that began it.
 	Parent string `json:"parent,omitempty"`
 	Call   string `json:"call,omitempty"`

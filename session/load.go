@@ -12,7 +12,7 @@ import (
 
 // foldVersion changes whenever State or the fold does. A saved fold of another
 // version is ignored, and the state is built from the log again.
-const foldVersion = "hame fold 11\n"
+const foldVersion = "hame fold 12\n"
 
 // Load returns the latest state of a stored session, without opening it for
 // writing. A long log starts from its saved fold.

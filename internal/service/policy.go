@@ -95,7 +95,7 @@ func (p Policy) ForStored(h *harness.Harness, state *session.State) (harness.Opt
 	if was.BaseURL != p.Options.BaseURL {
 		was.Model = ""
 	}
-	opts, _, err := p.narrow(h, state.Place().Dir, Narrowing{
+	opts, _, err := p.narrow(h, state.Place().InProject().Dir, Narrowing{
 		Model: was.Model, Effort: was.Effort, Mode: was.Mode, Ask: was.Ask, Deny: was.Deny, Tools: was.Tools,
 		MaxSteps: was.Budget.Steps, MaxTokens: was.Budget.Tokens, MaxCost: was.Budget.Cost, MaxSeconds: was.Budget.Time.Seconds(),
 	})

@@ -31,7 +31,7 @@ func (s Sessions) Check(ctx context.Context, id string) error {
 		if err != nil && !errors.Is(err, session.ErrNotFound) {
 			return err
 		}
-		if s.Roots.Holds(place.Workspace) {
+		if s.Roots.Holds(place.InProject().Workspace) {
 			return nil
 		}
 		at = place.Parent
@@ -52,7 +52,7 @@ func (s Sessions) place(ctx context.Context, id string) (session.Place, error) {
 // List returns the sessions that are not subagents, the latest first.
 func (s Sessions) List(ctx context.Context) ([]session.Summary, error) {
 	all, err := session.List(ctx, s.Store)
-	outside := func(one session.Summary) bool { return one.Parent != "" || !s.Roots.Holds(one.Workspace) }
+	outside := func(one session.Summary) bool { return one.Parent != "" || !s.Roots.Holds(one.InProject().Workspace) }
 	return append([]session.Summary{}, slices.DeleteFunc(all, outside)...), err
 }
 
@@ -150,7 +150,7 @@ func (s Sessions) Made(ctx context.Context, id string, key Key) (bool, error) {
 	if errors.Is(err, session.ErrNotFound) || err == nil && place == (session.Place{}) {
 		return false, nil
 	}
-	if err == nil && s.Roots.Holds(place.Workspace) {
+	if err == nil && s.Roots.Holds(place.InProject().Workspace) {
 		var receipt *session.Receipt
 		receipt, err = key.FindStored(ctx, s.Store, id)
 		if receipt != nil {

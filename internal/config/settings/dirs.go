@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/hame/hame/internal/files/worktree"
 )
 
 // Dirs are the folders that belong to the user and to hame.
@@ -67,6 +69,23 @@ func ownDirs(getenv func(string) string) (Dirs, error) {
 
 // Sessions is the folder of the file store.
 func (d Dirs) Sessions() string { return filepath.Join(d.Data, "sessions") }
+
+// Worktrees holds the copies of projects. On a Mac that is not in the data folder, since
+// the space in its usual name breaks scripts and Makefiles.
+func (d Dirs) Worktrees() worktree.Store {
+	if d.Data == filepath.Join(d.Home, "Library/Application Support/hame") {
+		return worktree.Store(filepath.Join(d.Home, ".local/share/hame/worktrees"))
+	}
+	return worktree.Store(filepath.Join(d.Data, "worktrees"))
+}
+
+// Project returns the user's own folder that a workspace is a copy of, or else the workspace.
+func (d Dirs) Project(workspace string) string {
+	if tree := d.Worktrees().Of(workspace); tree != nil {
+		return tree.Project()
+	}
+	return workspace
+}
 
 // UserFile is the user's own settings file.
 func (d Dirs) UserFile() string { return filepath.Join(d.Config, "settings.json") }

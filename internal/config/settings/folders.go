@@ -24,7 +24,7 @@ func Repository(workspace string) string {
 // Repository is that of the settings' workspace.
 func (s *Settings) Repository() string {
 	if s.repository == "" {
-		return Repository(s.Workspace)
+		return Repository(s.Dirs.Project(s.Workspace))
 	}
 	return s.repository
 }

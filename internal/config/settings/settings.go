@@ -113,7 +113,8 @@ type Settings struct {
 // an error, since it may hold deny rules.
 func Load(dirs Dirs, place host.Dirs, trustAll bool) (*Settings, error) {
 	s := &Settings{Dirs: dirs, Workspace: place.Workspace, Start: cmp.Or(place.Start, place.Workspace), trustAll: trustAll, roots: map[string]string{}}
-	s.repository = Repository(place.Workspace)
+	project := dirs.Project(place.Workspace)
+	s.repository = Repository(project)
 	paths := dirs.userFiles()
 	own := len(paths)
 	add := func(root string, names []string) {
@@ -125,10 +126,17 @@ func Load(dirs Dirs, place host.Dirs, trustAll bool) (*Settings, error) {
 		}
 	}
 	// Git does not carry the user's own files into a linked worktree.
-	if s.repository != place.Workspace {
+	if s.repository != project {
 		add(s.repository, projectSettings()[2:])
 	}
-	add(place.Workspace, projectSettings())
+	add(place.Workspace, projectSettings()[:2])
+	// A copy goes by the user's own files as they are now, since rules are saved there.
+	add(project, projectSettings()[2:])
+	for _, name := range projectSettings()[2:] {
+		if path := filepath.Join(project, name); s.roots[path] != "" {
+			s.roots[path] = place.Workspace
+		}
+	}
 	below, _ := strings.CutPrefix(place.Start, place.Workspace+"/")
 	for dir, rest := place.Workspace, below; below != place.Start && rest != ""; {
 		var name string

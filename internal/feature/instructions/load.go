@@ -109,13 +109,14 @@ func (p Place) load(touched []string) *loading {
 	for _, dir := range p.Own.AtHome(".claude") {
 		l.folder(dir, source{true, dir}, []string{"CLAUDE.md"}, "rules")
 	}
-	top := p.Workspace
+	project := p.Own.Project(p.Workspace)
+	top := project
 	if settings.Within(top, p.Own.Home) {
 		top = p.Own.Home
 	} else if main := settings.Repository(top); settings.Within(top, main) {
 		top = main
 	}
-	dirs := downTo(top, p.Start)
+	dirs := append(downTo(top, filepath.Dir(project)), downTo(p.Workspace, p.Start)...)
 	for _, path := range touched {
 		dirs = append(dirs, downTo(p.Workspace, path)...)
 	}

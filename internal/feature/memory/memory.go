@@ -164,7 +164,7 @@ func (m Memory) save(name, note string) (string, error) {
 // search leaves out the output of tools, which today's rules might forbid.
 func (m Memory) search(ctx context.Context, in *hame.Session, words string) (string, error) {
 	hits, err := recall.Search(ctx, in.Log().Store(), recall.Query{Text: words, Limit: 8, Context: 300, Among: func(s session.Summary) bool {
-		return s.Parent == "" && s.ID != in.ID() && s.Workspace != "" && settings.Repository(s.Workspace) == m.Workspace
+		return s.Parent == "" && s.ID != in.ID() && s.Workspace != "" && settings.Repository(s.InProject().Workspace) == m.Workspace
 	}})
 	if err != nil || len(hits) == 0 {
 		return "No past session of this project has all these words in one message.", err

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -54,6 +55,19 @@ func (t *Tree) Layers() (layers []Layer) {
 	return layers
 }
 
+// LayerOf returns the layer in force that holds a path. A nil Tree has none.
+func (t *Tree) LayerOf(path string) (Layer, bool) {
+	if t != nil && within(path, t.Dir()) {
+		for i, folder := range t.Layered {
+			if within(path[len(t.Dir()):], "/"+folder) {
+				l := t.layer(i, folder)
+				return l, l.InForce()
+			}
+		}
+	}
+	return Layer{}, false
+}
+
 // worthALayer is false for a folder that is copied in a moment.
 func worthALayer(dir string) bool {
 	const manyFiles, manyBytes = 300, 16 << 20
@@ -82,10 +96,13 @@ func (l Layer) create() error {
 	return errors.Join(os.WriteFile(filepath.Join(l.Path, Marker), []byte(markerText), 0o644), os.WriteFile(l.Path+"/.gitignore", []byte("*\n"), 0o644))
 }
 
-// Fill copies each layer into the copy, with its changes. A sandbox that has it mounted
-// sees the new folder from then on.
-func (t *Tree) Fill(ctx context.Context, progress func(files int, bytes int64)) error {
-	if len(t.Layers()) == 0 {
+// Fill copies the layers that lie in dir or hold it, with their changes. A sandbox that has
+// one mounted sees the new folder from then on.
+func (t *Tree) Fill(ctx context.Context, dir string, progress func(files int, bytes int64)) error {
+	wanted := func() []Layer {
+		return slices.DeleteFunc(t.Layers(), func(l Layer) bool { return dir != "/" && !within(l.Path, dir) && !within(dir, l.Path) })
+	}
+	if len(wanted()) == 0 {
 		return nil
 	}
 	unlock, err := t.lock(ctx)
@@ -93,7 +110,7 @@ func (t *Tree) Fill(ctx context.Context, progress func(files int, bytes int64)) 
 		return err
 	}
 	defer unlock()
-	for _, l := range t.Layers() {
+	for _, l := range wanted() {
 		if err := t.fill(ctx, l, progress); err != nil {
 			return fmt.Errorf("copying %s into the worktree: %w", l.Lower, err)
 		}

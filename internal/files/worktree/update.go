@@ -58,7 +58,7 @@ func (t *Tree) planUpdate(ctx context.Context, b *base, changes []change) (*merg
 	ignored := t.ignored()
 	var cleared []string
 	isCleared := func(path string) bool {
-		return slices.ContainsFunc(cleared, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+		return slices.ContainsFunc(cleared, func(dir string) bool { return within(path, dir) })
 	}
 	slices.SortFunc(m.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
 	for _, c := range m.conflicts {

@@ -23,7 +23,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,11 +87,13 @@ func (t *Tree) Dir() string {
 func (t *Tree) Place(path string) string { return moved(path, t.Original, t.Dir()) }
 
 func moved(path, from, to string) string {
-	if path == from || strings.HasPrefix(path, from+"/") {
+	if within(path, from) {
 		return to + path[len(from):]
 	}
 	return path
 }
+
+func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 func (t *Tree) kept(names ...string) string {
 	return filepath.Join(append([]string{string(t.store), recordsDir, t.name}, names...)...)
@@ -124,8 +125,8 @@ func (s Store) open(name string) (*Tree, error) {
 	return t, nil
 }
 
-// At returns the copy that holds a resolved path, or nil.
-func (s Store) At(path string) *Tree {
+// Of returns the copy that a resolved folder is, or nil.
+func (s Store) Of(path string) *Tree {
 	if !strings.Contains(path, "/"+filepath.Base(string(s))+"/") { // Spares most starts the look-up.
 		return nil
 	}
@@ -135,19 +136,27 @@ func (s Store) At(path string) *Tree {
 		return nil
 	}
 	name, _, _ := strings.Cut(rest, "/")
-	t, _ := s.open(name)
-	return t
+	if t, err := s.open(name); err == nil && t.Dir() == path {
+		return t
+	}
+	return nil
 }
 
 // Parent returns the copy that this one was made from, or nil if that is no copy.
-func (t *Tree) Parent() *Tree { return t.store.At(t.Original) }
+func (t *Tree) Parent() *Tree { return t.store.Of(t.Original) }
 
-// Project returns the user's own folder, at the start of a chain of copies.
-func (t *Tree) Project() string {
-	if parent := t.Parent(); parent != nil {
-		return parent.Project()
+// Originals returns the folder that this is a copy of and, if that is a copy too, those before it.
+func (t *Tree) Originals() (dirs []string) {
+	for ; t != nil; t = t.Parent() {
+		dirs = append(dirs, t.Original)
 	}
-	return t.Original
+	return dirs
+}
+
+// Project returns the user's own folder.
+func (t *Tree) Project() string {
+	all := t.Originals()
+	return all[len(all)-1]
 }
 
 // List returns all copies that are whole.
@@ -170,10 +179,23 @@ type Options struct {
 	Progress func(files int, bytes int64)
 }
 
+// Notices returns a Progress that puts it into words, every few seconds.
+func Notices(notice func(string)) func(files int, bytes int64) {
+	var last time.Time
+	return func(files int, bytes int64) {
+		if time.Since(last) > 3*time.Second {
+			last = time.Now()
+			notice(fmt.Sprintf("copying into the worktree: %d files and %d MB so far", files, bytes>>20))
+		}
+	}
+}
+
 // Create makes a session's copy of a workspace, or returns the one that it has.
 func (s Store) Create(ctx context.Context, session, original string, opts Options) (*Tree, error) {
 	t := &Tree{Format: format, Session: session, Original: original, store: s.resolved(), name: Name(session)}
-	t.Without = append(slices.Clone(opts.Without), string(t.store))
+	for _, dir := range append([]string{string(s)}, opts.Without...) {
+		t.Without = append(t.Without, string(Store(dir).resolved()))
+	}
 	unlock, err := t.lockWithOriginal(ctx, shared)
 	if err != nil {
 		return nil, err
@@ -190,7 +212,7 @@ func (s Store) Create(ctx context.Context, session, original string, opts Option
 
 func (t *Tree) create(ctx context.Context, opts Options) error {
 	if parent := t.Parent(); parent != nil { // Overlays do not stack.
-		if err := parent.Fill(ctx, opts.Progress); err != nil {
+		if err := parent.Fill(ctx, "/", opts.Progress); err != nil {
 			return err
 		}
 	}

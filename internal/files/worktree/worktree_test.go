@@ -128,7 +128,7 @@ func TestAnEditableInstallAndItsScriptsNameTheCopy(t *testing.T) {
 		s := newSite(t, fmt.Sprintf(`site=.venv/lib/python3.12/site-packages; mkdir -p .venv/bin $site; echo home >.venv/pyvenv.cfg; for i in $(seq %d); do : >$site/m$i.py; done
 			echo "$PWD/src" >$site/__editable__.p.pth; echo "${PWD}2/src" >$site/other.pth; echo "#!$PWD/.venv/bin/python" >.venv/bin/pytest; chmod 755 .venv/bin/pytest`, packages))
 		tree := s.copy("s")
-		testkit.Must(t, tree.Fill(t.Context(), nil))
+		testkit.Must(t, tree.Fill(t.Context(), "/", nil))
 		got := s.sh(tree.Dir(), "test -x .venv/bin/pytest; cat .venv/lib/*/*/*.pth .venv/bin/pytest; ls .venv/lib/*/* | wc -l")
 		testkit.Equal(t, strings.Fields(got), []any{tree.Dir() + "/src", s.dir + "2/src", "#!" + tree.Dir() + "/.venv/bin/python", packages + 2})
 		testkit.Equal(t, len(s.apply(tree).Changes), 0)

@@ -79,6 +79,7 @@ func agentFlags(cmd *cobra.Command, o *harness.Options) {
 	f.StringSliceVar(&o.Tools, "tools", nil, "offer only these tools, as `a,b`, or none")
 	f.StringVar(&o.AppendSystem, "append-system-prompt", "", "add this `TEXT` to the system prompt")
 	f.StringArrayVar(&o.MCPConfig, "mcp-config", nil, "this once, also use the MCP servers of this `FILE` or JSON (repeatable)")
+	f.BoolVarP(&o.Worktree, "worktree", "w", false, "work in a copy of the project; hame apply brings the changes back")
 	f.StringVar(&o.Verify, "verify", "", "send the agent back to work until this `COMMAND` passes")
 	f.IntVar(&o.Budget.Steps, "max-steps", 0, "stop after `N` model replies (default 1000)")
 	f.IntVar(&o.Budget.Tokens, "max-tokens", 0, "stop after `N` tokens")

@@ -88,6 +88,9 @@ func (w *watcher) file(c call, kind fileCall) unix.Errno {
 	case !w.canWrite(a.path):
 		return w.outside(c, a)
 	}
+	if layer := w.layerInTheWay(a); layer != "" {
+		return c.later(func() unix.Errno { return w.fillFirst(c, a, layer) })
+	}
 	guarded := w.concernsParent(c, a)
 	if w.save(c, a) == nil {
 		return w.guard(c, a, guarded)
@@ -98,6 +101,38 @@ func (w *watcher) file(c call, kind fileCall) unix.Errno {
 		}
 		return w.guard(c, a, guarded)
 	})
+}
+
+// layerInTheWay returns the path that an access would move or remove, if an overlay
+// on a copy's packages is mounted in it. The kernel would refuse that.
+func (w *watcher) layerInTheWay(a access) string {
+	if a.action != Remove && a.action != Rename {
+		return ""
+	}
+	for _, layer := range w.layers {
+		for _, path := range []string{a.path, a.from} {
+			if path == layer || a.action == Rename && path != "" && Within(layer, path) {
+				if st, err := status(layer); err == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+					return path
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// fillFirst has the parent put a real folder in the overlay's place.
+func (w *watcher) fillFirst(c call, a access, path string) unix.Errno {
+	if _, err := w.conn.Await(Message{Op: OpFill, Path: path}); err != nil {
+		return unix.EBUSY
+	}
+	if w.saveOrAsk(c, a) != nil {
+		return unix.EROFS
+	}
+	if w.concernsParent(c, a) {
+		return w.askParent(c, a)
+	}
+	return proceed
 }
 
 // guard has the parent judge an access that may touch something protected.

@@ -77,7 +77,7 @@ func landlock(s *Setup, readOnly bool) error {
 	var hidden []string
 	for _, m := range s.Mounts {
 		switch {
-		case m.Kind == Readable || m.Kind == Writable && readOnly:
+		case m.Kind == Readable || readOnly && (m.Kind == Writable || m.Lower != ""):
 			r.allow(m.Path, readFile)
 		case m.Late:
 			r.allow(m.Source, readFile|writeFile|changeDir)

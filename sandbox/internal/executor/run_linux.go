@@ -105,6 +105,9 @@ func (e *executor) handle(m Message) {
 			reply.Code = 1
 		}
 		e.conn.Reply(m, reply, nil)
+	case OpFolder:
+		fd, err := openPath(m.Path)
+		e.conn.Reply(m, Message{File: os.NewFile(uintptr(fd), m.Path)}, err)
 	case OpBridge:
 		f, err := e.ports.bridge(m.Address)
 		e.conn.Reply(m, Message{File: f}, err)

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -285,7 +286,7 @@ func setAttrs(path string, flags uint, attrs uint64) error {
 	return unix.MountSetattr(unix.AT_FDCWD, path, flags|unix.AT_SYMLINK_NOFOLLOW, &unix.MountAttr{Attr_set: attrs})
 }
 
-// overlay returns a detached mount that shows m.Path and keeps its changes in
+// overlay returns a detached mount that shows m.Path or m.Lower, and keeps its changes in
 // m.Source. It is volatile, or closing it would flush the whole disk.
 func overlay(m Mount) (int, error) {
 	fs, err := unix.Fsopen("overlay", unix.FSOPEN_CLOEXEC)
@@ -297,7 +298,7 @@ func overlay(m Mount) (int, error) {
 	os.RemoveAll(filepath.Join(work, "work")) // The last mount's mark.
 	os.MkdirAll(upper, 0o755)
 	os.MkdirAll(work, 0o700)
-	for _, option := range [][2]string{{"lowerdir", m.Path}, {"upperdir", upper}, {"workdir", work}} {
+	for _, option := range [][2]string{{"lowerdir", cmp.Or(m.Lower, m.Path)}, {"upperdir", upper}, {"workdir", work}} {
 		dir, err := openPath(option[1])
 		if err != nil {
 			return -1, err

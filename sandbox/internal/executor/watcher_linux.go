@@ -24,7 +24,9 @@ type watcher struct {
 	// are not scratch space.
 	writable, project []string
 	readable          []string
-	fileCalls         map[uint32]fileCall
+	// layers are where overlays stand in for a worktree's packages.
+	layers    []string
+	fileCalls map[uint32]fileCall
 	// lastObjects is the process and object store of the last new git object
 	// that the parent heard of.
 	lastObjects string
@@ -41,6 +43,11 @@ func newWatcher(e *executor, fd int, readOnly bool) *watcher {
 	}
 	w.writable = e.setup.paths(Scratch, Overlay)
 	w.readable = e.setup.paths(Readable)
+	for _, m := range e.setup.Mounts {
+		if m.Lower != "" {
+			w.layers = append(w.layers, m.Path)
+		}
+	}
 	if readOnly {
 		w.readable = e.setup.paths(Readable, Writable)
 	} else {

@@ -16,7 +16,7 @@ import (
 const Name = "hame-sandbox"
 
 // Version changes with the messages, since the two sides may be two binaries.
-const Version = 4
+const Version = 5
 
 // Kind is what a Mount does to its path.
 type Kind int
@@ -39,6 +39,8 @@ type Mount struct {
 	Kind   Kind
 	Path   string
 	Source string `json:",omitempty"`
+	// Lower is the folder that an Overlay shows, if that is not its Path.
+	Lower string `json:",omitempty"`
 	// Late is set for a Scratch mount that waits until its Path exists.
 	Late bool `json:",omitempty"`
 }
@@ -155,6 +157,8 @@ const (
 	OpReach    = "reach"    // May a command reach this address on the host's loopback?
 	OpBridge   = "bridge"   // The reply has a listener inside.
 	OpChange   = "change"   // The reply's Code is the verdict.
+	OpFolder   = "folder"   // The reply has the folder Path, as commands see it.
+	OpFill     = "fill"     // A command is about to move or remove Path, so no overlay may stay in it.
 	OpBlocked  = "blocked"  // A command tried to write Path, or to reach Address, where it cannot.
 
 	OpOutside    = "outside"    // File is a socket on which to ask for OpAttributes. It comes before OpJournals.
