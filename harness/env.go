@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -77,7 +76,7 @@ func (s *Session) preparer(confined bool, keep []string, tree *worktree.Tree) fu
 				pairs = append(pairs, name+"="+value)
 			}
 		}
-		cmd.Env = append(pairs, withPath(cmd.Env, env["PATH"])...)
+		cmd.Env = append(pairs, cmd.Env...)
 		exports := s.hooks.Exports()
 		if exports == "" || letOut {
 			return
@@ -90,17 +89,6 @@ func (s *Session) preparer(confined bool, keep []string, tree *worktree.Tree) fu
 			cmd.Args = append([]string{"bash", "-c", first + `exec "$@"`, "bash"}, cmd.Args...)
 		}
 	}
-}
-
-// withPath keeps what a command's own PATH has before the user's, and puts another in place of that.
-func withPath(env []string, path string) []string {
-	env = slices.Clone(env)
-	for i, pair := range env {
-		if first, ok := strings.CutSuffix(pair, ":"+os.Getenv("PATH")); ok && path != "" && strings.HasPrefix(pair, "PATH=") {
-			env[i] = first + ":" + path
-		}
-	}
-	return env
 }
 
 // preparedHost starts commands as the workplace's shell does.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,7 +49,13 @@ func (s *Shell) offerCalls(c *hame.Call, j *job, cmd *host.Command) {
 		return // Most commands do without, and the others say that hame is not found.
 	}
 	j.caller = caller
-	cmd.Env = append(cmd.Env, caller.Env...)
+	path := os.Getenv("PATH")
+	for _, pair := range cmd.Env {
+		if given, ok := strings.CutPrefix(pair, "PATH="); ok {
+			path = given
+		}
+	}
+	cmd.Env = append(append(cmd.Env, caller.Env...), "PATH="+caller.Bin+":"+path)
 }
 
 // serve carries out one call of the job's. An error stops the run.

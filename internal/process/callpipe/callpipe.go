@@ -51,8 +51,9 @@ func New(h host.Host) *Server { return &Server{host: h, callers: map[string]*Cal
 
 // Caller is one command, with all that it starts.
 type Caller struct {
-	// Env are the variables that the command needs.
+	// Env are the variables that the command needs, and Bin the folder that must lead its PATH.
 	Env []string
+	Bin string
 	// Requests are the calls that wait for an answer.
 	Requests chan *Request
 
@@ -77,7 +78,8 @@ func (s *Server) Caller() (*Caller, error) {
 		}
 	}
 	c := &Caller{server: s, token: rand.Text(), Requests: make(chan *Request, maxWaiting)}
-	c.Env = []string{"HAME_CALLER=" + c.token, "HAME_CALL=" + path + "/bin/hame", "PATH=" + path + "/bin:" + os.Getenv("PATH")}
+	c.Env = []string{"HAME_CALLER=" + c.token, "HAME_CALL=" + path + "/bin/hame"}
+	c.Bin = path + "/bin"
 	s.callers[c.token] = c
 	return c, nil
 }
