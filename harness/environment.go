@@ -80,7 +80,7 @@ func (w *workplace) facts() []string {
 		folder + ". Give paths relative to it.",
 		fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)),
 		map[policy.Mode]string{
-			policy.Plan: "Mode: plan. You may only read: study the task, then answer with a plan.",
+			policy.Plan: "Mode: plan. You may only read: study the task, then answer with a plan: the heading \"Plan\", and numbered steps. Answer a mere question without them.",
 			policy.Ask:  "Mode: ask. The user approves each change.",
 			policy.Auto: "Mode: auto. Work in the workspace needs no approval.",
 			policy.Full: "Mode: full. There is no sandbox, so take care.",

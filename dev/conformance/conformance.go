@@ -38,6 +38,10 @@ type Queuer interface {
 	Resume()
 }
 
+// Returner is a front end whose cancel also withdraws the waiting messages, and gives
+// them back to its user. Discard throws them away.
+type Returner interface{ Discard() }
+
 // Flags are what the front end's program must be started with, beside the model.
 func Flags() []string { return []string{"--max-steps", "3", "--ask", "Bash(touch approved*)"} }
 

@@ -53,12 +53,28 @@ func steeringScenarios() []scenario {
 		}},
 		{"after a cancel, steering waits for the next prompt", func(p *play) {
 			steer(p)
-			p.Cancel()
-			p.expect("cancelled cancel")
+			if p.cancelAndReturn() {
+				return
+			}
 			p.Prompt(say("plain"))
 			p.expect("queued", "read aside", "read plain", "done")
 		}},
 	}
+}
+
+// cancelAndReturn cancels a run behind which one message waits. For a Returner it plays
+// the scenario's end, and says so.
+func (p *play) cancelAndReturn() bool {
+	p.Cancel()
+	returner, returns := p.FrontEnd.(Returner)
+	if !returns {
+		p.expect("cancelled cancel")
+		return false
+	}
+	p.expect("withdrawn", "cancelled cancel")
+	returner.Discard()
+	p.answers()
+	return true
 }
 
 func queueScenarios() []scenario {
@@ -85,8 +101,9 @@ func queueScenarios() []scenario {
 		}},
 		{"after a cancel, a follow-up waits", func(p *play) {
 			q, seq := queue(p, "hold")
-			p.Cancel()
-			p.expect("cancelled cancel")
+			if p.cancelAndReturn() {
+				return
+			}
 			q.Withdraw(seq)
 			p.expect("withdrawn")
 			p.answers()

@@ -3,56 +3,38 @@ package tui
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )
 
-// handleWaiting takes up whatever waits: a run that a command has started, a question,
-// or what the user sent while the session was busy.
-func (m *model) handleWaiting() {
-	if m.session == nil {
-		return
-	}
-	if m.job == nil && m.session.NeedsWait() {
-		m.watch()
-	}
-	if m.running() || m.asking {
-		m.showQuestions()
-	} else if m.dialog != nil && m.dialog.question != "" {
-		m.dialog = nil
-	}
-	for len(m.early) > 0 && m.job == nil && m.dialog == nil {
-		do := m.early[0]
-		m.early = m.early[1:]
-		do()
-	}
-	// Only the first is sent: the run must begin before the others can steer it.
-	if len(m.held) > 0 && m.session != nil && m.dialog == nil && (m.job == nil || m.underWay()) {
-		in := m.held[0]
-		m.held = m.held[1:]
-		m.send(in, false)
-	}
-}
+// allEdits is the rule for every file below the starting folder. Protected files still ask.
+const allEdits = "Edit(/**)"
 
+// showQuestions puts the first question that waits, and closes one that no longer does.
 func (m *model) showQuestions() {
 	state := m.session.State()
-	pending := state.Pending()
-	if !m.asking { // the others are put once the run has paused
+	var pending []session.Question
+	if m.asking {
+		pending = state.Pending()
+	} else if m.running() { // the others are put once the run has paused
 		pending = slices.DeleteFunc(slices.Clone(state.Live), func(q session.Question) bool { return q.Answer != nil })
 	}
-	if d := m.dialog; d != nil && d.question != "" && !slices.ContainsFunc(pending, func(q session.Question) bool { return q.ID == d.question }) {
-		m.dialog = nil
+	if d := m.dialog; d != nil && d.question != nil && !slices.ContainsFunc(pending, func(q session.Question) bool { return reflect.DeepEqual(q, *d.question) }) {
+		m.dismiss()
 	}
 	switch {
 	case m.dialog != nil || (m.job != nil && (m.job.stopped || m.asking)):
 	case len(pending) > 0:
 		m.ask(pending[0])
-	case m.asking:
+	case m.asking && state.Run.Status == session.Paused:
 		m.asking = false // answered, but a deliberate pause still holds
 		m.note("Enter goes on.")
 	}
@@ -60,16 +42,27 @@ func (m *model) showQuestions() {
 
 func (m *model) ask(q session.Question) {
 	answer := func(a session.Answer) {
+		m.shownQuestion = ""
 		if !m.check(m.session.Answer(m.ctx, q.ID, a)) {
+			m.giveBack(editor.Draft{Text: a.Text})
 			m.stopAsking()
 		}
 	}
-	d := &dialog{question: q.ID, selected: -1, cancel: m.stopAsking}
+	d := &dialog{question: &q, selected: -1, cancel: m.stopAsking}
+	d.typed = func(line editor.Draft) {
+		if !m.isCommand(line) {
+			m.remember(line)
+			answer(session.Answer{Allow: q.Text != "", Text: strings.TrimSpace(line.Text)})
+		} else if !m.submit(line, false) { // the question is put again afterwards
+			m.giveBack(line)
+		}
+	}
 	if q.Text != "" {
 		m.question(d, q, answer)
 	} else {
 		m.approval(d, q, answer)
 	}
+	m.shownQuestion = q.ID
 	m.notify("hame needs you")
 	m.showGuarded(d)
 }
@@ -79,7 +72,7 @@ func (m *model) stopAsking() {
 		m.interrupt()
 	} else {
 		m.asking = false
-		m.interrupted()
+		m.interrupted(m.withdrawQueue())
 	}
 }
 
@@ -91,21 +84,44 @@ func asker(q session.Question) string {
 }
 
 func (m *model) question(d *dialog, q session.Question, answer func(session.Answer)) {
-	m.log.Say(m.theme.Bold, q.Text)
+	m.log.Question(q)
 	d.title = asker(q) + " needs an answer"
 	d.placeholder = "type your answer"
-	d.typed = func(words string) { answer(session.Answer{Allow: words != "", Text: words}) }
+	d.effect = "answers with this"
 	for i, option := range q.Choices {
-		d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: option, do: func() { d.typed(option) }})
-		d.selected = 0
-		d.placeholder = "or type your own answer"
+		d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: option, do: func() { answer(session.Answer{Allow: true, Text: option}) }})
+		d.placeholder = "a number and enter, or your own answer"
 	}
 }
 
-// approval prints the call in full, since the live part may be too small for it.
 func (m *model) approval(d *dialog, q session.Question, answer func(session.Answer)) {
+	d.title = "Allow this?"
+	d.placeholder = "y and enter, or tell the model why not"
+	d.effect = "refuses, and tells the model why"
+	d.body = func(width int) []string { return m.describe(q, width) }
+	d.choices = []choice{{key: "y", label: "Yes", do: func() { answer(session.Answer{Allow: true}) }}}
+	if len(q.Save) > 0 {
+		d.choices = append(d.choices, choice{"a", "Always", "saves " + strings.Join(q.Save, ", "), func() { answer(session.Answer{Allow: true, Always: true}) }})
+	}
+	if m.asksOnlyForEdits(q) {
+		d.choices = append(d.choices, choice{"e", "All edits", "in this folder, for this session", func() {
+			if m.check(m.session.AddRule(m.ctx, session.Allow, allEdits, false)) {
+				answer(session.Answer{Allow: true})
+			}
+		}})
+	}
+	d.choices = append(d.choices, choice{key: "n", label: "No", do: func() { answer(session.Answer{}) }})
+}
+
+// asksOnlyForEdits reports whether allEdits would have spared the question.
+func (m *model) asksOnlyForEdits(q session.Question) bool {
+	other := func(rule string) bool { return !strings.HasPrefix(rule, "Edit(/"+m.dir()+"/") }
+	return m.session.Mode() == policy.Ask && len(q.Save) > 0 && !slices.ContainsFunc(q.Save, other)
+}
+
+// describe shows all of a call that waits for approval.
+func (m *model) describe(q session.Question, width int) []string {
 	t := &m.theme
-	width := m.log.Width
 	bar := t.Warn.On("│ ")
 	action := "use " + text.Line(q.Tool, 80)
 	if q.Tool == string(session.Network) {
@@ -114,7 +130,6 @@ func (m *model) approval(d *dialog, q session.Question, answer func(session.Answ
 	lines := style.Wrap(t.Bold.On(asker(q)+" wants to "+action), width, bar, bar)
 	if q.Preview != "" {
 		lines = append(lines, t.Diff(q.Preview, width, bar+"  ")...)
-		m.log.Previewed(q.Preview)
 	} else if call := arguments(q.Args); call != "" {
 		lines = append(lines, style.Break(t.Code.On(style.Exact(call)), width, bar+"  ", bar+"  ")...)
 	}
@@ -126,22 +141,12 @@ func (m *model) approval(d *dialog, q session.Question, answer func(session.Answ
 	if q.Outside {
 		fact(t.Bad, "", "It would run outside the sandbox.")
 	}
-	fact(t.Dim, "Why: ", q.Reason)
+	why := q.Reason
 	if q.Rule != "" && !strings.Contains(q.Reason, q.Rule) {
-		fact(t.Dim, "Rule: ", strings.TrimSuffix(q.Rule+" ("+q.Source+")", " ()"))
+		why = strings.TrimSpace(why + " (" + strings.TrimSuffix(q.Rule+", "+m.short(q.Source), ", ") + ")")
 	}
-	fact(t.Dim, "Always saves: ", strings.Join(q.Save, ", "))
-	m.log.Print(lines...)
-
-	d.title = "Allow this?"
-	d.choices = []choice{{key: "y", label: "Yes", do: func() { answer(session.Answer{Allow: true}) }}}
-	if len(q.Save) > 0 {
-		d.choices = append(d.choices, choice{"a", "Always", strings.Join(q.Save, ", "), func() { answer(session.Answer{Allow: true, Always: true}) }})
-	}
-	refuse := func(reason string) { answer(session.Answer{Text: reason}) }
-	d.choices = append(d.choices, choice{key: "n", label: "No", do: func() {
-		m.show(&dialog{title: "Why not?", placeholder: "a reason for the model, or just enter", question: q.ID, typed: refuse, cancel: func() { m.show(d) }})
-	}})
+	fact(t.Dim, "Why: ", why)
+	return lines
 }
 
 // arguments shows all of a call's arguments: a command as it is, others as JSON.

@@ -8,10 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/config/settings"
+	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/policy"
@@ -19,24 +22,14 @@ import (
 
 func (m *model) chooseModel(name string) {
 	s := m.session
-	set := func(name string) {
-		m.begin("Changing the model", func(ctx context.Context) func() {
-			err := stoppedDownload(s.SetModel(ctx, name))
-			return func() {
-				if m.check(err) {
-					m.Options.Model = name
-					m.note("The model is " + s.Model().Info().Name() + ".")
-				}
-			}
-		})
-	}
-	if name != "" {
-		set(name)
-		return
-	}
 	known, err := m.harness.Models(m.Options)
 	m.check(err)
-	d := &dialog{title: "Model", search: true, typed: set, placeholder: "search, or type any provider/id"}
+	if name != "" {
+		m.checkModel(name, known)
+		return
+	}
+	typed := func(line editor.Draft) { m.checkModel(strings.TrimSpace(line.Text), known) }
+	d := &dialog{title: "Model", search: true, typed: typed, placeholder: "search, or type any provider/id"}
 	// Enter alone keeps the model, even one that the table does not know.
 	current := s.Model().Info().Name()
 	if !slices.ContainsFunc(known, func(info llm.Info) bool { return info.Name() == current }) {
@@ -50,10 +43,72 @@ func (m *model) chooseModel(name string) {
 		if info.Name() == current {
 			d.selected = len(d.choices)
 		}
-		d.choices = append(d.choices, choice{label: info.Name(), detail: detail, do: func() { set(info.Name()) }})
+		d.choices = append(d.choices, choice{label: info.Name(), detail: detail, do: func() { m.setModel(info.Name()) }})
 	}
-	d.choices = append(d.choices, choice{label: provider.LocalDefault, detail: "runs here, after a download", do: func() { set(provider.LocalDefault) }})
+	d.choices = append(d.choices, choice{label: provider.LocalDefault, detail: "runs here, after a download", do: func() { m.setModel(provider.LocalDefault) }})
 	m.show(d)
+}
+
+// checkModel asks first if the name is missing from a list that should have it.
+func (m *model) checkModel(name string, known []llm.Info) {
+	vendor, id, whole := strings.Cut(name, "/")
+	if !whole {
+		id = name
+	}
+	family, _, _ := strings.Cut(id, "-")
+	listed := slices.DeleteFunc(slices.Clone(known), func(info llm.Info) bool {
+		if whole {
+			return info.Provider != vendor || info.Hosting == "local"
+		}
+		return family == id || !strings.HasPrefix(info.ID, family+"-") // an alias is in no list
+	})
+	ownServer := harness.StoredOptions(m.session.State()).BaseURL != "" || m.Options.BaseURL != ""
+	near := slices.IndexFunc(listed, func(info llm.Info) bool { return text.Typo(id, info.ID) })
+	if len(listed) == 0 || ownServer && near < 0 || slices.ContainsFunc(listed, func(info llm.Info) bool { return info.ID == id }) {
+		m.setModel(name)
+		return
+	}
+	d := &dialog{title: "hame knows no model " + name + ". Use it anyway?", choices: []choice{{key: "y", label: "Yes", do: func() { m.setModel(name) }}}}
+	if near >= 0 {
+		meant := listed[near].Name()
+		d.choices = append(d.choices, choice{key: "u", label: "Use " + meant, do: func() { m.setModel(meant) }})
+	}
+	d.choices = append(d.choices, choice{key: "n", label: "No"})
+	m.confirmOrKeep(d)
+}
+
+func (m *model) setModel(name string) {
+	s := m.session
+	m.whenFree(func() {
+		m.begin("Changing the model", func(ctx context.Context) func() {
+			err := stoppedDownload(s.SetModel(ctx, name))
+			return func() {
+				if !m.check(err) {
+					return
+				}
+				m.Options.Model = name
+				now := s.Model().Info().Name()
+				if m.Options.BaseURL != "" || harness.StoredOptions(s.State()).BaseURL != "" { // the name alone would lead to another server
+					m.note("The model is " + now + ", for this session.")
+				} else {
+					m.keepChoice("model", now)
+				}
+			}
+		})
+	})
+}
+
+// keepChoice saves a choice in the user's settings, and says so.
+func (m *model) keepChoice(key, value string) {
+	if !m.check(settings.Set(m.dirs.UserFile(), key, value)) {
+		return
+	}
+	var inForce string
+	if files, err := settings.Load(m.dirs, m.session.Dirs(), m.Options.Trust); err == nil && files.Decode(key, &inForce) == nil && inForce != value {
+		m.note("The " + key + " is " + value + ". New sessions here keep " + inForce + ", which the project's settings name.")
+	} else {
+		m.note("The " + key + " is " + value + ", for new sessions too.")
+	}
 }
 
 func (m *model) chooseMode(word string) {
@@ -94,7 +149,7 @@ func (m *model) chooseEffort(word string) {
 	levels := labelled("none", "minimal", "low", "medium", "high", "xhigh", "max")
 	m.oneOf("Effort", word, string(cmp.Or(m.session.Effort(), llm.EffortMedium)), levels, func(effort string) {
 		if m.check(m.session.SetEffort(m.ctx, llm.Effort(effort))) {
-			m.note("The effort is " + effort + ".")
+			m.keepChoice("effort", effort)
 		}
 	})
 }
@@ -113,7 +168,7 @@ func (m *model) chooseSkill(string) {
 	d := &dialog{title: "Skills", search: true}
 	for _, skill := range m.session.Skills() {
 		d.choices = append(d.choices, choice{label: skill.Name, detail: skill.Description, do: func() {
-			m.editor.Set("/" + skill.Name + " ")
+			m.editor.Set(editor.Draft{Text: "/" + skill.Name + " "})
 			if m.Plain {
 				m.note("To use it, type /" + skill.Name + " and your request.")
 			}
@@ -123,7 +178,12 @@ func (m *model) chooseSkill(string) {
 }
 
 func (m *model) memory(string) {
-	paths := []string{filepath.Join(m.session.Dirs().Workspace, "AGENTS.md")}
+	workspace := m.session.Dirs().Workspace
+	paths := m.session.Instructions()
+	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(outside(a, workspace), outside(b, workspace)) })
+	if len(paths) == 0 || outside(paths[0], workspace) > 0 {
+		paths = slices.Insert(paths, 0, filepath.Join(workspace, "AGENTS.md"))
+	}
 	notes, _ := os.ReadDir(m.session.MemoryDir()) // it exists once a note is saved
 	for _, note := range notes {
 		paths = append(paths, filepath.Join(m.session.MemoryDir(), note.Name()))
@@ -139,6 +199,14 @@ func (m *model) memory(string) {
 	} else {
 		m.show(d)
 	}
+}
+
+// outside sorts the paths in a folder first.
+func outside(path, dir string) int {
+	if settings.Within(path, dir) {
+		return 0
+	}
+	return 1
 }
 
 func (m *model) trust(string) {

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hame/hame"
+	"github.com/hame/hame/internal/feature/slash"
+	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/text"
 )
@@ -41,17 +42,21 @@ func commands() []command {
 		{"why", "why the run stopped, a call ran, or a text was forgotten", aSession, (*model).why},
 		{"diff", "what the agent has changed", noJob, (*model).showDiff},
 		{"output", "open the whole output of a recent call", nothing, func(m *model, _ string) { m.openOutput() }},
+		{"copy", "copy the last answer", aSession, (*model).copyAnswer},
 		{"rewind", "take back files and conversation", noJob, (*model).rewind},
 		{"fork", "go on in a copy of this session", noJob, (*model).fork},
 		{"resume", "go back to an earlier session", noJob, (*model).resume},
+		{"rename", "give this session a title", aSession, (*model).rename},
 		{"new", "start a new session", noJob, (*model).fresh},
-		{"permissions", "the sandbox and the rules in force", aSession, (*model).showPermissions},
+		{"permissions", "see and change the rules in force", aSession, (*model).permissions},
+		{"add-dir", "let hame change one more folder", aSession, (*model).addDir},
+		{"jobs", "see and stop background commands", aSession, (*model).showJobs},
 		{"trust", "trust this project's settings", noJob, (*model).trust},
 		{"mcp", "the MCP servers and their state", aSession, (*model).showServers},
 		{"skills", "pick a skill", aSession, (*model).chooseSkill},
 		{"agents", "the agents that can take a task", aSession, (*model).showAgents},
 		{"memory", "open the project's instructions and notes", aSession, (*model).memory},
-		{"init", "have AGENTS.md written", aSession, func(m *model, _ string) { m.send(hame.Input{Text: initPrompt}, true) }},
+		{"init", "have AGENTS.md written", aSession, func(m *model, _ string) { m.send(editor.Draft{Text: initPrompt}, true) }},
 		{"export", "write the session to a .md, .html, .json or .jsonl file", aSession, (*model).export},
 		{"theme", "change the colours", nothing, (*model).chooseTheme},
 		{"withdraw", "take back the last message that waits", nothing, (*model).withdrawCommand},
@@ -70,6 +75,12 @@ func (m *model) commandChoices() (all []choice) {
 		}
 	}
 	return all
+}
+
+// isCommand reports whether a line names a command of the terminal's own.
+func (m *model) isCommand(d editor.Draft) bool {
+	name, _, ok := slash.Split(d.Line())
+	return ok && IsCommand(name)
 }
 
 // command runs a line that names a built-in command. Those from files and servers
@@ -106,7 +117,7 @@ func (m *model) command(line string) (taken, isCommand bool) {
 }
 
 func (m *model) stop(string) {
-	if m.job == nil {
+	if m.job == nil && m.shells.running == 0 {
 		m.note("Nothing is running.")
 	}
 	m.interrupt()
@@ -123,9 +134,13 @@ func (m *model) help(string) {
 		{label: "tab", detail: "complete; during the work, queue a follow-up"},
 		{label: "ctrl+j", detail: `a new line; so do shift+enter and \ enter`},
 		{label: "esc", detail: "interrupt, and keep the work so far"},
+		{label: "esc esc", detail: "go back to an earlier prompt, or clear this one"},
+		{label: "ctrl+b", detail: "send the running command to the background"},
+		{label: "ctrl+v", detail: "attach the clipboard's image"},
+		{label: "ctrl+_", detail: "undo in the prompt"},
 		{label: "shift+tab", detail: "the next mode"},
 		{label: "↑ ↓ ctrl+r", detail: "earlier prompts, and search them"},
-		{label: "ctrl+o", detail: "open the output of a call"},
+		{label: "ctrl+o", detail: "open the output of a call, or the reasoning"},
 		{label: "ctrl+g", detail: "write in $EDITOR"},
 		{label: "@file", detail: "attach a file; an image needs only its path"},
 		{label: "!command", detail: "run it yourself; the model sees the output"},
@@ -167,7 +182,7 @@ func (m *model) pick(d *dialog, none string) {
 
 // oneOf gives set the word, or one picked from choices if there is none.
 func (m *model) oneOf(title, word, current string, choices []choice, set func(string)) {
-	d := &dialog{title: title, choices: choices}
+	d := &dialog{title: title, choices: choices, search: true}
 	var labels []string
 	for i, c := range choices {
 		labels = append(labels, c.label)

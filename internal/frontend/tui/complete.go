@@ -19,8 +19,10 @@ const (
 type completion struct {
 	choices  []choice
 	selected int
-	files    []string
-	listing  bool
+	// moved says that the user has picked the selected one.
+	moved   bool
+	files   []string
+	listing bool
 }
 
 // complete brings the menu up to date.
@@ -29,9 +31,10 @@ func (m *model) complete() {
 	word := m.editor.Word()
 	c.choices = nil
 	c.selected = 0
+	c.moved = false
 	switch {
 	case strings.HasPrefix(word, "/") && word == m.editor.Shown():
-		c.choices = best(m.commandChoices(), word[1:])
+		c.choices = best(m.commandChoices(), ownName(word[1:]))
 	case strings.HasPrefix(word, "@"):
 		if word == "@" || c.files == nil {
 			m.listFiles()
@@ -48,6 +51,7 @@ func (m *model) matchFiles() {
 		}
 		m.completion.choices = best(all, query)
 		m.completion.selected = 0
+		m.completion.moved = false
 	}
 }
 
@@ -60,10 +64,15 @@ func (m *model) listFiles() {
 	start := m.dir()
 	m.spawn(func() func() {
 		files := []string{}
+		folders := map[string]bool{}
 		if dir, err := os.Open(start); err == nil {
 			defer dir.Close()
 			query := grep.Query{Dir: dir, Max: maxFiles, Wants: func(string) bool { return true }, Hidden: func(string) bool { return false }}
 			grep.Run(m.ctx, query, func(hit grep.Hit) bool {
+				for dir := filepath.Dir(hit.Path); dir != "." && !folders[dir]; dir = filepath.Dir(dir) {
+					folders[dir] = true
+					files = append(files, dir+"/")
+				}
 				files = append(files, hit.Path)
 				return len(files) < maxFiles
 			})
@@ -120,27 +129,59 @@ func (m *model) completionKey(name string) bool {
 	switch name {
 	case "up", "ctrl+p":
 		c.selected = around(c.selected-1, len(c.choices))
+		c.moved = true
 	case "down", "ctrl+n":
 		c.selected = around(c.selected+1, len(c.choices))
+		c.moved = true
 	case "esc":
 		c.choices = nil
-	case "tab", "enter":
-		word := c.choices[c.selected].label
-		command := strings.HasPrefix(m.editor.Word(), "/")
-		if !command {
-			word = "@" + strings.ReplaceAll(word, " ", `\ `)
-		}
-		typed := word == m.editor.Word()
-		c.choices = nil
-		if name == "enter" && (command || typed) {
-			m.editor.Complete(word)
-			return false // Enter goes on to send it
-		}
-		m.editor.Complete(word + " ")
+	case "tab":
+		m.acceptCompletion()
+	case "enter":
+		return m.completeOnEnter()
 	default:
 		return false
 	}
 	return true
+}
+
+// completeOnEnter reports whether Enter has only completed the word. It never sends a
+// name that the user neither typed nor moved to.
+func (m *model) completeOnEnter() bool {
+	c := &m.completion
+	word := m.editor.Word()
+	chosen := c.choices[c.selected].label
+	command := strings.HasPrefix(word, "/")
+	switch {
+	case c.moved && command:
+		m.editor.Complete(chosen)
+		return false
+	case c.moved:
+	case command && (IsCommand(word[1:]) || slices.ContainsFunc(m.commandChoices(), func(c choice) bool { return c.label == word })):
+		return false
+	case !command && (m.exists(word[1:]) || !strings.Contains(strings.ToLower(chosen), strings.ToLower(word[1:]))):
+		return false
+	}
+	m.acceptCompletion()
+	return true
+}
+
+func (m *model) exists(path string) bool {
+	_, err := os.Stat(filepath.Join(m.dir(), path))
+	return path != "" && err == nil
+}
+
+// acceptCompletion goes on into a folder, and ends any other word.
+func (m *model) acceptCompletion() {
+	word := m.completion.choices[m.completion.selected].label
+	if !strings.HasPrefix(m.editor.Word(), "/") {
+		word = "@" + strings.ReplaceAll(word, " ", `\ `)
+	}
+	if !strings.HasSuffix(word, "/") || word == m.editor.Word() {
+		word += " "
+	}
+	m.editor.Complete(word)
+	m.complete()
 }
 
 // dir is where relative paths start.

@@ -29,9 +29,15 @@ func (u *typist) Steer(text string)                { u.press(text + "\r") }
 func (u *typist) FollowUp(text string)             { u.press(text + "\t") }
 func (u *typist) Cancel()                          { u.press("\x1b") }
 
+// Discard clears the prompt, to which Esc gave the waiting messages back.
+func (u *typist) Discard() {
+	u.see("back in the prompt")
+	u.press("\x03")
+}
+
 func (u *typist) Answer(_ string, allow bool) {
 	u.see("? Allow this?", armed)
-	u.press(map[bool]string{true: "y", false: "n\r"}[allow])
+	u.press(map[bool]string{true: "y\r", false: "n\r"}[allow])
 }
 
 // Withdraw brings the message back with the up arrow, and clears the prompt.

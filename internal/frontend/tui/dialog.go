@@ -1,12 +1,9 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -14,39 +11,39 @@ import (
 	"github.com/hame/hame/internal/frontend/tui/screen"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/session"
 )
 
-// A dialog that comes unasked takes no key until the keyboard has been quiet for
-// guardTime, or for draftTime if a message is half typed.
-const (
-	guardTime = 400 * time.Millisecond
-	draftTime = 1500 * time.Millisecond
-	maxListed = 8
-)
+const maxListed = 8
 
-// choice is a line of a list. key, if set, picks it at once.
+// choice is a line of a list. key, if set, is the whole line that picks it.
 type choice struct {
 	key, label, detail string
 	do                 func()
 }
 
-// dialog takes the prompt's place until it is answered.
+// dialog takes the prompt's place until it is answered. No single key answers it.
 type dialog struct {
 	title   string
 	choices []choice
 	// selected is -1 where Enter alone must not choose.
 	selected int
-	// search makes typing narrow the choices. typed takes text that picks none.
+	// search makes typing narrow the choices. typed takes a line that picks none.
 	search      bool
-	typed       func(string)
+	typed       func(editor.Draft)
 	placeholder string
 	secret      bool
 	cancel      func()
-	// question is the id of the pending question that it is about.
-	question string
 
-	input   editor.Editor
-	guarded bool
+	// body is what the dialog is about. It stands above it, or in the scrollback if it is too long.
+	body func(width int) []string
+	// question is the pending question that it puts.
+	question *session.Question
+	// effect says what Enter does with a line that picks nothing.
+	effect string
+
+	input editor.Editor
+	guard
 }
 
 func (d *dialog) takesText() bool { return d.search || d.typed != nil }
@@ -62,37 +59,46 @@ func (d *dialog) matches() []choice {
 	})
 }
 
+// picked returns the index of the choice that a line names, or -1.
+func (d *dialog) picked(line editor.Draft) int {
+	return slices.IndexFunc(d.choices, func(c choice) bool { return c.key != "" && strings.EqualFold(c.key, line.Line()) })
+}
+
+// aim returns the index of the match that Enter would pick, or -1.
+func (d *dialog) aim() int {
+	switch {
+	case !d.search && strings.TrimSpace(d.input.Shown()) != "":
+		return d.picked(d.input.Draft())
+	case d.selected >= len(d.matches()):
+		return -1
+	}
+	return d.selected
+}
+
 // show opens a dialog that the user asked for.
 func (m *model) show(d *dialog) {
+	if m.dialog != d {
+		m.dismiss()
+	}
 	d.title = text.Line(d.title, 200)
 	if d.search && d.placeholder == "" {
 		d.placeholder = "type to search"
 	}
 	m.dialog = d
+	if m.Plain {
+		m.printBody(d)
+	}
 	if m.Plain && !d.guarded {
 		m.printDialog(d)
 	}
 }
 
-// showGuarded opens a dialog that the user may not expect. Keys go on to the prompt
-// until there is a pause in them.
-func (m *model) showGuarded(d *dialog) {
-	d.guarded = true
-	m.show(d)
-	var arm func()
-	arm = func() {
-		quiet := guardTime
-		if m.editor.Shown() != "" {
-			quiet = draftTime
-		}
-		if left := quiet - time.Since(m.lastKey); m.dialog == d && left > 0 {
-			m.after(left, arm)
-		} else if m.dialog == d {
-			d.guarded = false
-			m.show(d)
-		}
+// dismiss closes any dialog unanswered. What was typed into it goes to the prompt.
+func (m *model) dismiss() {
+	if d := m.dialog; d != nil && d.effect != "" && d.input.Shown() != "" {
+		m.giveBack(d.input.Draft())
 	}
-	m.after(guardTime, arm)
+	m.dialog = nil
 }
 
 // finish closes the dialog, and then does what was chosen.
@@ -103,71 +109,118 @@ func (m *model) finish(do func()) {
 	}
 }
 
+func (m *model) cancelDialog(d *dialog) {
+	m.dismiss()
+	m.finish(d.cancel)
+}
+
 func (m *model) dialogKey(d *dialog, k tea.KeyPressMsg) {
-	choices := d.matches()
-	switch name := k.Keystroke(); name {
-	case "esc", "ctrl+c":
-		m.finish(d.cancel)
-	case "up", "ctrl+p", "shift+tab":
-		d.selected = around(max(d.selected, 0)-1, len(choices))
-	case "down", "ctrl+n", "tab", "ctrl+r":
-		d.selected = around(d.selected+1, len(choices))
-	case "enter":
+	d.heard(d.input.Shown() == "")
+	switch name := k.Keystroke(); {
+	case name == "enter":
 		m.enter(d)
+	case name == "up", name == "ctrl+p":
+		d.step(-1, k)
+	case name == "down", name == "ctrl+n", d.search && (name == "tab" || name == "ctrl+r"):
+		d.step(1, k)
+	case name == "ctrl+z", name == "ctrl+l":
+		m.windowKey(name)
+	case !d.takesText() && k.Text != "": // a message, which the dialog must not swallow
+		d.guard = guard{behind: true, guarded: true}
+		m.editKey(k)
+	case !d.takesText() || !d.input.Key(k):
+	case d.search:
+		d.selected = 0
+	case d.effect != "":
+		d.selected = -1
+	}
+}
+
+// step moves among the choices, or in the text if that is what Enter would send.
+func (d *dialog) step(by int, k tea.KeyPressMsg) {
+	switch {
+	case !d.search && d.input.Shown() != "":
+		d.input.Key(k)
+	case d.guarded:
+	case d.selected < 0 && by < 0:
+		d.selected = len(d.choices) - 1
 	default:
-		i := slices.IndexFunc(choices, func(c choice) bool { return c.key == name })
-		if d.takesText() {
-			if d.input.Key(k) && d.search {
-				d.selected = 0
-			}
-		} else if i >= 0 {
-			m.finish(choices[i].do)
-		}
+		d.selected = around(d.selected+by, len(d.matches()))
 	}
 }
 
 func around(i, n int) int { return (i + n) % max(n, 1) }
 
 func (m *model) enter(d *dialog) {
-	typed := strings.TrimSpace(d.input.Text())
-	choices := d.matches()
-	numbered := slices.IndexFunc(choices, func(c choice) bool { return c.key != "" && c.key == typed })
-	switch {
-	case numbered >= 0:
-		m.finish(choices[numbered].do)
-	case d.typed != nil && (len(choices) == 0 || (typed != "" && !d.search)):
-		m.finish(func() { d.typed(typed) })
-	case d.selected >= 0 && d.selected < len(choices):
-		m.finish(choices[d.selected].do)
+	line := d.input.Draft()
+	switch aim := d.aim(); {
+	case aim >= 0 && (d.guarded || d.early):
+		d.input.Clear()
+		m.hint = tooSoon
+	case aim >= 0:
+		m.pickChoice(d, d.matches()[aim])
+	case d.typed != nil && (strings.TrimSpace(line.Text) != "" || d.effect == "" && len(d.choices) == 0):
+		m.finish(func() { d.typed(line) })
+	}
+}
+
+// pickChoice keeps the answer in the transcript. That to a pending question comes from the log.
+func (m *model) pickChoice(d *dialog, c choice) {
+	if d.question == nil && d.effect != "" {
+		m.printBody(d)
+		m.note(d.title + " " + c.label + ".")
+	}
+	m.finish(c.do)
+}
+
+func (m *model) printBody(d *dialog) {
+	if d.body != nil {
+		m.log.Print(d.body(m.log.Width)...)
+		d.body = nil
+		if d.question != nil {
+			m.log.Previewed(d.question.Preview)
+		}
 	}
 }
 
 func (m *model) dialogFrame(d *dialog) screen.Frame {
-	f := screen.Frame{Lines: style.Wrap(m.theme.Bold.On(d.title), m.log.Width, m.theme.Warn.On("? "), "  "), NoCursor: true}
-	choices := d.matches()
+	f := screen.Frame{Lines: m.titleLines(d), NoCursor: true}
+	list := m.list(d.matches(), d.aim())
+	if d.guarded {
+		list = nil
+	}
 	if !d.search {
-		f.Lines = append(f.Lines, m.list(choices, d.selected)...)
+		f.Lines = append(f.Lines, list...)
 	}
 	if d.takesText() {
 		input := d.input
 		if d.secret {
-			input.Set(strings.Repeat("•", min(len(d.input.Text()), 30)))
+			input = editor.Editor{}
+			input.Insert(strings.Repeat("•", min(len(d.input.Text()), 30)))
 		}
 		field := m.field(&input, m.theme.Highlight.On("❯ "), d.placeholder)
 		f = screen.Frame{Lines: append(f.Lines, field.Lines...), Row: len(f.Lines) + field.Row, Col: field.Col}
 	}
 	if d.search {
-		f.Lines = append(f.Lines, m.list(choices, d.selected)...)
+		f.Lines = append(f.Lines, list...)
 	}
-	help := "enter confirms · esc cancels"
-	if d.selected < 0 && !d.takesText() {
-		help = "press a letter · esc cancels"
-	} else if len(choices) > 0 {
-		help = "↑↓ · " + help
-	}
-	f.Lines = append(f.Lines, "", m.theme.Dim.On("─ "+help+" "+strings.Repeat("─", m.log.Width)))
-	f.Lines = append(f.Lines, m.status()...)
+	f.Lines = append(f.Lines, m.theme.Dim.On("─ "+d.help()+" "+strings.Repeat("─", m.log.Width)))
+	f.Lines = append(f.Lines, m.footer()...)
 	return f
+}
+
+func (m *model) titleLines(d *dialog) []string {
+	return style.Wrap(m.theme.Bold.On(d.title), m.log.Width, m.theme.Warn.On("? "), "  ")
+}
+
+func (d *dialog) help() string {
+	switch {
+	case d.effect != "" && d.aim() < 0 && d.input.Shown() != "":
+		return "enter " + d.effect + " · esc cancels"
+	case len(d.choices) > 0:
+		return "↑↓ · enter confirms · esc cancels"
+	}
+	return "enter confirms · esc cancels"
 }
 
 // list shows the choices around the selected one.
@@ -195,7 +248,7 @@ func (m *model) list(choices []choice, selected int) (lines []string) {
 		if c.key != "" {
 			mark += m.theme.Accent.On(c.key) + "  "
 		}
-		line := label + m.theme.Dim.On(text.Line(c.detail, 200))
+		line := label + m.theme.Dim.On(text.Line(c.detail, 4000))
 		// An answer must be read whole.
 		if c.key != "" {
 			lines = append(lines, style.Wrap(line, m.log.Width, mark, strings.Repeat(" ", style.Width(mark)))...)
@@ -204,37 +257,7 @@ func (m *model) list(choices []choice, selected int) (lines []string) {
 		}
 	}
 	if len(choices) > rows {
-		lines = append(lines, m.theme.Dim.On(fmt.Sprintf("  %d of %d", selected+1, len(choices))))
+		lines = append(lines, m.theme.Dim.On(fmt.Sprintf("  %d of %d", max(selected, 0)+1, len(choices))))
 	}
 	return lines
-}
-
-// printDialog is a dialog in plain mode.
-func (m *model) printDialog(d *dialog) {
-	lines := []string{d.title}
-	for i, c := range d.choices[:min(len(d.choices), 40)] {
-		lines = append(lines, strings.TrimSuffix(cmp.Or(c.key, strconv.Itoa(i+1))+": "+text.Line(c.label, 200)+", "+c.detail, ", "))
-	}
-	if d.secret {
-		lines = append(lines, "It is not shown as you type.")
-	}
-	m.log.Say("", strings.Join(append(lines, "Type your answer, then Enter."), "\n"))
-}
-
-// dialogLine answers a dialog in plain mode. An empty line cancels it.
-func (m *model) dialogLine(d *dialog, line string) {
-	for i, c := range d.choices {
-		if strings.EqualFold(line, cmp.Or(c.key, strconv.Itoa(i+1))) || strings.EqualFold(line, c.label) {
-			m.finish(c.do)
-			return
-		}
-	}
-	switch {
-	case d.typed != nil && (line != "" || len(d.choices) == 0):
-		m.finish(func() { d.typed(line) })
-	case line == "":
-		m.finish(d.cancel)
-	default:
-		m.printDialog(d)
-	}
 }

@@ -116,7 +116,7 @@ func TestControlCodesNeverReachTheTerminal(t *testing.T) {
 	if screen := term.text(); strings.Count(screen, "│ 100% done") != 2 || strings.Contains(screen, "55%") {
 		t.Errorf("progress is not in its final state:\n%s", screen)
 	}
-	lacks(t, term.output(), "\x1b[2J", "\x1b[9;9H", "\x1b]0;", "\x1b]52", "\u009b")
+	lacks(t, term.output(), "\x1b[2J", "\x1b[9;9H", "\x1b]0;", "\x1b]2;title", "\x1b]52", "\u009b")
 }
 
 func TestTheTerminalIsRestored(t *testing.T) {

@@ -87,7 +87,7 @@ func TestAnAnswerIsShownWholeInANarrowWindow(t *testing.T) {
 	m := after(t, 1)
 	m.log.Width = 40
 	for _, guarded := range []bool{true, false} {
-		m.dialog = &dialog{title: "A question that is longer than the window is wide?", guarded: guarded,
+		m.dialog = &dialog{title: "A question that is longer than the window is wide?", guard: guard{guarded: guarded, behind: guarded},
 			choices: []choice{{key: "a", label: "Always", detail: "Bash(go test *), Bash(go vet *), Bash(make *)"}}}
 		lines := m.frame().Lines
 		for i, line := range lines {
@@ -139,6 +139,7 @@ func TestAQuestionFromARunningCallIsAnsweredDuringTheRun(t *testing.T) {
 	}
 	until(func() bool { return m.dialog != nil && !m.dialog.guarded })
 	m.Update(tea.KeyPressMsg{Code: 'y', Text: "y"})
+	m.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
 	until(func() bool { return m.job == nil })
 	if !answer.Allow {
 		t.Errorf("the call got %+v", answer)

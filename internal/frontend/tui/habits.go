@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 	"strings"
+
+	"github.com/hame/hame/internal/frontend/tui/editor"
 )
 
 // ownName returns hame's name for a command that other agents call otherwise.
@@ -12,6 +14,8 @@ func ownName(name string) string {
 		return "quit"
 	case "clear":
 		return "new"
+	case "tasks", "bashes":
+		return "jobs"
 	}
 	return name
 }
@@ -38,7 +42,7 @@ func IsCommand(name string) bool {
 
 // takeFirst treats a command on the command line as if it were typed, and holds any other message.
 func (m *model) takeFirst() {
-	first := m.First
+	first := editor.Draft{Text: m.First.Text, Attachments: m.First.Attachments}
 	switch {
 	case first.Attachments == nil && strings.HasPrefix(first.Text, "/"):
 		m.early = append(m.early, func() {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
@@ -97,7 +98,7 @@ func (m *model) showDiff(string) {
 	if !m.begun() {
 		return
 	}
-	undoManager := m.undoManager()
+	undoManager := undo.New(m.dirs.Data, m.session.Dirs().Workspace)
 	id := m.session.ID()
 	m.begin("Comparing", func(ctx context.Context) func() {
 		defer undoManager.Close()
@@ -115,15 +116,6 @@ func (m *model) showDiff(string) {
 			}
 		}
 	})
-}
-
-func (m *model) showPermissions(string) {
-	s := m.session
-	rows := []choice{{label: "mode", detail: string(s.Mode())}, {label: "sandbox", detail: strings.TrimPrefix(s.Sandbox().String(), "sandbox: ")}, {label: "workspace", detail: m.short(s.Dirs().Workspace)}}
-	for _, rule := range s.Rules() {
-		rows = append(rows, choice{label: string(rule.Verdict), detail: rule.Text + ", from " + m.short(rule.Source)})
-	}
-	m.table(rows, "")
 }
 
 func (m *model) showServers(string) {

@@ -1,26 +1,20 @@
 package tui
 
 import (
-	"bufio"
-	"cmp"
-	"errors"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
-	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/text"
 )
 
 const (
 	maxMessage = 32 << 20
 	leaveHint  = "Press ctrl+c again to leave"
+	clearHint  = "Press esc again to clear the prompt"
+	rewindHint = "Press esc again to go back to an earlier prompt"
 )
 
 // asTyped restores an Enter that was typed ahead, which the terminal's line
@@ -40,32 +34,68 @@ func (m *model) key(k tea.KeyPressMsg) {
 	hint := m.hint
 	m.hint = ""
 	name := k.Keystroke()
-	if d := m.dialog; d != nil && (!d.guarded || name == "esc" || name == "ctrl+c") {
+	d := m.dialog
+	switch {
+	case name == "alt+esc": // two in one read
+		m.key(tea.KeyPressMsg{Code: tea.KeyEscape})
+		m.key(tea.KeyPressMsg{Code: tea.KeyEscape})
+	case d != nil && (name == "esc" || name == "ctrl+c" && !d.behind):
+		m.cancelDialog(d)
+	case d != nil && !d.behind:
 		m.dialogKey(d, k)
-		return
+	case m.completionKey(name):
+	case m.sendKey(name) || m.stopKey(name, hint) || m.windowKey(name):
+		m.completion.choices = nil
+	default:
+		m.editKey(k)
 	}
-	m.lastKey = time.Now()
-	if m.completionKey(name) {
-		return
-	}
-	switch empty := m.editor.Shown() == ""; {
+}
+
+// sendKey, stopKey and windowKey report whether the key was theirs.
+func (m *model) sendKey(name string) bool {
+	switch {
 	case name == "enter" && strings.HasSuffix(m.editor.Word(), `\`):
 		m.editor.Complete(strings.TrimSuffix(m.editor.Word(), `\`) + "\n")
 	case name == "enter":
 		m.submitDraft(false)
-	case name == "tab" && m.running() && !empty, name == "alt+enter" && m.running():
+	case (name == "tab" || name == "alt+enter") && m.running():
 		m.submitDraft(true)
 	case name == "alt+enter":
 		m.editor.Insert("\n")
-	case name == "esc", name == "ctrl+c" && m.job != nil && !m.job.stopped:
+	default:
+		return false
+	}
+	return true
+}
+
+// stopKey is given the hint that was shown, which asks for some keys twice.
+func (m *model) stopKey(name, hint string) bool {
+	empty := m.editor.Shown() == ""
+	working := m.job != nil && !m.job.stopped || len(m.shells.cancels) > 0
+	switch {
+	case name == "esc" && (m.job != nil || working), name == "ctrl+c" && working && m.dialog == nil:
 		m.interrupt()
-	case name == "ctrl+c" && !empty:
-		m.history.Add(m.editor.Text())
-		m.editor.Set("")
+	case name == "ctrl+c" && !empty, name == "esc" && hint == clearHint:
+		m.remember(m.editor.Draft())
+		m.editor.Clear()
+	case name == "esc" && hint == rewindHint:
+		m.whenFree(func() { m.rewind("") })
+	case name == "esc" && empty:
+		m.hint = rewindHint
+	case name == "esc":
+		m.hint = clearHint
 	case name == "ctrl+c" && hint != leaveHint:
 		m.hint = leaveHint
 	case name == "ctrl+c", name == "ctrl+d" && empty:
 		m.quit(nil)
+	default:
+		return false
+	}
+	return true
+}
+
+func (m *model) windowKey(name string) bool {
+	switch {
 	case name == "shift+tab":
 		m.cycleMode()
 	case name == "ctrl+o":
@@ -74,49 +104,65 @@ func (m *model) key(k tea.KeyPressMsg) {
 		m.searchHistory()
 	case name == "ctrl+g":
 		m.editOutside()
+	case name == "ctrl+v", name == "alt+v":
+		m.pasteImage()
+	case name == "ctrl+b" && m.log.Commanding():
+		m.release()
 	case name == "ctrl+l":
 		m.screen.Clear()
 	case name == "ctrl+z":
 		m.leave()
 		m.cmds = append(m.cmds, tea.Suspend)
-	case name == "up" && empty && m.withdraw():
+	default:
+		return false
+	}
+	return true
+}
+
+func (m *model) editKey(k tea.KeyPressMsg) {
+	m.completion.choices = nil
+	switch name := k.Keystroke(); {
+	case name == "up" && m.editor.Shown() == "" && m.withdrawLast():
 	case m.editor.Key(k):
 		m.complete()
-		return
+	case name == "down" && m.dialog != nil:
+		m.turnTo(m.dialog)
 	case name == "up", name == "ctrl+p":
 		m.history.Step(&m.editor, 1)
 	case name == "down", name == "ctrl+n":
 		m.history.Step(&m.editor, -1)
 	}
-	m.completion.choices = nil
 }
 
 func (m *model) paste(content string) {
 	m.typedAhead -= len(ansi.BracketedPasteStart) + len(content) + len(ansi.BracketedPasteEnd)
+	m.completion.choices = nil
 	switch d := m.dialog; {
 	case len(content) > maxMessage:
 		m.hint = "That paste is over 32 MiB: save it to a file, and name that"
-	case d == nil || d.guarded:
-		m.lastKey = time.Now()
-		m.completion.choices = nil
-		m.editor.Paste(content)
-	case d.takesText():
+	case d != nil && !d.behind && d.takesText():
+		d.heard(d.input.Shown() == "")
 		d.input.Paste(content)
+	case !m.dropped(content):
+		m.editor.Paste(content)
 	}
 }
 
 func (m *model) submitDraft(followUp bool) {
-	draft := m.editor
-	m.editor.Set("")
-	if !m.submit(draft.Text(), draft.Shown(), followUp) {
-		m.editor = draft
+	if m.editor.Shown() == "" && followUp {
+		return
+	}
+	draft := m.editor.Draft()
+	m.editor.Clear()
+	if !m.submit(draft, followUp) {
+		m.giveBack(draft)
 	}
 }
 
 func (m *model) searchHistory() {
 	d := &dialog{title: "Earlier prompts", search: true}
 	for _, entry := range slices.Backward(m.history.Entries) {
-		d.choices = append(d.choices, choice{label: text.Head(entry, 400), do: func() { m.editor.Set(entry) }})
+		d.choices = append(d.choices, choice{label: text.Head(entry.Text, 400), do: func() { m.editor.Set(entry) }})
 	}
 	m.show(d)
 }
@@ -135,77 +181,4 @@ func (m *model) openOutput() {
 		d.choices = append(d.choices, choice{label: r.Title, do: func() { m.log.Open(r) }})
 	}
 	m.pick(d, "No call has run yet.")
-}
-
-// leave hands the terminal to another program, until reclaimTerminal.
-func (m *model) leave() {
-	m.screen.Release()
-	m.away = true
-}
-
-func (m *model) reclaimTerminal() {
-	m.away = false
-	if err := m.screen.Resume(); err != nil {
-		m.quit(err)
-	}
-}
-
-// editFile opens a file in the user's editor.
-func (m *model) editFile(path string, then func(error)) {
-	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	m.leave()
-	m.cmds = append(m.cmds, tea.ExecProcess(exec.CommandContext(m.ctx, "sh", "-c", "exec "+program+` "$1"`, "sh", path), func(err error) tea.Msg {
-		return func() {
-			m.reclaimTerminal()
-			if err != nil {
-				err = errors.New(program + " failed: " + err.Error() + "; set $EDITOR to an editor that works")
-			}
-			then(err)
-		}
-	}))
-}
-
-func (m *model) editOutside() {
-	file, err := os.CreateTemp("", "hame-*.md")
-	if !m.check(err) {
-		return
-	}
-	if _, err := file.WriteString(m.editor.Text()); !m.check(errors.Join(err, file.Close())) {
-		return
-	}
-	m.editFile(file.Name(), func(err error) {
-		defer os.Remove(file.Name())
-		if data, readErr := settings.ReadFile(file.Name(), maxMessage); m.check(cmp.Or(err, readErr)) {
-			m.editor.Set(strings.TrimRight(string(data), "\r\n"))
-		}
-	})
-}
-
-// readLines is the keyboard of plain mode, where the terminal does the editing.
-func (m *model) readLines() {
-	defer m.recoverPanic()
-	lines := bufio.NewReader(m.In)
-	secret := make(chan bool, 1)
-	for hidden := false; ; hidden = <-secret {
-		var line []byte
-		var err error
-		if hidden {
-			line, err = term.ReadPassword(int(m.In.Fd()))
-		} else {
-			line, err = lines.ReadBytes('\n')
-		}
-		if err != nil {
-			m.box.post(func() { m.quit(nil) })
-			return
-		}
-		m.box.post(func() {
-			line := strings.TrimSpace(string(line))
-			if m.dialog != nil && !m.dialog.guarded {
-				m.dialogLine(m.dialog, line)
-			} else {
-				m.submit(line, line, false)
-			}
-			secret <- m.dialog != nil && m.dialog.secret
-		})
-	}
 }

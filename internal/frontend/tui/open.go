@@ -101,6 +101,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 				if old == nil && opts.Model != m.Options.Model && m.check(settings.Set(m.dirs.UserFile(), "model", opts.Model)) {
 					m.note(opts.Model + " is now the model in " + m.short(m.dirs.UserFile()) + ".")
 				}
+				copyRules(&opts, m.Options)
 				m.Options = opts
 				m.opened(s, earlier)
 			case old != nil:
@@ -124,12 +125,27 @@ func inForce(s *service.Attached, opts harness.Options) harness.Options {
 	opts.Effort = s.Effort()
 	opts.Dir = s.Dirs().Start
 	opts.Model = cmp.Or(harness.StoredOptions(s.State()).Model, opts.Model)
+	if s.State().Seq > 0 {
+		copyRules(&opts, harness.StoredOptions(s.State()))
+	}
 	return opts
+}
+
+// copyRules copies the rules and folders. Those that are added to a session are its
+// alone, so the terminal's own options keep only the flags.
+func copyRules(to *harness.Options, from harness.Options) {
+	to.Allow = from.Allow
+	to.Ask = from.Ask
+	to.Deny = from.Deny
+	to.AddDirs = from.AddDirs
 }
 
 func (m *model) opened(s *service.Attached, earlier []string) {
 	state := s.State()
 	m.session = s
+	m.lastStart = 0
+	m.watched = state.Seq
+	m.readBranch()
 	m.completion.files = nil
 	m.log.Follow(s.ID(), state)
 	m.log.Print(earlier...)
@@ -209,8 +225,7 @@ func (m *model) offerTrust(files *settings.Settings, again bool, then func()) {
 		return
 	}
 	m.log.Say("", description)
-	m.log.Say(m.theme.Warn, "Hooks and servers run outside the sandbox, so read them first.")
-	m.showGuarded(&dialog{title: "Trust this project's settings?", selected: -1, cancel: then, choices: []choice{
+	m.confirmOrSend(&dialog{title: "Trust this project's settings?", cancel: then, choices: []choice{
 		{"y", "Yes", "until they change", func() {
 			for _, r := range requests {
 				m.check(files.Trust(r))

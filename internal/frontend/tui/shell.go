@@ -23,38 +23,87 @@ import (
 // maxShellOutput is how much of the end of a command's output is kept.
 const maxShellOutput = 16 << 10
 
-// shell runs the user's own command, shows it like a call, and tells the model.
+// shells are the user's own commands, which run beside any work.
+type shells struct {
+	started, running int
+	cancels          []context.CancelFunc
+	// untold is what the model has yet to hear of them.
+	untold []string
+}
+
+// stop reports whether any was running.
+func (s *shells) stop() bool {
+	all := s.cancels
+	s.cancels = nil
+	for _, cancel := range all {
+		cancel()
+	}
+	return len(all) > 0
+}
+
+// shell runs the user's own command, and shows it like a call.
 func (m *model) shell(command string) {
-	if command == "" {
+	s := m.session
+	switch {
+	case command == "":
 		m.note("Put a command after the !, as in !git status.")
 		return
+	case s == nil:
+		m.early = append(m.early, func() { m.shell(command) })
+		return
 	}
-	const id = "!"
-	s := m.session
-	show := func(d session.Data) { m.box.observe(hame.Update{Session: s.ID(), Event: &session.Event{Data: d}}) }
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.shells.started++
+	m.shells.running++
+	m.shells.cancels = append(m.shells.cancels, cancel)
+	id := fmt.Sprint("!", m.shells.started)
 	args, _ := json.Marshal(map[string]string{"command": command})
-	show(&session.Decided{Call: id, Tool: id, Args: args})
-	show(&session.CallStarted{Call: id})
-	m.begin("Running", func(ctx context.Context) func() {
-		began := time.Now()
-		out := &tail{show: func(piece string) {
+	m.log.Begin(id, args)
+	vault := m.vault()
+	m.spawn(func() func() {
+		defer cancel()
+		end := runShown(ctx, command, s.Dirs().Start, func(piece string) {
 			m.box.observe(hame.Update{Session: s.ID(), Delta: &hame.Delta{Call: id, Output: piece}})
-		}}
-		err := runShell(ctx, command, s.Dirs().Start, out)
-		output := out.String()
-		outcome := session.CallOK
-		if err != nil {
-			output = strings.TrimPrefix(output+"\n["+err.Error()+"]", "\n")
-			outcome = session.CallFailed
+		})
+		end.Call = id
+		note := vault.Mask("The user ran a command themselves:\n$ " + command + "\n" + cmp.Or(llm.JoinText(end.Parts), "[no output]"))
+		return func() {
+			m.follow(hame.Update{Session: m.log.Session, Event: &session.Event{Data: end}})
+			m.shells.untold = append(m.shells.untold, note)
+			m.shells.running--
+			if m.shells.running == 0 {
+				m.shells.cancels = nil
+			}
 		}
-		if ctx.Err() != nil {
-			outcome = session.CallInterrupted
-		}
-		show(&session.CallEnded{Call: id, Outcome: outcome, Parts: []llm.Part{llm.Text(output)}, Took: time.Since(began)})
-		note := m.vault().Mask("The user ran a command themselves:\n$ " + command + "\n" + cmp.Or(output, "[no output]"))
-		err = s.Note(m.ctx, session.FromTool.Named("shell"), "shell", note)
-		return func() { m.check(err) }
 	})
+}
+
+// tellOfCommands waits while a request may be under way: a note logged then would stand
+// before a reply that never saw it.
+func (m *model) tellOfCommands() {
+	if len(m.shells.untold) == 0 || m.job != nil && !(m.running() && m.log.Calling()) {
+		return
+	}
+	for _, note := range m.shells.untold {
+		m.check(m.session.Note(m.ctx, session.FromTool.Named("shell"), "shell", note))
+	}
+	m.shells.untold = nil
+}
+
+func runShown(ctx context.Context, command, dir string, show func(string)) *session.CallEnded {
+	began := time.Now()
+	out := &tail{show: show}
+	err := runShell(ctx, command, dir, out)
+	output := out.String()
+	outcome := session.CallOK
+	if err != nil {
+		output = strings.TrimPrefix(output+"\n["+err.Error()+"]", "\n")
+		outcome = session.CallFailed
+	}
+	if ctx.Err() != nil {
+		outcome = session.CallInterrupted
+	}
+	return &session.CallEnded{Outcome: outcome, Parts: []llm.Part{llm.Text(output)}, Took: time.Since(began)}
 }
 
 func runShell(ctx context.Context, command, dir string, out io.Writer) error {

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/hame/hame/internal/config/logins"
 	"github.com/hame/hame/internal/frontend/tui/editor"
@@ -71,7 +72,7 @@ func (m *model) askKey(l *logins.Logins, account provider.Account) {
 	m.show(&dialog{
 		title: "Your " + account.Label + " API key", placeholder: "paste it; only you can read its file", secret: true,
 		cancel: m.firstRun,
-		typed:  func(key string) { m.storeKey(l, account, key) },
+		typed:  func(key editor.Draft) { m.storeKey(l, account, strings.TrimSpace(key.Text)) },
 	})
 }
 
@@ -108,7 +109,8 @@ func (m *model) signInByBrowser(l *logins.Logins, account provider.Account) {
 	ctx, cancel := context.WithCancel(m.ctx)
 	var key string
 	d := &dialog{title: "Waiting for the browser", placeholder: "if it is on another machine, paste the address at which it ends", secret: true, cancel: cancel}
-	d.typed = func(pasted string) {
+	d.typed = func(line editor.Draft) {
+		pasted := strings.TrimSpace(line.Text)
 		if logins.IsKey(account.Provider, pasted) {
 			key = pasted
 			cancel()

@@ -23,9 +23,14 @@ import (
 	"github.com/hame/hame/internal/frontend/tui"
 	"github.com/hame/hame/internal/model/mockapi"
 	"github.com/hame/hame/sandbox"
+	"github.com/hame/hame/session"
 )
 
-const patience = 20 * time.Second
+const (
+	patience = 20 * time.Second
+	// armed is on the screen once a question shows its choices.
+	armed = "y  Yes"
+)
 
 var binary string
 
@@ -193,6 +198,7 @@ func (term *terminal) until(what string, ready func() bool) {
 	for deadline := time.After(patience); !ready(); {
 		select {
 		case <-term.changed:
+		case <-time.After(20 * time.Millisecond): // what is waited for may not be on the screen
 		case <-deadline:
 			term.t.Fatalf("never saw %s in:\n%s", what, term.text())
 		}
@@ -240,6 +246,23 @@ func (term *terminal) stop() {
 	term.emulator.InputPipe().(io.Closer).Close()
 }
 
+// answer waits for a question's choices, and types a line.
+func (term *terminal) answer(line string) {
+	term.t.Helper()
+	term.see(armed)
+	term.press(line + "\r")
+}
+
+func pasted(s string) string { return ansi.BracketedPasteStart + s + ansi.BracketedPasteEnd }
+
+func (p *project) has(name string) bool {
+	_, err := os.Stat(filepath.Join(p.dir, name))
+	return err == nil
+}
+
+// gate is a command that says "waiting", and goes on until the file "gate" is there.
+const gate = "echo waiting; until [ -e gate ]; do sleep 0.02; done"
+
 func contains(t testing.TB, got string, all ...string) {
 	t.Helper()
 	for _, want := range all {
@@ -261,6 +284,31 @@ func lacks(t testing.TB, got string, all ...string) {
 func bash(command string) mockapi.Turn {
 	args, _ := json.Marshal(map[string]string{"command": command})
 	return mockapi.Use("bash", string(args))
+}
+
+// state is that of the latest session, as it is stored.
+func (p *project) state() *session.State {
+	p.t.Helper()
+	store := session.NewFiles(p.home + "/hame/sessions")
+	all, err := session.List(p.t.Context(), store)
+	if err != nil || len(all) == 0 {
+		p.t.Fatalf("%d sessions: %v", len(all), err)
+	}
+	state, err := session.Load(p.t.Context(), store, all[0].ID)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return state
+}
+
+// said lists the user's messages in the latest session's conversation.
+func (p *project) said() (all []string) {
+	for _, item := range p.state().Items {
+		if item.Source == session.SourceUser {
+			all = append(all, item.Message.Text())
+		}
+	}
+	return all
 }
 
 func (p *project) lastRequest() *mockapi.Request {

@@ -110,7 +110,7 @@ echo 'FAILED test_discount: 0.92 != 0.90'; until [ -e ../gate ]; do sleep 0.02; 
 		state("2-working", "FAILED test_discount", "Commit the fix", "esc stops")
 		p.write("../gate", "")
 		state("3-approval", armed, "esc cancels")
-		term.press("nleave it to me\r")
+		term.press("leave it to me\r")
 		term.idle("matters")
 		term.press("/model\r")
 		state("4-done", "? Model", "esc cancels")

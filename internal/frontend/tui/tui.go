@@ -84,19 +84,24 @@ type model struct {
 
 	session *service.Attached
 	sandbox string
+	branch  string
 	noticed []string
 	job     *job
 	// held waits for a job that is not a run. asking is set while the questions
 	// of a paused run are being put.
-	held   []hame.Input
-	early  []func() // what was asked for before the session was open
+	held   []editor.Draft
+	early  []func() // what waits for the session to be open and free
 	asking bool
+	shells shells
+	// lastStart is the Seq of the latest run's start, and watched how far runs have been watched.
+	lastStart, watched int64
+	// shownQuestion is the id of the question that was last put here, until it is answered here.
+	shownQuestion string
 
 	editor     editor.Editor
 	history    editor.History
 	completion completion
 	dialog     *dialog
-	lastKey    time.Time
 	hint       string
 	// typedAhead counts the bytes left of those typed before the terminal was ours.
 	typedAhead int
@@ -208,6 +213,10 @@ func (m *model) quit(err error) {
 
 // close waits for the work to stop, shows what it left, and says how to come back.
 func (m *model) close() {
+	m.dismiss()
+	if m.editor.Shown() != "" {
+		m.remember(m.editor.Draft())
+	}
 	stopped := make(chan struct{})
 	go func() {
 		m.workers.Wait()
@@ -261,7 +270,7 @@ func (m *model) Init() tea.Cmd {
 	m.measure()
 	m.applyTheme()
 	if m.Plain {
-		go m.readLines()
+		go m.readLines(m.typedAhead)
 	} else {
 		m.screen.Send("\x1b]11;?\x1b\\") // asks for the background
 	}
@@ -298,7 +307,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			if l.do != nil {
 				l.do()
 			} else {
-				m.log.Apply(l.update)
+				m.follow(l.update)
 			}
 		}
 	}
@@ -325,8 +334,9 @@ func (m *model) draw() {
 	case m.Plain:
 		m.screen.Draw(m.log.Take(), screen.Frame{})
 	default:
-		m.screen.Draw(m.log.Take(), m.frame())
-		if m.job != nil && m.dialog == nil && !m.spinning {
+		frame := m.frame() // first, as it may print what does not fit
+		m.screen.Draw(m.log.Take(), frame)
+		if m.busy() && !m.spinning {
 			m.spinning = true
 			m.after(spinTime, func() { m.spinning = false })
 		}

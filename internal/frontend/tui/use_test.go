@@ -17,58 +17,6 @@ import (
 	"github.com/hame/hame/internal/model/mockapi"
 )
 
-const armed = "y  Yes"
-
-func TestApprovals(t *testing.T) {
-	t.Parallel()
-	release := make(chan struct{})
-	turns := []mockapi.Turn{mockapi.Use("write", `{"path":"a.txt","content":"one\n"}`), bash("touch b"), bash("mkdir c"), mockapi.Say("Over.")}
-	p := newProject(t, mockapi.StartFunc(t, func(r *mockapi.Request) mockapi.Turn {
-		<-release
-		return turns[len(r.Results())]
-	}))
-	term := p.start("--mode", "ask", "go")
-	term.press("m")
-	term.see("❯ m")
-	close(release)
-	term.see("? Allow this?", "+one")
-	term.press("ay")
-	term.see("❯ may", armed)
-	if p.read("a.txt") != "" {
-		t.Fatal("keys meant for the prompt approved the call")
-	}
-	term.press("y\x15")
-	term.see("$ touch b", armed)
-	term.press("\rn")
-	term.see("Why not?")
-	term.press("not that file\r")
-	term.see("$ mkdir c", "Always saves: Bash(mkdir", armed)
-	term.press("a")
-	term.idle("Over.")
-	contains(t, p.read("a.txt"), "one")
-	contains(t, p.lastRequest().Results()[1].Text, "not that file")
-	contains(t, p.read(".hame/settings.local.json"), "Bash(mkdir")
-	term.mu.Lock()
-	if term.bells != 3 {
-		t.Errorf("%d bells for three approvals", term.bells)
-	}
-	term.mu.Unlock()
-}
-
-func TestQuestionAndPlan(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, mockapi.Start(t, mockapi.Use("ask_user", `{"question":"Which store?","choices":["SQLite","Files"]}`),
-		mockapi.Say("1. Write it."), mockapi.Use("write", `{"path":"a.txt","content":"one"}`), mockapi.Say("Over.")))
-	term := p.start("--mode", "plan", "go")
-	term.see("Which store?", "2  Files")
-	term.press("\x1b[B\r")
-	term.see("Carry out this plan?", armed)
-	term.press("y")
-	term.idle("Over.")
-	contains(t, p.lastRequest().Results()[0].Text, "Files")
-	contains(t, p.read("a.txt")+term.text(), "one", "· auto")
-}
-
 func TestSteerFollowUpAndInterrupt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, bash("echo waiting; until [ -e gate ]; do sleep 0.02; done"), mockapi.Say("First."),
@@ -158,7 +106,7 @@ func TestCommands(t *testing.T) {
 	do("/cost\r", "anthropic/claude")
 	do("/context\r", "system")
 	do("/why\r", "done")
-	do("/permissions\r", "workspace  ~/shop")
+	do("/permissions\r\r", "workspace  ~/shop")
 	do("/mcp\r", "no MCP servers")
 	do("/agents\r", "explorer")
 	do("/export out.md\r", "Wrote out.md")
@@ -166,7 +114,9 @@ func TestCommands(t *testing.T) {
 	do("/export\r", "Wrote hame-first.md")
 	do("/export\r", "hame-first.md exists already")
 	do("/effort high\r", "high · auto")
-	do("/model anthropic/other\r", "other high")
+	term.press("/model anthropic/other\r")
+	term.see(armed)
+	do("y\r", "other high")
 	term.press("/model\r")
 	term.see("▸ anthropic/other")
 	do("\r", "other high")
@@ -175,16 +125,17 @@ func TestCommands(t *testing.T) {
 	do("\x1b[Z", "· plan")
 	do("/mode auto\r", "The mode is auto")
 	term.press("/rewind\r")
-	term.see("Before the last prompt")
-	lacks(t, term.text(), "Before the last rewind")
+	term.see("? Rewind to before", "▸ write it")
+	lacks(t, term.text(), "The last rewind")
 	term.press("\r")
 	term.see(armed)
-	do("y", "Rewound.")
+	term.press("y\r")
+	term.see("Rewound.", "\n❯ write it\n─")
 	if p.read("a.txt") != "" {
 		t.Error("the rewind left the file")
 	}
-	term.press("/rewind\r")
-	term.see("Before the last rewind")
+	term.press("\x15/rewind\r")
+	term.see("The last rewind")
 	do("\x03", "Rewound.")
 	do("/fork second\r", "This is now second")
 	do("/greet Ada\r", "Greeted.")
@@ -210,7 +161,7 @@ func TestFirstRunAndTrust(t *testing.T) {
 	p.write(".hame/settings.json", `{"permissions":{"allow":["Bash(make *)"]}}`)
 	term := p.launch(80, 24, binary, "hi")
 	term.see("Bash(make *)", "Trust this project", armed)
-	term.press("n")
+	term.press("n\r")
 	term.see("A local model")
 	term.press("\rsecret-typed-key")
 	term.see("••••••••••••••••")
@@ -222,7 +173,7 @@ func TestFirstRunAndTrust(t *testing.T) {
 	term = p.start() // neither question comes again
 	term.press("/trust\r")
 	term.see(armed)
-	term.press("y/permissions\r")
+	term.press("y\r/permissions\r")
 	term.see("Bash(make *), from")
 }
 

@@ -3,23 +3,17 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/frontend/tui/screen"
 	"github.com/hame/hame/internal/frontend/tui/style"
-	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
-	"github.com/hame/hame/llm/provider"
-	"github.com/hame/hame/policy"
-	"github.com/hame/hame/sandbox"
-	"github.com/hame/hame/session"
-	"github.com/hame/hame/tools"
 )
 
 const maxTodos = 6
@@ -27,23 +21,72 @@ const maxTodos = 6
 // frame builds the live part. The input gets its rows first, and the work above
 // it what is left.
 func (m *model) frame() screen.Frame {
+	d := m.dialog
 	var f screen.Frame
-	if m.dialog != nil && !m.dialog.guarded {
-		f = m.dialogFrame(m.dialog)
+	if d != nil && !d.behind {
+		f = m.dialogFrame(d)
 	} else {
 		f = m.promptFrame()
 	}
-	above := slices.Concat(m.work(), []string{""})
-	above = style.Last(above, m.height-1-len(f.Lines))
+	room := m.height - 1 - len(f.Lines)
+	above := slices.Concat(m.work(), m.questionLines(room), []string{""})
+	if d != nil && d.body != nil && !d.behind {
+		above = above[:len(above)-1]
+	}
+	above = style.Last(above, room)
 	f.Lines = append(above, f.Lines...)
 	f.Row += len(above)
+	f.Title = m.windowTitle()
 	return f
+}
+
+// questionLines shows what a dialog is about, unless that would be cut: then it is printed.
+func (m *model) questionLines(room int) (lines []string) {
+	d := m.dialog
+	if d == nil {
+		return nil
+	}
+	if d.behind {
+		lines = append(m.titleLines(d), m.theme.Dim.On("  Send or clear your message first, or press ↓ to answer now."))
+	}
+	if d.guarded {
+		room -= len(d.choices)
+	}
+	if d.body != nil {
+		if body := d.body(m.log.Width); len(body)+len(lines)+2 <= room {
+			lines = append(body, lines...)
+		} else {
+			m.printBody(d)
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]string{""}, lines...)
+}
+
+// busy reports whether anything is under way that a spinner stands for.
+func (m *model) busy() bool { return (m.job != nil || m.shells.running > 0) && m.dialog == nil }
+
+func (m *model) windowTitle() string {
+	title := filepath.Base(m.dir())
+	if m.session == nil {
+		return "hame"
+	}
+	title = text.Line(cmp.Or(m.session.State().Title(), title), 60) + " · hame"
+	switch {
+	case m.dialog != nil && m.dialog.effect != "":
+		return "? " + title
+	case m.running():
+		return "● " + title
+	}
+	return title
 }
 
 func (m *model) promptFrame() screen.Frame {
 	mark := m.theme.Highlight.On("❯ ")
 	placeholder := "Ask anything · / commands · @ files"
-	if strings.HasPrefix(m.editor.Shown(), "!") {
+	if m.editor.Begins("!") {
 		mark = m.theme.Warn.On("❯ ")
 	}
 	if m.running() {
@@ -51,15 +94,19 @@ func (m *model) promptFrame() screen.Frame {
 	}
 	f := m.field(&m.editor, mark, placeholder)
 	f.Lines = append(f.Lines, m.theme.Dim.On(strings.Repeat("─", m.log.Width)))
-	switch c := m.completion; {
-	case len(c.choices) > 0:
+	if c := m.completion; len(c.choices) > 0 {
 		f.Lines = append(f.Lines, m.list(c.choices, c.selected)...)
-	case m.hint != "":
-		f.Lines = append(f.Lines, "  "+m.theme.Warn.On(m.hint))
-	default:
-		f.Lines = append(f.Lines, m.status()...)
+	} else {
+		f.Lines = append(f.Lines, m.footer()...)
 	}
 	return f
+}
+
+func (m *model) footer() []string {
+	if m.hint != "" {
+		return style.Wrap(m.theme.Warn.On(m.hint), m.log.Width, "  ", "  ")
+	}
+	return m.status()
 }
 
 // field shows an editor.
@@ -79,22 +126,22 @@ func (m *model) field(e *editor.Editor, mark, placeholder string) screen.Frame {
 func (m *model) work() []string {
 	spinner := "●"
 	rows := 4
-	if m.job != nil && m.dialog == nil {
+	if m.busy() {
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-		spinner = string(frames[int(time.Since(m.job.began)/spinTime)%len(frames)])
+		spinner = string(frames[time.Now().UnixNano()/int64(spinTime)%int64(len(frames))])
 	}
 	if m.expanded {
 		rows = max(rows, m.height-12)
 	}
 	var foot []string
 	switch j := m.job; {
-	case m.dialog != nil && m.dialog.guarded:
-		foot = style.Wrap(m.theme.Warn.On("? "+m.dialog.title), m.log.Width, "", "")
 	case m.dialog != nil:
 		return nil
 	case j != nil:
 		label := cmp.Or(j.label, m.log.Activity, "Working")
-		foot = []string{m.theme.Accent.On(spinner+" "+label+"…") + m.theme.Dim.On(fmt.Sprintf(" %v · esc stops", time.Since(j.began).Truncate(time.Second)))}
+		foot = []string{m.theme.Accent.On(spinner+" "+label+"…") + m.theme.Dim.On(fmt.Sprintf(" %v · esc stops", time.Since(j.began).Truncate(time.Second))+m.releaseHint())}
+	case m.shells.running > 0:
+		foot = []string{m.theme.Accent.On(spinner+" Running…") + m.theme.Dim.On(" esc stops")}
 	}
 	if m.session != nil {
 		foot = append(foot, m.todos(m.session.Todos())...)
@@ -109,6 +156,13 @@ func (m *model) work() []string {
 		foot = append([]string{""}, foot...)
 	}
 	return append(m.log.Live(spinner, rows), foot...)
+}
+
+func (m *model) releaseHint() string {
+	if m.log.Commanding() {
+		return " · ctrl+b backgrounds"
+	}
+	return ""
 }
 
 func (m *model) waiting(followUp bool, message string) string {
@@ -142,73 +196,4 @@ func (m *model) todos(all []harness.Todo) (lines []string) {
 		lines = append(lines, m.theme.Dim.On(fmt.Sprintf("    and %d more", len(all)-maxTodos)))
 	}
 	return lines
-}
-
-// status is the status line, on as many rows as the window needs.
-func (m *model) status() (lines []string) {
-	if m.session == nil {
-		return []string{""}
-	}
-	for _, item := range m.statusItems(m.session.State()) {
-		if last := len(lines) - 1; last >= 0 && style.Width(lines[last])+3+style.Width(item) <= m.log.Width {
-			lines[last] += m.theme.Dim.On(" · ") + item
-		} else {
-			lines = append(lines, style.Fit("  "+item, m.log.Width))
-		}
-	}
-	return lines
-}
-
-func (m *model) statusItems(state *session.State) []string {
-	t := &m.theme
-	s := m.session
-	alarm := func(on bool, item string) string {
-		if on {
-			return t.Warn.On(item)
-		}
-		return t.Dim.On(item)
-	}
-	info := state.Facts(s.Model().Info())
-	name := info.ID
-	if info.Name() == provider.LocalDefault {
-		name = info.Name() // "default" alone says nothing
-	}
-	items := []string{t.Dim.On(text.Line(name+" "+string(s.Effort()), 60)), t.Accent.On(string(s.Mode()))}
-	if s.Mode() == policy.Full {
-		items[1] = t.Bad.On("full")
-	}
-	switch sandbox.Level(m.sandbox) {
-	case "":
-	case sandbox.None:
-		items = append(items, t.Bad.On("no sandbox"))
-	case sandbox.Landlock:
-		items = append(items, t.Warn.On("weak sandbox"))
-	default:
-		items = append(items, t.Dim.On("sandbox"))
-	}
-	used := state.Tokens()
-	if info.Window > 0 {
-		items = append(items, alarm(used > info.Window*3/4, "context "+narrate.About(info.WindowEstimated, fmt.Sprintf("%d%%", used*100/info.Window))))
-	} else {
-		items = append(items, t.Dim.On("context "+narrate.Tokens(used)+" tokens"))
-	}
-	if u := state.Spend.Usage; u.Prompt() > 0 {
-		items = append(items, t.Dim.On(fmt.Sprintf("cache %d%%", u.CacheRead*100/u.Prompt())))
-	}
-	if limit := cmp.Or(state.Run.Budget.Cost, m.Options.Budget.Cost); limit > 0 {
-		spent := state.Run.Spend.Cost - state.Run.Base.Cost
-		items = append(items, alarm(spent > limit*0.8, narrate.About(state.Run.Spend.Estimated, narrate.Cost(&spent))+" of "+narrate.Cost(&limit)))
-	} else if total := state.Total(); total.Priced > 0 {
-		items = append(items, t.Dim.On(narrate.Price(total)))
-	}
-	if jobs := slices.DeleteFunc(s.Jobs(), func(job tools.Job) bool { return !job.Running }); len(jobs) > 0 {
-		items = append(items, t.Accent.On(text.Count(len(jobs), "job")))
-	}
-	if ids := subagents.Awaited(state); len(ids) > 0 {
-		items = append(items, t.Accent.On(text.Count(len(ids), "subagent")))
-	}
-	if m.log.Retries > 0 {
-		items = append(items, t.Warn.On(fmt.Sprintf("retries %d", m.log.Retries)))
-	}
-	return items
 }

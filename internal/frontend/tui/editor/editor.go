@@ -2,64 +2,130 @@
 package editor
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/hame/hame/internal/text"
+	"github.com/hame/hame/internal/frontend/tui/style"
 )
 
-// A larger paste is shown as a label.
+const maxUndo = 200
+
+// The marks say how each byte came into the text.
 const (
-	pasteLines = 8
-	pasteBytes = 1000
+	typed      = 't'
+	pasted     = 'p'
+	labelStart = 'L'
+	labelRest  = 'l'
 )
+
+// piece is text, with a mark for each of its bytes.
+type piece struct{ text, marks string }
+
+func marked(s string, mark byte) piece { return piece{s, strings.Repeat(string(mark), len(s))} }
+
+func (p piece) slice(from, to int) piece { return piece{p.text[from:to], p.marks[from:to]} }
+
+// state is what an undo puts back.
+type state struct {
+	piece
+	cursor int
+	labels []label
+}
 
 // Editor holds text and a cursor. Its zero value is empty.
 type Editor struct {
-	before, after string // on either side of the cursor
-	killed        string
-	pastes        []string // labels and what they stand for, in turn
+	state
+	// killed is what Ctrl-Y inserts.
+	killed Draft
+	undo   []state
+	// inWord says that the last edit typed a letter, so the next one is undone with it.
+	inWord bool
 }
 
-// Shown returns the text, with labels for large pastes.
-func (e *Editor) Shown() string { return e.before + e.after }
+// Shown returns the text, with labels for large pastes and attachments.
+func (e *Editor) Shown() string { return e.text }
 
 // Text returns the whole text.
-func (e *Editor) Text() string { return strings.NewReplacer(e.pastes...).Replace(e.Shown()) }
+func (e *Editor) Text() string { return e.Draft().Text }
+
+func (e *Editor) before() string { return e.text[:e.cursor] }
+func (e *Editor) after() string  { return e.text[e.cursor:] }
 
 // Set replaces the text, and puts the cursor at its end.
-func (e *Editor) Set(s string) {
-	*e = Editor{killed: e.killed}
-	if len(s) > 8*pasteBytes {
-		e.Paste(s)
-	} else {
-		e.before = s
+func (e *Editor) Set(d Draft) {
+	e.keep()
+	e.state = state{}
+	e.insertDraft(d)
+}
+
+// Clear empties the editor.
+func (e *Editor) Clear() { e.Set(Draft{}) }
+
+// Prepend puts a message before what is there, and the cursor at the end of both.
+func (e *Editor) Prepend(d Draft) {
+	e.keep()
+	e.cursor = 0
+	hadText := e.text != ""
+	e.insertDraft(d)
+	if hadText {
+		e.put(marked("\n\n", typed))
 	}
+	e.cursor = len(e.text)
 }
 
 // Insert types s.
-func (e *Editor) Insert(s string) { e.before += s }
-
-// Paste inserts s in one step.
-func (e *Editor) Paste(s string) {
-	s = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s)
-	if lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1; lines > pasteLines || len(s) > pasteBytes {
-		label := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, text.Count(lines, "line"))
-		e.pastes = append(e.pastes, label, s)
-		s = label
+func (e *Editor) Insert(s string) {
+	if !e.inWord {
+		e.keep()
 	}
-	e.Insert(s)
+	e.put(marked(s, typed))
+	e.inWord = strings.TrimSpace(s) != ""
 }
 
-// Word returns the text from the last space up to the cursor.
-func (e *Editor) Word() string { return e.before[strings.LastIndexAny(e.before, " \n\t")+1:] }
+// put inserts at the cursor.
+func (e *Editor) put(p piece) {
+	e.text = e.before() + p.text + e.after()
+	e.marks = e.marks[:e.cursor] + p.marks + e.marks[e.cursor:]
+	e.cursor += len(p.text)
+}
+
+// keep lets the next edit be undone.
+func (e *Editor) keep() {
+	e.inWord = false
+	if last := len(e.undo) - 1; last < 0 || e.undo[last].piece != e.piece {
+		e.undo = append(e.undo[max(0, len(e.undo)-maxUndo+1):], e.state)
+	}
+}
+
+func (e *Editor) undoEdit() {
+	e.inWord = false
+	for now := e.piece; len(e.undo) > 0 && e.piece == now; e.undo = e.undo[:len(e.undo)-1] {
+		e.state = e.undo[len(e.undo)-1]
+	}
+}
+
+// Word returns the text from the last space up to the cursor, unless its start was pasted.
+func (e *Editor) Word() string {
+	start := strings.LastIndexAny(e.before(), " \n\t") + 1
+	if start < e.cursor && e.marks[start] != typed {
+		return ""
+	}
+	return e.text[start:e.cursor]
+}
 
 // Complete replaces Word.
-func (e *Editor) Complete(word string) { e.before = strings.TrimSuffix(e.before, e.Word()) + word }
+func (e *Editor) Complete(word string) {
+	e.cut(-len(e.Word()))
+	e.put(marked(word, typed))
+}
+
+// Begins reports whether the text starts with a prefix that was typed.
+func (e *Editor) Begins(prefix string) bool {
+	return strings.HasPrefix(e.text, prefix) && e.marks[0] == typed
+}
 
 // Key applies an editing key, and reports whether it had any use for it.
 func (e *Editor) Key(k tea.KeyPressMsg) bool {
@@ -85,66 +151,72 @@ func (e *Editor) Key(k tea.KeyPressMsg) bool {
 	case "delete", "ctrl+d":
 		e.cut(e.forward())
 	case "ctrl+w", "alt+backspace", "ctrl+backspace":
-		e.killed = e.cut(-e.wordBack())
+		e.kill(-e.wordBack())
 	case "alt+d":
-		e.killed = e.cut(e.wordForward())
+		e.kill(e.wordForward())
 	case "ctrl+u":
-		e.killed = e.cut(-len(e.lineBefore()))
+		e.kill(-len(e.lineBefore()))
 	case "ctrl+k":
-		e.killed = e.cut(max(len(e.lineAfter()), e.forward()))
+		e.kill(max(len(e.lineAfter()), e.forward()))
 	case "ctrl+y":
-		e.Insert(e.killed)
+		e.keep()
+		e.insertDraft(e.killed)
+	case "ctrl+_", "ctrl+-", "ctrl+shift+-", "ctrl+/":
+		e.undoEdit()
 	case "shift+enter", "ctrl+j":
 		e.Insert("\n")
 	default:
+		if k.Text == "" {
+			return false
+		}
 		e.Insert(k.Text)
-		return k.Text != ""
 	}
 	return true
 }
 
-// cut removes n bytes after the cursor, or before it if n is negative.
-func (e *Editor) cut(n int) (gone string) {
-	at := len(e.before) + n
-	if n < 0 {
-		e.before, gone = e.before[:at], e.before[at:]
-	} else {
-		gone = e.after[:n]
-		e.after = e.after[n:]
+// reach returns the place n bytes from the cursor, or beyond a label that lies there.
+func (e *Editor) reach(n int) int {
+	at := e.cursor + n
+	for at < len(e.marks) && e.marks[at] == labelRest {
+		if n < 0 {
+			at--
+		} else {
+			at++
+		}
 	}
+	return at
+}
+
+// cut removes n bytes after the cursor, or before it if n is negative.
+func (e *Editor) cut(n int) (gone piece) {
+	e.keep()
+	from, to := min(e.cursor, e.reach(n)), max(e.cursor, e.reach(n))
+	gone = e.slice(from, to)
+	e.piece = piece{e.text[:from] + e.text[to:], e.marks[:from] + e.marks[to:]}
+	e.cursor = from
 	return gone
 }
 
-func (e *Editor) move(n int) {
-	passed := e.cut(n)
-	if n < 0 {
-		e.after = passed + e.after
-	} else {
-		e.before += passed
+func (e *Editor) kill(n int) {
+	if n != 0 {
+		e.killed = e.draftOf(e.cut(n))
 	}
 }
 
-// back is the size of the character or label before the cursor.
+func (e *Editor) move(n int) {
+	e.cursor = e.reach(n)
+	e.inWord = false
+}
+
+// back is the size of the character before the cursor.
 func (e *Editor) back() (n int) {
-	for i := 0; i < len(e.pastes); i += 2 {
-		if strings.HasSuffix(e.before, e.pastes[i]) {
-			return len(e.pastes[i])
-		}
-	}
-	for rest := e.before; rest != ""; rest = rest[n:] {
+	for rest := e.before(); rest != ""; rest = rest[n:] {
 		n = len(first(rest))
 	}
 	return n
 }
 
-func (e *Editor) forward() int {
-	for i := 0; i < len(e.pastes); i += 2 {
-		if strings.HasPrefix(e.after, e.pastes[i]) {
-			return len(e.pastes[i])
-		}
-	}
-	return len(first(e.after))
-}
+func (e *Editor) forward() int { return len(first(e.after())) }
 
 // first returns the first character of s as a reader would count it.
 func first(s string) string {
@@ -155,35 +227,35 @@ func first(s string) string {
 func notSpace(r rune) bool { return !unicode.IsSpace(r) }
 
 func (e *Editor) wordBack() int {
-	return max(e.back(), len(e.before)-len(strings.TrimRightFunc(strings.TrimRightFunc(e.before, unicode.IsSpace), notSpace)))
+	return e.cursor - len(strings.TrimRightFunc(strings.TrimRightFunc(e.before(), unicode.IsSpace), notSpace))
 }
 
 func (e *Editor) wordForward() int {
-	return max(e.forward(), len(e.after)-len(strings.TrimLeftFunc(strings.TrimLeftFunc(e.after, unicode.IsSpace), notSpace)))
+	return len(e.after()) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(e.after(), unicode.IsSpace), notSpace))
 }
 
-func (e *Editor) lineBefore() string { return e.before[strings.LastIndexByte(e.before, '\n')+1:] }
+func (e *Editor) lineBefore() string { return e.before()[strings.LastIndexByte(e.before(), '\n')+1:] }
 
 func (e *Editor) lineAfter() string {
-	line, _, _ := strings.Cut(e.after, "\n")
+	line, _, _ := strings.Cut(e.after(), "\n")
 	return line
 }
 
 func (e *Editor) up() bool {
 	line := e.lineBefore()
-	if line == e.before {
+	if line == e.before() {
 		return false
 	}
 	e.move(-len(line) - 1)
 	e.move(-len(e.lineBefore()))
-	e.toColumn(ansi.StringWidth(line))
+	e.toColumn(style.Width(line))
 	return true
 }
 
 func (e *Editor) down() bool {
 	line := e.lineAfter()
-	column := ansi.StringWidth(e.lineBefore())
-	if line == e.after {
+	column := style.Width(e.lineBefore())
+	if line == e.after() {
 		return false
 	}
 	e.move(len(line) + 1)
@@ -192,7 +264,7 @@ func (e *Editor) down() bool {
 }
 
 func (e *Editor) toColumn(column int) {
-	for e.lineAfter() != "" && ansi.StringWidth(e.lineBefore()) < column {
+	for e.lineAfter() != "" && style.Width(e.lineBefore()) < column {
 		e.move(e.forward())
 	}
 }

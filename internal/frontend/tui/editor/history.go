@@ -19,20 +19,20 @@ const (
 
 // History is the earlier prompts, oldest first, and a place among them.
 type History struct {
-	Entries []string
+	Entries []Draft
 	back    int
-	draft   Editor
+	draft   Draft
 }
 
 // entry is a line of the history file.
 type entry struct {
-	Version int    `json:"v"`
-	Text    string `json:"text"`
+	Version int `json:"v"`
+	Draft
 }
 
-// Add makes text the latest entry.
-func (h *History) Add(text string) {
-	h.Entries = append(slices.DeleteFunc(h.Entries, func(old string) bool { return old == text }), text)
+// Add makes a message the latest entry.
+func (h *History) Add(d Draft) {
+	h.Entries = append(slices.DeleteFunc(h.Entries, func(old Draft) bool { return old.Text == d.Text }), d)
 	h.Entries = h.Entries[max(0, len(h.Entries)-maxEntries):]
 	h.back = 0
 }
@@ -45,11 +45,11 @@ func (h *History) Step(e *Editor, by int) {
 		return
 	}
 	if h.back == 0 {
-		h.draft = *e
+		h.draft = e.Draft()
 	}
 	h.back = to
 	if to == 0 {
-		*e = h.draft
+		e.Set(h.draft)
 	} else {
 		e.Set(h.Entries[len(h.Entries)-to])
 	}
@@ -69,7 +69,7 @@ func Load(path string) (h History, err error) {
 	for _, line := range lines {
 		var e entry
 		if json.Unmarshal(line, &e) == nil && e.Text != "" {
-			h.Add(e.Text)
+			h.Add(e.Draft)
 		}
 	}
 	return h, err
@@ -77,8 +77,8 @@ func Load(path string) (h History, err error) {
 
 // Save adds a prompt to a history file that only the user can read. A very
 // long one is left out.
-func Save(path, text string) error {
-	if len(text) > maxEntry {
+func Save(path string, d Draft) error {
+	if len(d.Text) > maxEntry {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -88,5 +88,5 @@ func Save(path, text string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(json.NewEncoder(file).Encode(entry{1, text}), file.Close())
+	return errors.Join(json.NewEncoder(file).Encode(entry{1, d}), file.Close())
 }

@@ -9,8 +9,8 @@ import (
 // View wraps the text to width cells, and returns at most height rows around the
 // cursor, with its row and column among them.
 func (e *Editor) View(width, height int) (rows []string, row, col int) {
-	before := style.Exact(e.before)
-	all := before + style.Exact(e.after)
+	before := style.Exact(e.before())
+	all := before + style.Exact(e.after())
 	width = max(width, 2)
 	start := 0
 	cells := 0

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// Bracketed paste, focus reports, and keys that tell Shift-Enter from Enter.
-	modesOn  = "\x1b[?2004h\x1b[?1004h\x1b[>1u"
-	modesOff = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[m"
+	// The saved window title, bracketed paste, focus reports, and keys that tell Shift-Enter from Enter.
+	modesOn  = "\x1b[22;2t\x1b[?2004h\x1b[?1004h\x1b[>1u"
+	modesOff = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[m\x1b[23;2t"
 	// tmux copies the screen to its history if it is erased from the very corner.
 	eraseDown = "\x1b[K\x1b[C\x1b[J\r"
 )
@@ -31,6 +31,8 @@ type Frame struct {
 	Lines    []string
 	Row, Col int
 	NoCursor bool
+	// Title is the window's, and holds no control code.
+	Title string
 }
 
 // Screen is a terminal. Only one goroutine may use it.
@@ -85,6 +87,14 @@ func (s *Screen) Unread() int {
 	return n
 }
 
+// PushLine has a plain terminal hand over a half-typed line now, with no newline, so that
+// its reader can tell that it was begun before this moment.
+func (s *Screen) PushLine() {
+	if now, err := term.MakeRaw(int(s.in.Fd())); err == nil {
+		_ = term.Restore(int(s.in.Fd()), now) // fails only if the terminal is gone
+	}
+}
+
 // Release removes the live part, and leaves the terminal as it was found.
 func (s *Screen) Release() {
 	if s.raw {
@@ -136,6 +146,10 @@ func (s *Screen) Draw(finished []string, f Frame) {
 	}
 	width, height := s.Size()
 	f = f.within(width, height)
+	if f.Title != s.last.Title {
+		s.Send("\x1b]2;" + f.Title + "\x1b\\")
+		s.last.Title = f.Title
+	}
 	whole := len(finished) > 0 || width != s.width || len(f.Lines) != len(s.last.Lines)
 	if !whole && slices.Equal(f.Lines, s.last.Lines) && f.Row == s.last.Row && f.Col == s.last.Col && f.NoCursor == s.last.NoCursor {
 		return

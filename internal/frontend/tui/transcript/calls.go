@@ -29,7 +29,10 @@ const (
 type call struct {
 	id, tool, about string
 	running         bool
-	output          string
+	// answer is what a person said to it, and refused says that this was a no.
+	answer  string
+	refused bool
+	output  string
 	// family holds the ids of its subagent and of theirs, which took steps.
 	family []string
 	steps  int
@@ -47,6 +50,25 @@ func (t *Transcript) Results() []Result { return t.results }
 // Running reports whether a call is running.
 func (t *Transcript) Running() bool {
 	return slices.ContainsFunc(t.calls, func(c *call) bool { return c.running })
+}
+
+// Calling reports whether one of the model's calls is running.
+func (t *Transcript) Calling() bool {
+	return slices.ContainsFunc(t.calls, func(c *call) bool { return c.running && c.tool != usersOwn })
+}
+
+// Commanding reports whether the model, or a subagent, may be waiting for a command.
+func (t *Transcript) Commanding() bool {
+	return slices.ContainsFunc(t.calls, func(c *call) bool { return c.running && (c.tool == "bash" || c.tool == "task") })
+}
+
+// usersOwn stands for the tool of a command that the user runs.
+const usersOwn = "!"
+
+// Begin shows a command of the user's like a running call, until its CallEnded.
+func (t *Transcript) Begin(id string, args json.RawMessage) {
+	t.open(id, usersOwn, args)
+	t.find(id).running = true
 }
 
 // Previewed says that a diff was shown for approval, and need not be repeated.
@@ -84,6 +106,12 @@ func (t *Transcript) callEvent(e session.Event) {
 		if d.Call != "" {
 			t.open(d.Call, d.Tool, d.Args)
 		}
+	case *session.Asked:
+		for _, q := range d.Questions {
+			t.asked[q.ID] = asked{q, d.Call}
+		}
+	case *session.Answered:
+		t.answered(d, e.Origin)
 	case *session.CallStarted:
 		if c := t.find(d.Call); c != nil {
 			c.running = true
@@ -91,8 +119,11 @@ func (t *Transcript) callEvent(e session.Event) {
 	case *session.CallEnded:
 		if c := t.find(d.Call); c != nil {
 			t.calls = slices.DeleteFunc(t.calls, func(other *call) bool { return other == c })
-			// A script's calls are counted with it, unless they changed a file or were refused.
-			if c.script == nil || d.Outcome == session.CallDenied || detailsOf(d).Diff != "" {
+			// A script's calls are counted with it, unless they changed a file or were asked about.
+			if c.tool == "ask_user" && c.answer != "" {
+				return
+			}
+			if c.script == nil || c.answer != "" || d.Outcome == session.CallDenied || detailsOf(d).Diff != "" {
 				t.ended(c, d)
 			}
 		}
@@ -141,8 +172,16 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 		mark = th.Bad.On("✗")
 		note = text.Line(string(end.Outcome), 20)
 	}
+	if c.refused {
+		note = ""
+	}
 	var body []string
 	switch {
+	case c.refused:
+		if c.answer != "refused" {
+			body = t.output(c.answer, outputLines)
+			c.answer = "refused"
+		}
 	case d.Diff != "":
 		note = changes(d.Diff)
 		if d.Diff != t.previewed {
@@ -159,7 +198,7 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	case end.Outcome == session.CallDenied:
 		reason, _, _ := strings.Cut(output, "\n") // the rest is advice for the model
 		body = t.output(strings.TrimPrefix(reason, "Denied: "), outputLines)
-	case c.tool == "!":
+	case c.tool == usersOwn:
 		body = t.output(output, diffLines)
 	default:
 		body = t.output(output, outputLines)
@@ -192,6 +231,7 @@ func changes(diff string) string {
 }
 
 func (t *Transcript) title(mark string, c *call, note string) string {
+	note = strings.Trim(note+" · "+c.answer, " ·")
 	if note != "" {
 		note = style.Fit(" · "+note, t.Width/2)
 	}

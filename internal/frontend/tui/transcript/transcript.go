@@ -4,6 +4,7 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hame/hame"
@@ -41,12 +42,14 @@ type Transcript struct {
 	calls              []*call
 	results            []Result
 	previewed          string
+	asked              map[string]asked
+	lastQuestion       string
 }
 
 // New returns an empty transcript.
 func New(theme *style.Theme, width int) *Transcript {
 	return &Transcript{
-		Width: width, theme: theme, queued: map[int64][]llm.Part{}, inGap: true,
+		Width: width, theme: theme, queued: map[int64][]llm.Part{}, asked: map[string]asked{}, inGap: true,
 		reply: markdown.Stream{Theme: theme}, thought: markdown.Stream{Theme: theme, Thought: true},
 	}
 }
@@ -55,16 +58,24 @@ func New(theme *style.Theme, width int) *Transcript {
 func (t *Transcript) Follow(id string, state *session.State) {
 	t.Session = id
 	t.Retries = 0
-	t.calls = nil
+	t.forgetCalls()
 	clear(t.queued)
+	clear(t.asked)
 	for _, waiting := range state.Queue {
 		t.queued[waiting.Seq] = waiting.Parts
 	}
 	if state.Turn != nil {
 		for _, c := range state.Turn.Calls {
 			t.open(c.ID, c.Name, c.Args)
+			for _, q := range c.Questions {
+				t.asked[q.ID] = asked{q, c.ID}
+			}
 		}
 	}
+}
+
+func (t *Transcript) forgetCalls() {
+	t.calls = slices.DeleteFunc(t.calls, func(c *call) bool { return c.tool != usersOwn })
 }
 
 // Take returns the lines finished since the last time.
@@ -97,6 +108,12 @@ func (t *Transcript) Say(st style.Style, message string) {
 		lines = append(lines, style.Wrap(st.On(body), t.Width, indent, indent)...)
 	}
 	t.Print(lines...)
+}
+
+// Markdown adds a whole text of a model's.
+func (t *Transcript) Markdown(source string) {
+	s := markdown.Stream{Theme: t.theme}
+	t.Print(indented(append(s.Write(source, t.room()), s.Close(t.room())...))...)
 }
 
 // Echo adds what the user said.
@@ -225,10 +242,10 @@ func (t *Transcript) event(e session.Event) {
 		t.endReply()
 		t.Activity = ""
 		if d.Status == session.Done {
-			t.calls = nil
+			t.forgetCalls()
 		}
 		for _, c := range t.calls {
-			c.running = false
+			c.running = c.tool == usersOwn
 		}
 	default:
 		t.callEvent(e)
