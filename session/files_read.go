@@ -13,6 +13,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Read implements Store. A torn last record is not an event.
@@ -73,6 +74,9 @@ func (f *Files) readEvent(id string, lines *bufio.Reader, seq int64) (Event, err
 	if err != nil {
 		return Event{}, err
 	}
+	if e, ok := quickEvent(line); ok && e.Seq == seq {
+		return e, nil
+	}
 	var r record
 	if err := json.Unmarshal(line, &r); err != nil {
 		return Event{}, err
@@ -87,6 +91,21 @@ func (f *Files) readEvent(id string, lines *bufio.Reader, seq int64) (Event, err
 		}
 	}
 	return r.event()
+}
+
+// quickEvent reads a line as this release writes it, with its data last. The data is most
+// of a log, and is then scanned half as often as if it went through a record.
+func quickEvent(line []byte) (Event, bool) {
+	head, rest, _ := bytes.Cut(line, []byte(`,"data":`))
+	data, whole := bytes.CutSuffix(rest, []byte("}\n"))
+	var r record
+	if !whole || json.Unmarshal(append(slices.Clip(head), '}'), &r) != nil {
+		return Event{}, false
+	}
+	r.Data = data
+	e, err := r.event()
+	_, unknown := e.Data.(*Unknown)
+	return e, err == nil && !unknown && len(data) > 0 && r.Blob == ""
 }
 
 func (f *Files) readBlob(id, name string) ([]byte, error) {

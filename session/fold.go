@@ -116,8 +116,10 @@ func (s *State) store(d *Stored) {
 
 // with returns a copy of m that has the key.
 func with[V any](m map[string]V, key string, value V) map[string]V {
-	next := make(map[string]V, len(m)+1)
-	maps.Copy(next, m)
+	next := maps.Clone(m)
+	if next == nil {
+		next = map[string]V{}
+	}
 	next[key] = value
 	return next
 }

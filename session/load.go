@@ -53,6 +53,8 @@ type folder struct {
 	store   Store
 	id      string
 	earlier map[int64]*State
+	// targets has the events that rewinds go back to, once a log has shown several.
+	targets map[int64]bool
 }
 
 func (f *folder) from(state *State) iter.Seq2[Moment, error] {
@@ -61,6 +63,9 @@ func (f *folder) from(state *State) iter.Seq2[Moment, error] {
 			var next *State
 			if err == nil {
 				next, err = f.apply(state, e)
+			}
+			if err == nil && f.targets[e.Seq] {
+				f.earlier[e.Seq] = next
 			}
 			if !yield(Moment{e, state, next}, err) || err != nil {
 				return
@@ -80,6 +85,9 @@ func (f *folder) apply(s *State, e Event) (*State, error) {
 		if d.To < 1 || d.To >= e.Seq {
 			return nil, fmt.Errorf("session %q cannot be rewound to event %d", f.id, d.To)
 		}
+		if f.earlier != nil && f.targets == nil {
+			f.findTargets(e.Seq)
+		}
 		earlier, err := f.at(d.To)
 		if err != nil {
 			return nil, err
@@ -87,6 +95,20 @@ func (f *folder) apply(s *State, e Event) (*State, error) {
 		return s.rewound(e, earlier), nil
 	}
 	return s.apply(e), nil
+}
+
+// findTargets looks ahead, so that states are kept as the fold passes them, and
+// the log is not folded again for each rewind.
+func (f *folder) findTargets(after int64) {
+	f.targets = map[int64]bool{}
+	for e, err := range f.store.Read(f.ctx, f.id, after) {
+		if err != nil {
+			return // The fold reports it when it gets there.
+		}
+		if d, ok := e.Data.(*Rewound); ok {
+			f.targets[d.To] = true
+		}
+	}
 }
 
 func (f *folder) at(seq int64) (*State, error) {

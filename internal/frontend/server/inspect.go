@@ -24,7 +24,11 @@ func (s *Server) step(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	seen, err := explain.ContextAt(x.ctx, s.logs, x.id, int(n))
+	ledger, err := s.logs.Ledger(x.ctx, x.id)
+	if err != nil {
+		return err
+	}
+	seen, err := ledger.ContextAt(int(n))
 	return x.reply(http.StatusOK, seen, err)
 }
 
@@ -47,11 +51,7 @@ func (s *Server) overview(x *exchange) error {
 		return err
 	}
 	below, err := explain.Subagents(x.ctx, s.logs, x.id)
-	if err != nil {
-		return err
-	}
-	overview, err := ledger.Overview(x.ctx, s.logs, below)
-	return x.reply(http.StatusOK, overview, err)
+	return x.reply(http.StatusOK, ledger.Overview(below), err)
 }
 
 func (s *Server) items(x *exchange) error {

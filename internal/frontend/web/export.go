@@ -34,19 +34,20 @@ func Export(source export.Source, ctx context.Context, w io.Writer) error {
 		return err
 	}
 	sessions := append([]session.Summary{{ID: source.ID}}, below...)
+	var ids []string
 	for _, one := range sessions {
-		source.ID = one.ID
-		if err := source.Learn(ctx); err != nil {
-			return err
-		}
+		ids = append(ids, one.ID)
+	}
+	store, err := source.Redacted(ctx, ids...)
+	if err != nil {
+		return err
 	}
 	style := joined("base.css", "inspector.css")
 	script := joined("dom.js", "format.js", "chart.js", "items.js", "reader.js", "find.js", "step.js", "timeline.js", "totals.js", "inspector.js", "exported.js")
 	out := bufio.NewWriter(w) // It keeps its first error for Flush.
 	fmt.Fprintf(out, exportHead, noMarkup, hash(style), hash(script), style)
 	for _, one := range sessions {
-		source.ID = one.ID
-		if err := writeSession(ctx, scriptText{out}, source, one); err != nil {
+		if err := writeSession(ctx, scriptText{out}, store, one); err != nil {
 			return err
 		}
 	}
@@ -54,19 +55,12 @@ func Export(source export.Source, ctx context.Context, w io.Writer) error {
 	return out.Flush()
 }
 
-func writeSession(ctx context.Context, w io.Writer, source export.Source, place session.Summary) error {
-	store, err := source.Redacted(ctx)
+func writeSession(ctx context.Context, w io.Writer, store session.Store, place session.Summary) error {
+	ledger, err := explain.ReadLedger(ctx, store, place.ID)
 	if err != nil {
 		return err
 	}
-	ledger, err := explain.ReadLedger(ctx, store, source.ID)
-	if err != nil {
-		return err
-	}
-	overview, err := ledger.Overview(ctx, store, nil)
-	if err != nil {
-		return err
-	}
+	overview := ledger.Overview(nil)
 	overview.Parent = place.Parent
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

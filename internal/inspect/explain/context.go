@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 
@@ -46,10 +47,14 @@ var ErrNoStep = errors.New("no such step")
 
 // ContextAt explains a step, counted from 1; 0 is the last.
 func ContextAt(ctx context.Context, store session.Store, id string, number int) (*Context, error) {
+	return contextAt(steps(history(ctx, store, id), id), id, number)
+}
+
+func contextAt(all iter.Seq2[*step, error], id string, number int) (*Context, error) {
 	var found *step
 	var line lineage
 	var earlier []Step
-	for s, err := range steps(ctx, store, id) {
+	for s, err := range all {
 		reached := found != nil && found.Step == number
 		if err != nil && reached {
 			break // The steps before the damage can still be read.

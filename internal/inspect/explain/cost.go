@@ -40,7 +40,7 @@ type bill struct {
 func WhyCost(ctx context.Context, store session.Store, id string) (*Answer, error) {
 	b := bill{spending: map[[3]string]*Spending{}, carried: map[string]int{}}
 	var state *session.State
-	for m, err := range session.History(ctx, store, id) {
+	for m, err := range history(ctx, store, id) {
 		if err != nil {
 			return nil, err
 		}

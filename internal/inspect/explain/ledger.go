@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/hame/hame/internal/model/schema"
 	"github.com/hame/hame/internal/model/share"
@@ -24,6 +25,8 @@ type Ledger struct {
 	id      string
 	state   *session.State
 	summary session.Summary
+	steps   []*step
+	rows    func() []Row
 	// inherited is what had been spent when the session was forked.
 	inherited *session.Total
 	byID      map[string]*Item
@@ -60,11 +63,22 @@ const (
 // ReadLedger reads a session's log.
 func ReadLedger(ctx context.Context, store session.Store, id string) (*Ledger, error) {
 	l := &Ledger{id: id, Items: []*Item{}, Exits: []Exit{}, byID: map[string]*Item{}, versions: map[int64][]*Item{}}
-	for m, err := range session.History(ctx, store, id) {
+	l.rows = sync.OnceValue(l.makeRows)
+	applied := func(yield func(session.Moment, error) bool) {
+		for m, err := range history(ctx, store, id) {
+			if err == nil {
+				l.apply(m)
+			}
+			if !yield(m, err) {
+				return
+			}
+		}
+	}
+	for s, err := range steps(applied, id) {
 		if err != nil {
 			return nil, err
 		}
-		l.apply(m)
+		l.steps = append(l.steps, s)
 	}
 	return l, nil
 }

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"context"
 	"slices"
 
 	"github.com/hame/hame/session"
@@ -44,29 +43,40 @@ type Subagent struct {
 	Steps   int            `json:"steps"`
 }
 
-// Overview reads the session's steps. below is what Subagents gives for it.
-func (l *Ledger) Overview(ctx context.Context, store session.Store, below []session.Summary) (*Overview, error) {
+// Overview returns the session's. below is what Subagents gives for it.
+func (l *Ledger) Overview(below []session.Summary) *Overview {
 	o := &Overview{
 		Session: l.id, Title: l.summary.Title, Status: l.summary.Status, Parent: l.summary.Parent, ForkOf: l.summary.ForkOf,
 		Why: whyStopped(l.id, l.state).Lines[0], Total: l.state.Total(), Inherited: l.inherited,
-		Steps: []Row{}, Exits: l.Exits, Subagents: []Subagent{},
+		Steps: l.rows(), Exits: l.Exits, Subagents: []Subagent{},
 	}
 	for _, s := range below {
 		o.Subagents = append(o.Subagents, Subagent{s.ID, s.Parent, s.Call, s.Title, s.Status, s.Steps})
 	}
-	briefs, err := timeline(ctx, store, l.id, func(s *step, brief Step) { o.Steps = append(o.Steps, rowOf(s, brief)) })
-	for i, brief := range briefs {
-		o.Steps[i].Step = withoutArguments(brief)
-	}
-	return o, err
+	return o
 }
 
-func rowOf(s *step, brief Step) Row {
-	row := Row{Hidden: s.Edit.Hide}
-	if len(brief.CacheBreaks) > 0 {
-		row.Shared, _ = s.shared(brief.Sources)
+// ContextAt is the function of that name, without reading the log again.
+func (l *Ledger) ContextAt(number int) (*Context, error) { return contextAt(l.eachStep, l.id, number) }
+
+func (l *Ledger) eachStep(yield func(*step, error) bool) {
+	for _, s := range l.steps {
+		if !yield(s, nil) {
+			return
+		}
 	}
-	return row
+}
+
+func (l *Ledger) makeRows() []Row {
+	briefs, _ := timeline(l.eachStep) // Only reading can fail.
+	rows := make([]Row, len(briefs))
+	for i, brief := range briefs {
+		rows[i] = Row{Step: withoutArguments(brief), Hidden: l.steps[i].Edit.Hide}
+		if len(brief.CacheBreaks) > 0 {
+			rows[i].Shared, _ = l.steps[i].shared(brief.Sources)
+		}
+	}
+	return rows
 }
 
 func withoutArguments(s Step) Step {

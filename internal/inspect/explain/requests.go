@@ -90,19 +90,41 @@ type step struct {
 	events    []session.Event // after the request
 }
 
-// steps yields a session's steps in order.
-func steps(ctx context.Context, store session.Store, id string) iter.Seq2[*step, error] {
+// history is session.History without the values that tools keep. Nothing here reads
+// them, and the fold copies them all whenever one changes.
+func history(ctx context.Context, store session.Store, id string) iter.Seq2[session.Moment, error] {
+	return session.History(ctx, withoutValues{store}, id)
+}
+
+type withoutValues struct{ session.Store }
+
+func (s withoutValues) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Event, error] {
+	return func(yield func(session.Event, error) bool) {
+		for e, err := range s.Store.Read(ctx, id, after) {
+			if _, isValue := e.Data.(*session.Stored); isValue {
+				e.Data = &session.Unknown{Name: e.Data.Type()}
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// steps yields the steps of a history in order.
+func steps(moments iter.Seq2[session.Moment, error], id string) iter.Seq2[*step, error] {
 	return func(yield func(*step, error) bool) {
 		var open *step
 		var causes []session.Event
-		for m, err := range session.History(ctx, store, id) {
+		var workflow workflowSteps
+		for m, err := range moments {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
 			if m.After.Created.Workflow != "" {
-				yieldWorkflowSteps(ctx, store, id, yield)
-				return
+				workflow.add(id, m)
+				continue
 			}
 			switch d := m.Data.(type) {
 			case *session.Requested:
@@ -137,6 +159,11 @@ func steps(ctx context.Context, store session.Store, id string) iter.Seq2[*step,
 		}
 		if open != nil {
 			yield(open, nil)
+		}
+		for _, s := range workflow.all {
+			if !yield(s, nil) {
+				return
+			}
 		}
 	}
 }

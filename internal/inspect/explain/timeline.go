@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -69,15 +70,14 @@ type Call struct {
 
 // Timeline returns every step of a session.
 func Timeline(ctx context.Context, store session.Store, id string) ([]Step, error) {
-	return timeline(ctx, store, id, func(*step, Step) {})
+	return timeline(steps(history(ctx, store, id), id))
 }
 
-// timeline also shows each step to visit, before it is known what later became of it.
-func timeline(ctx context.Context, store session.Store, id string, visit func(*step, Step)) ([]Step, error) {
+func timeline(steps iter.Seq2[*step, error]) ([]Step, error) {
 	all := []Step{}
 	var line lineage
 	var sums map[session.Source]int
-	for s, err := range steps(ctx, store, id) {
+	for s, err := range steps {
 		if err != nil {
 			return nil, err
 		}
@@ -89,9 +89,7 @@ func timeline(ctx context.Context, store session.Store, id string, visit func(*s
 				sums[item.Source] += item.Tokens
 			}
 		}
-		brief := s.brief(sums)
-		visit(s, brief)
-		all = append(all, brief)
+		all = append(all, s.brief(sums))
 		line.add(s.events)
 	}
 	for i := range all {
@@ -185,7 +183,7 @@ func (c *Call) decide(e session.Event, d *session.Decided) {
 
 func (c *Call) end(e session.Event, d *session.CallEnded) {
 	c.Outcome = d.Outcome
-	c.Result = text.Line(llm.JoinText(d.Parts), 200)
+	c.Result = text.Line(text.Words(llm.JoinText(d.Parts), 600), 200)
 	c.ResultItem = itemID(e.Seq)
 	if e.Origin.Kind() == session.FromSubagent {
 		c.Subagent = e.Origin.Name()

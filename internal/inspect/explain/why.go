@@ -101,7 +101,7 @@ var ErrNoCall = errors.New("no such call")
 // WhyCall says why a call ran or did not. It looks in subagents too.
 func WhyCall(ctx context.Context, store session.Store, id, call string) (*Answer, error) {
 	var below, recent []string
-	for s, err := range steps(ctx, store, id) {
+	for s, err := range steps(history(ctx, store, id), id) {
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/hame/hame"
@@ -9,44 +8,44 @@ import (
 	"github.com/hame/hame/session"
 )
 
-// workflowSteps returns the steps of a workflow's session, which makes no
+// workflowSteps gathers the steps of a workflow's session, which makes no
 // request of its own, in the order in which they began. Steps run side by
 // side, so an event belongs to the step that it names, not to the latest.
-func workflowSteps(ctx context.Context, store session.Store, id string) ([]*step, error) {
-	var all []*step
-	byCall := map[string]*step{}
-	bySubagent := map[string]*step{}
-	for m, err := range session.History(ctx, store, id) {
-		if err != nil {
-			return nil, err
+type workflowSteps struct {
+	all                []*step
+	byCall, bySubagent map[string]*step
+}
+
+func (w *workflowSteps) add(id string, m session.Moment) {
+	if w.byCall == nil {
+		w.byCall = map[string]*step{}
+		w.bySubagent = map[string]*step{}
+	}
+	var owner *step
+	switch d := m.Data.(type) {
+	case *session.Proposed:
+		owner = w.byCall[d.Caller]
+		if d.Step != "" {
+			owner = &step{Request: Request{&session.Requested{Step: len(w.all) + 1}, m.Before}, time: m.Time}
+			w.all = append(w.all, owner)
+			w.bySubagent[hame.SubagentID(id, d.ID)] = owner
 		}
-		var owner *step
-		switch d := m.Data.(type) {
-		case *session.Proposed:
-			owner = byCall[d.Caller]
-			if d.Step != "" {
-				owner = &step{Request: Request{&session.Requested{Step: len(all) + 1}, m.Before}, time: m.Time}
-				all = append(all, owner)
-				bySubagent[hame.SubagentID(id, d.ID)] = owner
-			}
-			byCall[d.ID] = owner
-		case *session.Decided:
-			owner = byCall[d.Call]
-		case *session.Asked:
-			owner = byCall[d.Call]
-		case *session.CallEnded:
-			owner = byCall[d.Call]
-		case *session.Spent:
-			owner = bySubagent[m.Origin.Name()]
-			if owner != nil {
-				owner.charge(d)
-			}
-		}
+		w.byCall[d.ID] = owner
+	case *session.Decided:
+		owner = w.byCall[d.Call]
+	case *session.Asked:
+		owner = w.byCall[d.Call]
+	case *session.CallEnded:
+		owner = w.byCall[d.Call]
+	case *session.Spent:
+		owner = w.bySubagent[m.Origin.Name()]
 		if owner != nil {
-			owner.events = append(owner.events, m.Event)
+			owner.charge(d)
 		}
 	}
-	return all, nil
+	if owner != nil {
+		owner.events = append(owner.events, m.Event)
+	}
 }
 
 func (s *step) inWorkflow() bool { return s.State.Created.Workflow != "" }
@@ -73,16 +72,4 @@ func (s *step) charge(spent *session.Spent) {
 		return
 	}
 	*s.reply.Cost += *spent.Cost
-}
-
-func yieldWorkflowSteps(ctx context.Context, store session.Store, id string, yield func(*step, error) bool) {
-	all, err := workflowSteps(ctx, store, id)
-	if err != nil {
-		yield(nil, err)
-	}
-	for _, s := range all {
-		if !yield(s, nil) {
-			return
-		}
-	}
 }

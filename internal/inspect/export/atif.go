@@ -85,18 +85,17 @@ func (s Source) ATIF(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return s.writeJSON(w, t, "  ")
+	return writeJSON(w, t, "  ")
 }
 
 func (s Source) trajectory(ctx context.Context, id string) (*trajectory, error) {
 	t := &trajectory{SchemaVersion: "ATIF-v1.7", SessionID: id, TrajectoryID: id, Steps: []*atifStep{}, byCall: map[string]*atifStep{}}
-	source := s
-	source.ID = id
-	if err := source.Learn(ctx); err != nil {
+	store, err := s.Redacted(ctx, id)
+	if err != nil {
 		return nil, err
 	}
 	var state *session.State
-	for m, err := range session.History(ctx, s.Store, id) {
+	for m, err := range session.History(ctx, store, id) {
 		if err == nil {
 			err = s.addMoment(ctx, t, m)
 		}

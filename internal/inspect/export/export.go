@@ -19,7 +19,7 @@ import (
 type Source struct {
 	Store session.Store
 	ID    string
-	// Redact is given all text on its way out, which may be JSON. It may remember what it finds.
+	// Redact is given each event as JSON, from several goroutines. It may remember what it finds.
 	Redact func(string) string
 	// Version is hame's.
 	Version string
@@ -27,12 +27,13 @@ type Source struct {
 
 // JSONL writes the log, one event to a line, with its large payloads in place.
 func (s Source) JSONL(ctx context.Context, w io.Writer) error {
-	if err := s.Learn(ctx); err != nil {
+	store, err := s.Redacted(ctx, s.ID)
+	if err != nil {
 		return err
 	}
-	for e, err := range s.Store.Read(ctx, s.ID, 0) {
+	for e, err := range store.Read(ctx, s.ID, 0) {
 		if err == nil {
-			err = s.writeJSON(w, e, "")
+			err = writeJSON(w, e, "")
 		}
 		if err != nil {
 			return err
@@ -41,31 +42,27 @@ func (s Source) JSONL(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-func (s Source) writeJSON(w io.Writer, value any, indent string) error {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
+func writeJSON(w io.Writer, value any, indent string) error {
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, s.Redact(out.String()))
-	return err
+	return encoder.Encode(value)
 }
 
 // Markdown writes the conversation for people to read.
 func (s Source) Markdown(ctx context.Context, w io.Writer) (err error) {
-	if err := s.Learn(ctx); err != nil {
+	store, err := s.Redacted(ctx, s.ID)
+	if err != nil {
 		return err
 	}
 	write := func(block string) {
 		if block != "" && err == nil {
-			_, err = io.WriteString(w, text.Safe(s.Redact(block))+"\n\n")
+			_, err = io.WriteString(w, text.Safe(block)+"\n\n")
 		}
 	}
 	write("# Session " + s.ID)
 	var state *session.State
-	for m, err := range session.History(ctx, s.Store, s.ID) {
+	for m, err := range session.History(ctx, store, s.ID) {
 		if err != nil {
 			return err
 		}

@@ -2,68 +2,88 @@ package export
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"strings"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hame/hame/session"
 )
 
-// Learn shows Redact all of a log before any of it is written. A value that is
-// recognised late, by its name, is then also hidden where it stood bare before.
-func (s Source) Learn(ctx context.Context) error {
-	for e, err := range s.Store.Read(ctx, s.ID, 0) {
-		if err == nil && hasText(e) {
-			err = s.writeJSON(io.Discard, e.Data, "")
+// Redacted copies logs without their secrets. That must come before any text is
+// cut to a preview, since half a secret would not be recognised.
+func (s Source) Redacted(ctx context.Context, ids ...string) (session.Store, error) {
+	var events []session.Event
+	var ends []int
+	for _, id := range ids {
+		for e, err := range s.Store.Read(ctx, id, 0) {
+			if err != nil {
+				return nil, err
+			}
+			events = append(events, e)
 		}
-		if err != nil {
-			return err
-		}
+		ends = append(ends, len(events))
 	}
-	return nil
+	masked, changed, err := s.redactAll(ctx, events)
+	if err == nil && changed {
+		// A value that was recognised late, by its name, may have stood bare before.
+		masked, _, err = s.redactAll(ctx, events)
+	}
+	copied := &session.Memory{}
+	start := 0
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = copied.Append(ctx, ids[i], 0, masked[start:ends[i]])
+		start = ends[i]
+	}
+	return copied, err
+}
+
+// redactAll uses every core, since looking for secrets is most of an export's work.
+func (s Source) redactAll(ctx context.Context, events []session.Event) (masked []session.Event, changed bool, _ error) {
+	const batchSize = 256
+	var found atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	masked = slices.Clone(events)
+	for batch := range slices.Chunk(masked, batchSize) {
+		group.Go(func() error {
+			for i := range batch {
+				if err := s.redact(&batch[i], &found); err != nil {
+					return fmt.Errorf("redacting event %d: %w", batch[i].Seq, err)
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	err := group.Wait()
+	return masked, found.Load(), err
+}
+
+func (s Source) redact(e *session.Event, found *atomic.Bool) error {
+	if !hasText(e.Data) {
+		return nil
+	}
+	line, err := e.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	masked := s.Redact(string(line))
+	if masked == string(line) {
+		return nil
+	}
+	found.Store(true)
+	return e.UnmarshalJSON([]byte(masked))
 }
 
 // hasText is false for the frequent events that hold only ids, hashes and numbers.
-func hasText(e session.Event) bool {
-	switch d := e.Data.(type) {
+func hasText(data session.Data) bool {
+	switch d := data.(type) {
 	case *session.CallStarted, *session.Passed:
 		return false
 	case *session.Requested:
 		return d.Edit.System != "" || d.Edit.Note != ""
 	}
 	return true
-}
-
-// Redacted copies the log without its secrets. That must come before any text is
-// cut to a preview, since half a secret would not be recognised.
-func (s Source) Redacted(ctx context.Context) (session.Store, error) {
-	var events []session.Event
-	for e, err := range s.Store.Read(ctx, s.ID, 0) {
-		if err == nil && hasText(e) {
-			e, err = s.redact(e)
-		}
-		if err != nil {
-			return nil, err
-		}
-		events = append(events, e)
-	}
-	copied := &session.Memory{}
-	return copied, copied.Append(ctx, s.ID, 0, events)
-}
-
-func (s Source) redact(e session.Event) (session.Event, error) {
-	line, err := e.MarshalJSON()
-	if err != nil {
-		return e, err
-	}
-	masked := s.Redact(string(line))
-	if masked == string(line) {
-		return e, nil
-	}
-	var redacted session.Event
-	if err := json.NewDecoder(strings.NewReader(masked)).Decode(&redacted); err != nil {
-		return e, fmt.Errorf("redacting event %d: %w", e.Seq, err)
-	}
-	return redacted, nil
 }
