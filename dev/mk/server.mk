@@ -1,4 +1,4 @@
-.PHONY: test-api test-web lint-web bench-server screenshots
+.PHONY: test-api test-web lint-web bench-server bench-inspector screenshots
 
 test-api: .tools/api/bin/schemathesis ## Run schemathesis against the HTTP API
 	PATH="$(CURDIR)/.tools/api/bin:$$PATH" go test -count=1 -tags outside -run Schemathesis ./internal/frontend/server
@@ -15,6 +15,9 @@ screenshots: ## Photograph each view of the web page into .tools/screenshots, an
 
 lint-web: ## Run eslint on all the JavaScript, and tsc on the web page (needs npm)
 	cd internal/frontend/web/_lint && npm install --silent --no-audit --no-fund --no-package-lock && npm run --silent lint
+
+bench-inspector: ## Inspect and export a session of 5,000 steps (needs chromium)
+	go test -tags outside -run '^$$' -bench ALongSession -benchtime 1x -v ./internal/frontend/web
 
 bench-server: ## Hold 1,000 sessions at once, then 100 with sandboxes
 	go test -run '^$$' -bench ThousandSessions -benchtime 1x ./internal/frontend/server

@@ -82,13 +82,19 @@ func (p *player) setUp(api *mockapi.Server, seed uint64) {
 	}
 }
 
-// Command runs the command in the place, and returns its standard output.
-func (p Place) Command(t testing.TB, args ...string) []byte {
-	t.Helper()
-	var stderr strings.Builder
+// Cmd prepares the command in the place.
+func (p Place) Cmd(args ...string) *exec.Cmd {
 	cmd := exec.Command(p.Program, args...)
 	cmd.Dir = p.Dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Dir(p.Home), "HAME_HOME=" + p.Home}
+	return cmd
+}
+
+// Command runs the command, and returns its standard output.
+func (p Place) Command(t testing.TB, args ...string) []byte {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := p.Cmd(args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {

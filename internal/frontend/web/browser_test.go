@@ -36,16 +36,16 @@ type args = map[string]any
 
 // page is Chromium in front of a server with a scripted model.
 type page struct {
-	*testing.T
+	testing.TB
 	ctx   context.Context
 	api   *client.Client
 	store session.Store
 	dir   string
 }
 
-func newPage(t *testing.T, model llm.Model) *page {
+func newPage(t testing.TB, model llm.Model) *page {
 	top, _ := filepath.EvalSymlinks(t.TempDir())
-	p := &page{T: t, dir: top + "/shop"}
+	p := &page{TB: t, dir: top + "/shop"}
 	p.must(os.Mkdir(p.dir, 0o755))
 	env := map[string]string{"HOME": top + "/home", "HAME_HOME": top + "/home/.hame"}
 	h, err := harness.New(harness.Config{Getenv: func(name string) string { return env[name] }, Model: model})
