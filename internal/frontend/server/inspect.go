@@ -46,9 +46,13 @@ func (s *Server) why(x *exchange) (err error) {
 }
 
 func (s *Server) overview(x *exchange) error {
-	ledger, err := s.logs.Ledger(x.ctx, x.id)
+	after, err := optionalSeq(x, "after")
 	if err != nil {
 		return err
+	}
+	ledger, err := s.logs.Ledger(x.ctx, x.id)
+	if err != nil || ledger.Seq() == after {
+		return x.reply(http.StatusOK, nil, err)
 	}
 	below, err := explain.Subagents(x.ctx, s.logs, x.id)
 	return x.reply(http.StatusOK, ledger.Overview(below), err)
@@ -59,9 +63,8 @@ func (s *Server) items(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	query := x.r.URL.Query()
-	at, atErr := number("at", cmp.Or(query.Get("at"), "0"))
-	left, leftErr := number("left", cmp.Or(query.Get("left"), "0"))
+	at, atErr := optionalSeq(x, "at")
+	left, leftErr := optionalSeq(x, "left")
 	switch {
 	case atErr != nil || leftErr != nil:
 		return cmp.Or(atErr, leftErr)
@@ -70,7 +73,7 @@ func (s *Server) items(x *exchange) error {
 	case left > 0:
 		return x.reply(http.StatusOK, ledger.LeftBy(left), nil)
 	}
-	return x.reply(http.StatusOK, ledger.Find(query.Get("find")), nil)
+	return x.reply(http.StatusOK, ledger.Find(x.r.URL.Query().Get("find")), nil)
 }
 
 func (s *Server) item(x *exchange) error {
@@ -80,4 +83,15 @@ func (s *Server) item(x *exchange) error {
 	}
 	item, err := ledger.Item(x.r.PathValue("item"))
 	return x.reply(http.StatusOK, item, err)
+}
+
+// optionalSeq reads a parameter of the query, which is zero if it is left out.
+func optionalSeq(x *exchange, name string) (seq int64, err error) {
+	for _, value := range x.r.URL.Query()[name] {
+		seq, err = number(name, value)
+		if err != nil {
+			break
+		}
+	}
+	return seq, err
 }

@@ -142,6 +142,8 @@ paths:
     get:
       operationId: getOverview
       summary: Read the total, the timeline, the compactions and the subagents
+      parameters:
+        - {name: after, in: query, description: "The seq of an earlier overview. If the log ends there still, the answer is null.", schema: {$ref: "#/components/schemas/Seq"}}
       responses:
         "200":
           description: All that the inspector draws, apart from items.
@@ -573,14 +575,15 @@ components:
         items: {type: integer}
         preview: {type: string}
     Overview:
-      type: object
-      required: [session, title, status, why, total, steps, exits, subagents]
+      type: [object, "null"]
+      required: [session, seq, title, status, why, total, steps, exits, subagents]
       properties:
         session: {type: string}
         title: {type: string}
         status: {$ref: "#/components/schemas/Status"}
         parent: {type: string}
         fork_of: {type: string}
+        seq: {$ref: "#/components/schemas/Seq"}
         why: {type: string}
         total: {$ref: "#/components/schemas/Total"}
         inherited: {$ref: "#/components/schemas/Total"}

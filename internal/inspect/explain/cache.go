@@ -32,12 +32,16 @@ type Cache struct {
 // cachedLog is the start of a log, and usually all of it.
 type cachedLog struct {
 	id string
-	// size is guarded by the Cache's lock, and the rest by the log's own.
-	size   int
+	// size is a copy of bytes that the Cache's lock guards.
+	size int
+
 	mu     sync.Mutex
 	events []session.Event
 	bytes  int
-	ledger *Ledger
+
+	// reading is held while a ledger is made, so that requests side by side share one.
+	reading sync.Mutex
+	ledger  *Ledger
 }
 
 // Unwrap lets the store's other abilities be found.
@@ -46,7 +50,7 @@ func (c *Cache) Unwrap() session.Store { return c.Store }
 // Read implements session.Store.
 func (c *Cache) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Event, error] {
 	return func(yield func(session.Event, error) bool) {
-		_, events := c.fresh(ctx, id)
+		events, _ := c.fresh(ctx, c.logOf(id))
 		for _, e := range events[min(after, int64(len(events))):] {
 			if !yield(e, nil) {
 				return
@@ -59,46 +63,42 @@ func (c *Cache) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 
 // Ledger is ReadLedger, which is done again only when the log has grown.
 func (c *Cache) Ledger(ctx context.Context, id string) (*Ledger, error) {
-	log, events := c.fresh(ctx, id)
-	log.mu.Lock()
-	ledger := log.ledger
-	whole := log.bytes < maxCached
-	log.mu.Unlock()
-	if ledger != nil && ledger.state.Seq == int64(len(events)) {
-		return ledger, nil
+	log := c.logOf(id)
+	log.reading.Lock()
+	defer log.reading.Unlock()
+	events, whole := c.fresh(ctx, log)
+	if whole && log.ledger != nil && log.ledger.endsWith(events[len(events)-1]) {
+		return log.ledger, nil
 	}
+	log.ledger = nil
 	ledger, err := ReadLedger(ctx, c, id)
-	if err == nil && whole {
-		log.mu.Lock()
+	if whole {
 		log.ledger = ledger
-		log.mu.Unlock()
 	}
 	return ledger, err
 }
 
-// fresh brings a session's events up to date, and returns them.
-func (c *Cache) fresh(ctx context.Context, id string) (*cachedLog, []session.Event) {
-	log := c.logOf(id)
+func (l *Ledger) endsWith(e session.Event) bool {
+	return l.state.Seq == e.Seq && l.state.Time.Equal(e.Time)
+}
+
+// fresh brings a log's events up to date, and says whether they are all that it has.
+func (c *Cache) fresh(ctx context.Context, log *cachedLog) (_ []session.Event, whole bool) {
 	log.mu.Lock()
 	defer log.mu.Unlock()
+	defer c.makeRoom(log)
 	if !log.fits(ctx, c.Store) {
 		log.events = nil
 		log.bytes = 0
-		log.ledger = nil
 	}
-	for e, err := range c.Store.Read(ctx, id, int64(len(log.events))) {
-		if err != nil {
-			log.ledger = nil
-			break
-		}
-		if log.bytes >= maxCached {
-			break
+	for e, err := range c.Store.Read(ctx, log.id, int64(len(log.events))) {
+		if err != nil || log.bytes >= maxCached {
+			return log.events, false
 		}
 		log.events = append(log.events, e)
 		log.bytes += sizeOf(e)
 	}
-	c.makeRoom(log)
-	return log, log.events
+	return log.events, len(log.events) > 0
 }
 
 // fits is false if the session was removed, and perhaps made anew under its name.

@@ -9,11 +9,13 @@ import (
 // Overview is all that the inspector draws of a session, apart from its items. An
 // export holds it, so it has no field that the page does not show.
 type Overview struct {
-	Session string         `json:"session"`
-	Title   string         `json:"title"`
-	Status  session.Status `json:"status"`
-	Parent  string         `json:"parent,omitempty"`
-	ForkOf  string         `json:"fork_of,omitempty"`
+	Session string `json:"session"`
+	// Seq is that of the last event that it covers.
+	Seq    int64          `json:"seq"`
+	Title  string         `json:"title"`
+	Status session.Status `json:"status"`
+	Parent string         `json:"parent,omitempty"`
+	ForkOf string         `json:"fork_of,omitempty"`
 	// Why says why the latest run stopped.
 	Why   string        `json:"why"`
 	Total session.Total `json:"total"`
@@ -43,10 +45,13 @@ type Subagent struct {
 	Steps   int            `json:"steps"`
 }
 
+// Seq is that of the last event that the ledger has.
+func (l *Ledger) Seq() int64 { return l.state.Seq }
+
 // Overview returns the session's. below is what Subagents gives for it.
 func (l *Ledger) Overview(below []session.Summary) *Overview {
 	o := &Overview{
-		Session: l.id, Title: l.summary.Title, Status: l.summary.Status, Parent: l.summary.Parent, ForkOf: l.summary.ForkOf,
+		Session: l.id, Seq: l.state.Seq, Title: l.summary.Title, Status: l.summary.Status, Parent: l.summary.Parent, ForkOf: l.summary.ForkOf,
 		Why: whyStopped(l.id, l.state).Lines[0], Total: l.state.Total(), Inherited: l.inherited,
 		Steps: l.rows(), Exits: l.Exits, Subagents: []Subagent{},
 	}

@@ -16,7 +16,7 @@ interface Step {
 interface Exit { seq: number; step: number; fate: string; rule: string; reason?: string; items: number; tokens: number; summary?: string; to?: number }
 interface Subagent { session: string; parent: string; call: string; title: string; status: string; steps: number }
 interface Overview {
-  session: string; title: string; status: string; parent?: string; fork_of?: string; why: string;
+  session: string; seq: number; title: string; status: string; parent?: string; fork_of?: string; why: string;
   total: Total; inherited?: Total; steps: Step[]; exits: Exit[]; subagents: Subagent[];
 }
 interface Stay { since: number; until?: number; came: number; left?: number; fate?: string; rule?: string }
@@ -27,7 +27,8 @@ interface Item {
 }
 /** Where the inspector reads a session: the API, or an exported file. */
 interface Source {
-  overview(id: string): Promise<Overview>;
+  /** Gives null if the log has no event after that one. */
+  overview(id: string, after: number): Promise<Overview | null>;
   itemsAt(id: string, seq: number): Promise<Item[]>;
   leftBy(id: string, seq: number): Promise<Item[]>;
   find(id: string, text: string): Promise<Item[]>;

@@ -48,7 +48,7 @@ export function linkTo(id, view = "") {
 
 /** @type {Source} */
 export const live = {
-  overview: (id) => get(at(id, "/overview")),
+  overview: (id, after) => get(at(id, `/overview?after=${after}`)),
   itemsAt: (id, seq) => get(at(id, `/items?at=${seq}`)),
   leftBy: (id, seq) => get(at(id, `/items?left=${seq}`)),
   find: (id, text) => get(at(id, `/items?find=${encodeURIComponent(text)}`)),

@@ -29,11 +29,10 @@ function roundUp(most) {
 /**
  * Where steps outnumber the room, a bar shows the largest of several, and the marks of all.
  * @param {Step[]} steps
- * @param {number} selected
  * @param {number} width
  * @param {(step: number) => void} select
  */
-export function chart(steps, selected, width, select) {
+export function chart(steps, width, select) {
   const [left, top, bottom, height] = [42, 22, 178, 200];
   const per = Math.ceil(steps.length / Math.max((width - left) / 5, 1));
   const bars = Math.ceil(steps.length / per);
@@ -55,8 +54,8 @@ export function chart(steps, selected, width, select) {
     const broken = group.find((s) => s.cache_breaks?.length);
     const [x, gap] = [left + i * pitch, Math.max(pitch * 0.14, 0.5)];
     const middle = x + pitch / 2;
-    const kinds = ["bar", group.some((s) => s.step === selected) && "selected", group.every((s) => s.discarded) && "discarded"];
-    const bar = svg("g", { class: kinds.filter(Boolean).join(" "), onclick: () => select((compacted ?? broken ?? step).step) },
+    const props = { class: group.every((s) => s.discarded) ? "bar discarded" : "bar", "data-last": group.at(-1)?.step };
+    const bar = svg("g", { ...props, onclick: () => select((compacted ?? broken ?? step).step) },
       svg("title", {}, [`Step ${step.step}: ${tokens(sizeOf(step))} tokens`, ...(broken?.cache_breaks ?? [])].join("\n")),
       svg("rect", { class: "lane", x, y: 0, width: pitch, height, rx: Math.min(pitch / 4, 6) }));
     let below = 0;
@@ -72,4 +71,10 @@ export function chart(steps, selected, width, select) {
     picture.append(bar);
   }
   return picture;
+}
+
+/** @param {Element} plot the element that holds the chart @param {number} step */
+export function markSelected(plot, step) {
+  plot.querySelector(".selected")?.classList.remove("selected");
+  [...plot.querySelectorAll(".bar")].find((bar) => Number(bar.getAttribute("data-last")) >= step)?.classList.add("selected");
 }

@@ -36,7 +36,7 @@ const itemsWith = async (id, wanted) => recordOf(id).items.filter((item) => item
 
 /** @type {Source} */
 const file = {
-  overview: async (id) => ({ ...recordOf(id).overview, subagents: subagentsOf(id) }),
+  overview: async (id, after) => (after ? null : { ...recordOf(id).overview, subagents: subagentsOf(id) }),
   itemsAt: (id, seq) => itemsWith(id, (stay) => stay.since <= seq && seq < (stay.until ?? Infinity)),
   leftBy: (id, seq) => itemsWith(id, (stay) => stay.until === seq),
   item: async (id, name) => recordOf(id).items.find((item) => item.id === name) ?? Promise.reject(new Error(`there is no item ${name}`)),

@@ -1,6 +1,6 @@
 // The inspector: the search, the total, the chart, the timeline, subagents and one step.
 import { badge, coalesce, fill, h } from "./dom.js";
-import { chart, legend } from "./chart.js";
+import { chart, legend, markSelected } from "./chart.js";
 import { Finder } from "./find.js";
 import { count } from "./format.js";
 import { fillLater } from "./items.js";
@@ -28,16 +28,13 @@ export class Inspector {
   chartCard = h("section", "card", h("h3", "", "Context by source"), this.plot, legend());
   tree = h("section", { class: "card tree", hidden: true });
   detail = h("section", "card detail", h("p", "muted", "Loading…"));
-  /** Loads the step's context. Under a held key, most steps are passed before their turn. */
-  loadContext = async () => {};
-  loadSoon = coalesce(() => this.loadContext(), 0);
 
   /** @param {Source} source @param {string} id @param {(step: number) => Children} [actions] those of a step, which a subagent has none of */
   constructor(source, id, actions) {
     this.source = source;
     this.actions = actions;
     const total = { steps: 0, requests: 0, cost_usd: null, priced_usd: 0, usage: { input: 0, cache_read: 0, cache_write: 0, output: 0 } };
-    this.overview = { session: id, title: "", status: "", why: "", total, steps: [], exits: [], subagents: [] };
+    this.overview = { session: id, seq: 0, title: "", status: "", why: "", total, steps: [], exits: [], subagents: [] };
     this.timeline = new Timeline(this);
     this.finder = new Finder(this, soughtText, (text) => (soughtText = text));
     this.node = h("div", "inspector", this.finder.node, this.totals, this.split, this.why, this.chartCard,
@@ -58,11 +55,12 @@ export class Inspector {
   }
 
   async load() {
-    const isFirst = !this.overview.status;
-    const overview = await this.source.overview(this.overview.session).catch((error) => {
+    const isFirst = !this.overview.seq;
+    const overview = await this.source.overview(this.overview.session, this.overview.seq).catch((error) => {
       if (isFirst) fill(this.detail, h("p", { class: "callout", role: "alert" }, `This could not be loaded: ${error.message}`));
       throw error;
     });
+    if (!overview) return;
     this.overview = overview;
     this.chartCard.hidden = overview.steps.some((s) => s.workflow); // Its steps are no requests to a model.
     this.split.hidden = !overview.total.requests;
@@ -70,17 +68,18 @@ export class Inspector {
     fill(this.totals, totalCards(overview));
     fill(this.split, totalSplit(overview));
     this.drawTree();
+    this.drawChart();
     this.draw(isFirst || !this.picked);
     if (isFirst) this.finder.refresh();
   }
 
   /** @param {number} step */
   select(step) {
-    const { session, status } = this.overview;
+    const { session, seq } = this.overview;
     this.picked = step;
     pickedSteps.set(session, step);
     history.replaceState(null, "", this.source.link(session, step));
-    if (status) this.draw(true);
+    if (seq) this.draw(true);
   }
 
   /** Goes to a step from a link, which may be far from the step's panel. @param {number} step */
@@ -97,7 +96,7 @@ export class Inspector {
 
   /** @param {boolean} reveal whether to scroll the timeline to the selected step */
   draw(reveal) {
-    this.drawChart();
+    markSelected(this.plot, this.selected);
     this.timeline.draw(reveal);
     const step = this.overview.steps[this.selected - 1];
     const from = JSON.stringify([this.selected, step, this.overview.subagents.length]);
@@ -112,18 +111,17 @@ export class Inspector {
       const words = steps.length ? `There is no step ${this.selected}: the last is step ${steps.length}.` : "The model has not been asked anything yet.";
       return void fill(this.detail, h("p", "muted", words));
     }
-    const context = h("div", "context", h("p", "muted loading", "Loading…"));
+    const context = h("div", "context");
     const actions = !parent && !step.workflow && this.actions?.(step.step);
     fill(this.detail, stepHeading(this, step), decisionsView(this, step), !step.workflow && context, actions && h("div", "actions", actions));
-    if (step.workflow) return;
-    this.loadContext = () => fillLater(context, () => contextView(this, step));
-    this.loadSoon();
+    if (!step.workflow) fillLater(context, () => contextView(this, step));
   }
 
   drawChart() {
     const width = this.plot.clientWidth;
     const { steps } = this.overview;
-    if (width && steps.length) fill(this.plot, chart(steps, this.selected, width, (step) => this.select(step)));
+    if (width && steps.length) fill(this.plot, chart(steps, width, (step) => this.select(step)));
+    markSelected(this.plot, this.selected);
   }
 
   drawTree() {

@@ -76,15 +76,15 @@ function callCard(at, call) {
       result && button("Result", () => at.read(result)),
       subagent && h("a", { href: at.source.link(subagent.session) }, "Inspect the subagent"),
       call.subagent && !subagent && h("span", "muted", "The subagent's session was removed."),
-      h("span", "preview number", call.inner && "inner call ", call.id)));
+      h("span", "number id", call.inner && "inner call ", call.id)));
 }
 
 /** @param {Inspection} at @param {Step} step */
 export function decisionsView(at, step) {
   const { reply_item: reply } = step;
-  return stepPart("What was decided",
+  return h("section", "part",
+    h("div", "line", h("h4", "preview", "What was decided"), reply && button("Whole reply", () => at.read(reply))),
     step.text && h("p", "said", step.text),
-    reply && h("div", "actions", button("Read the whole reply", () => at.read(reply))),
     !step.usage && !step.workflow && h("p", "muted", "No reply has come."),
     step.calls && growingList(step.calls, (call) => callCard(at, call)));
 }

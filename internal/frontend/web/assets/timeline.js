@@ -4,7 +4,7 @@ import { sizeOf } from "./chart.js";
 import { money, tokens, visible } from "./format.js";
 
 /** How many steps the timeline lists at once, and how many calls of each. */
-const [pageSize, callsInRow] = [200, 3];
+const [pageSize, callsInRow] = [100, 3];
 
 const isRefused = (/** @type {StepCall} */ call) => call.outcome === "denied";
 const isTroubled = (/** @type {StepCall} */ call) => !!call.outcome && call.outcome !== "ok";

@@ -25,7 +25,7 @@ export function totalCards({ total, steps }) {
   const cards = [
     last?.workflow ? ["Steps", steps.length, "of the workflow"] : ["Steps", total.split?.steps?.steps ?? 0, inModel],
     ...(last?.workflow ? [] : [["Context", tokens(last ? sizeOf(last) : 0), window]]),
-    ["Tokens", tokens(promptOf(usage) + usage.output), `${tokens(usage.output)} written`],
+    ["Tokens", tokens(promptOf(usage) + usage.output), `${tokens(usage.output)} of them out`],
     ["From cache", `${Math.floor((100 * usage.cache_read) / (promptOf(usage) || 1))}%`, count(steps.filter((s) => s.cache_breaks).length, "break")],
     ["Cost", priceOf(total), total.cost_usd !== null ? count(total.requests, "request") : total.priced_usd ? "some prices unknown" : "price unknown"],
   ];
