@@ -33,6 +33,9 @@ type Result struct {
 	Pending   []session.Question `json:"pending"`
 	// Account says what is done and what is left, after a limit.
 	Account string `json:"account,omitempty"`
+	// Worktree is the folder of the session's own copy, if it works in one.
+	Worktree string         `json:"worktree,omitempty"`
+	Runner   session.Runner `json:"runner,omitempty"`
 	// Total covers the whole session, and not only this run.
 	Total session.Total `json:"total"`
 }
@@ -43,7 +46,13 @@ func ResultOf(id string, state *session.State) *Result {
 	if run.Schema != nil && run.Status == session.Done {
 		run.Text = schema.Extract(run.Text)
 	}
+	var worktree string
+	if place := state.Place(); place.Original != "" {
+		worktree = place.Workspace
+	}
 	return &Result{
+		Worktree:     worktree,
+		Runner:       state.Runner(),
 		Session:      id,
 		WorkflowName: state.Created.Workflow,
 		Status:       run.Status,

@@ -19,6 +19,7 @@ import (
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/otlp"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -109,6 +110,9 @@ func (h *Harness) Store() session.Store { return h.config.Store }
 
 // DataDir returns hame's data folder, which holds snapshots and memory.
 func (h *Harness) DataDir() string { return h.dirs.Data }
+
+// Worktrees returns the folder that holds sessions' copies of projects.
+func (h *Harness) Worktrees() worktree.Store { return h.dirs.Worktrees() }
 
 // Close sends the last traces, and stops any local model. Close the sessions first.
 func (h *Harness) Close() error {

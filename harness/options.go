@@ -1,13 +1,16 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +128,32 @@ func (o Options) over(state *session.State) (Options, error) {
 		return o, err
 	}
 	return merged, json.Unmarshal(given, &merged)
+}
+
+// Unlike names the options that are set, and that a session which is open elsewhere lacks.
+func (o Options) Unlike(state *session.State) (names []string) {
+	var was granted
+	state.Value(grantedName, &was)
+	if o.Mode == string(was.Mode) {
+		o.Mode = ""
+	}
+	var given, stored map[string]json.RawMessage
+	merged, _ := o.over(state) // Only a folder that is gone fails that, and the names need none.
+	data, _ := json.Marshal(merged)
+	_ = json.Unmarshal(data, &given)
+	state.Value(optionsName, &stored)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !bytes.Equal(given[name], stored[name]) {
+			names = append(names, strings.ReplaceAll(name, "_", "-"))
+		}
+	}
+	if o.Trust && !was.Trust {
+		names = append(names, "trust")
+	}
+	if o.MCPConfig != nil {
+		names = append(names, "mcp-config")
+	}
+	return names
 }
 
 // leaveModel drops what was said about the model before this one. Above all,

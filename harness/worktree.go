@@ -72,14 +72,6 @@ func (h *Harness) createWorktree(ctx context.Context, id, workspace string) (*wo
 	return tree, nil
 }
 
-// Worktree returns the folder of the session's own copy, or "" if it works in the user's.
-func (s *Session) Worktree() string {
-	if s.place.tree == nil {
-		return ""
-	}
-	return s.dirs.Workspace
-}
-
 // placeFor is what a session's log says of folders.
 func (in *inputs) placeFor(dirs host.Dirs) session.Place {
 	place := session.Place{Dir: dirs.Start, Workspace: dirs.Workspace}

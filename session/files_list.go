@@ -34,7 +34,7 @@ func (f *Files) listed(id string) Summary {
 		return s
 	}
 	s, _ = f.freshSummary(id) // a damaged log is listed as far as it goes
-	if s.Status == Running && !f.locked(id) {
+	if s.Status == Running && !f.IsOpen(id) {
 		s.Status = Interrupted
 	}
 	return s
@@ -73,7 +73,8 @@ func (f *Files) freshSummary(id string) (Summary, error) {
 	return s, nil
 }
 
-func (f *Files) locked(id string) bool {
+// IsOpen reports whether some process has a session open for writing.
+func (f *Files) IsOpen(id string) bool {
 	file, err := os.Open(f.Path(id))
 	if err != nil {
 		return false

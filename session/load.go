@@ -46,6 +46,12 @@ func History(ctx context.Context, store Store, id string) iter.Seq2[Moment, erro
 	return (&folder{ctx: ctx, store: store, id: id}).from(&State{})
 }
 
+// Advance returns the state after e, for a reader who follows a session that is open
+// elsewhere. The store is read only for a rewind.
+func Advance(ctx context.Context, store Store, id string, state *State, e Event) (*State, error) {
+	return (&folder{ctx: ctx, store: store, id: id}).apply(state, e)
+}
+
 // folder folds a stored log. A Rewound event needs an earlier state, which it
 // finds by folding again.
 type folder struct {

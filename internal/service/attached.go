@@ -6,13 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
+	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
@@ -38,6 +40,7 @@ type View interface {
 	Folders() []string
 
 	Jobs() []tools.Job
+	Ports() []sandbox.Port
 	JobOutput(id int) string
 	KillJob(ctx context.Context, id int) error
 	ReleaseCommands(ctx context.Context) error
@@ -59,108 +62,128 @@ type View interface {
 	Compact(ctx context.Context, focus string) error
 }
 
-// Attached is a session that a front end in this process keeps open, with the
-// user's own options and under no server's Policy. Its commands are the Service's.
+// Attached is a session that a front end keeps open: in this process, with the user's own
+// options and under no server's Policy, or as the guest of another. Its commands are the Service's.
 type Attached struct {
 	View
-	service *Local
-	slot    *slot
-	session *harness.Session
-	closing sync.Once
-	// planner holds the content that the latest plan of a rewind would restore.
-	planner atomic.Pointer[undo.Manager]
+	commands commands
+	holder   holder
+	// planned is the rewind that PlanRewind last worked out.
+	planned atomic.Pointer[Rewind]
 }
 
-// Attach opens a session, or with an empty id a new one, until Close. Updates go
-// to opts.Observe.
+// commands are those of a Local, or of one in another process.
+type commands interface {
+	Send(ctx context.Context, id string, m Message, key Key) error
+	Withdraw(ctx context.Context, id string, seq int64, key Key) error
+	resume(ctx context.Context, id string, in hame.Input, key Key) error
+	Cancel(ctx context.Context, id string, key Key) error
+	Answer(ctx context.Context, id, question string, a session.Answer, key Key) error
+	Rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error)
+}
+
+// holder keeps a session open: an owner, or a guest.
+type holder interface {
+	wait(ctx context.Context) *hame.Result
+	needsWait() bool
+	note(ctx context.Context, origin session.Origin, topic, text string) error
+	gone() <-chan struct{}
+	close() error
+}
+
+// handOver is how long a process that has a session's lock may take to begin listening, or to end.
+const handOver = 2 * time.Second
+
+// Attach opens a session, or with an empty id a new one, until Close. Updates go to
+// opts.Observe. If it is open elsewhere, it becomes a guest there: always of a session in
+// the background, and of any other only if opts.Attended.
 func (l *Local) Attach(ctx context.Context, id string, opts harness.Options) (*Attached, error) {
-	s := l.acquire(cmp.Or(id, session.NewID()))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open != nil {
-		s.release()
-		return nil, fmt.Errorf("%w: %q", session.ErrBusy, id)
+	id = cmp.Or(id, session.NewID())
+	for deadline := time.Now().Add(handOver); ; time.Sleep(20 * time.Millisecond) {
+		a, busy := l.own(ctx, id, opts)
+		if !errors.Is(busy, session.ErrBusy) || socketOf(l.harness, id) == "" {
+			return a, busy
+		}
+		a, err := l.join(ctx, id, opts, busy)
+		if !errors.Is(err, ErrGone) {
+			return a, err
+		}
+		if time.Now().After(deadline) || ctx.Err() != nil {
+			return nil, busy
+		}
 	}
-	open, err := l.harness.Open(ctx, s.id, opts)
+}
+
+// Visit is Attach for a session that is open elsewhere. Otherwise it fails with ErrGone.
+func (l *Local) Visit(ctx context.Context, id string, opts harness.Options) (*Attached, error) {
+	opts.Attended = true
+	return l.join(ctx, id, opts, nil)
+}
+
+func (l *Local) join(ctx context.Context, id string, opts harness.Options, busy error) (*Attached, error) {
+	observe := opts.Observe
+	if observe == nil {
+		observe = func(hame.Update) {}
+	}
+	g, err := visit(ctx, l.harness, id, true, observe)
 	if err != nil {
-		s.release()
 		return nil, err
 	}
-	s.open = open
-	s.attached = true
-	return &Attached{View: open, service: l, slot: s, session: open}, nil
+	if !g.Background && !opts.Attended {
+		return nil, errors.Join(busy, g.close())
+	}
+	if others := opts.Unlike(g.State()); others != nil {
+		return nil, errors.Join(g.close(), fmt.Errorf("%w: %q, with other options (%s). Leave those out, or end it first with `hame stop %s`",
+			session.ErrBusy, id, strings.Join(others, ", "), text.Quote(id)))
+	}
+	return &Attached{View: g, commands: g, holder: g}, nil
 }
+
+// IsGuest reports whether the session stays open after Close.
+func (a *Attached) IsGuest() bool {
+	_, ok := a.holder.(*guest)
+	return ok
+}
+
+// Gone is closed when the host of a guest has ended. For an owner it is nil.
+func (a *Attached) Gone() <-chan struct{} { return a.holder.gone() }
 
 // Send is Service's Send.
 func (a *Attached) Send(ctx context.Context, in hame.Input, as Kind) error {
-	return a.service.Send(ctx, a.ID(), Message{Text: in.Text, Pasted: in.Pasted, Attachments: in.Attachments, Schema: in.Schema, As: as}, "")
+	return a.commands.Send(ctx, a.ID(), Message{Text: in.Text, Pasted: in.Pasted, Attachments: in.Attachments, Schema: in.Schema, As: as}, "")
 }
 
 // Withdraw is Service's Withdraw.
 func (a *Attached) Withdraw(ctx context.Context, seq int64) error {
-	return a.service.Withdraw(ctx, a.ID(), seq, "")
+	return a.commands.Withdraw(ctx, a.ID(), seq, "")
 }
 
 // Resume is Service's Resume. A schema, unless nil, replaces that of the run.
 func (a *Attached) Resume(ctx context.Context, schema json.RawMessage) error {
-	return a.service.resume(ctx, a.ID(), hame.Input{Schema: schema}, "")
+	return a.commands.resume(ctx, a.ID(), hame.Input{Schema: schema}, "")
 }
 
 // Answer is Service's Answer.
 func (a *Attached) Answer(ctx context.Context, question string, answer session.Answer) error {
-	return a.service.Answer(ctx, a.ID(), question, answer, "")
+	return a.commands.Answer(ctx, a.ID(), question, answer, "")
 }
 
 // Cancel is Service's Cancel.
-func (a *Attached) Cancel(ctx context.Context) error { return a.service.Cancel(ctx, a.ID(), "") }
+func (a *Attached) Cancel(ctx context.Context) error { return a.commands.Cancel(ctx, a.ID(), "") }
 
-// Wait returns the latest run's result once the session is at rest. If ctx ends
-// first, it cancels the run.
-func (a *Attached) Wait(ctx context.Context) *hame.Result {
-	s := a.slot
-	always := func() bool { return true }
-	if s.lockUnless(ctx, always) != nil {
-		s.mu.Lock()
-		if s.running() {
-			s.run.cancel(context.Cause(ctx))
-		}
-		s.mu.Unlock()
-		_ = s.lockUnless(context.WithoutCancel(ctx), always) // only a context can fail it
-	}
-	defer s.mu.Unlock()
-	s.unreported.Store(false)
-	return a.session.Result(s.lastErr)
-}
+// Wait returns the latest run's result once the session is at rest. If ctx ends first,
+// an owner cancels the run. A guest does so only if the cause is ErrCancelled.
+func (a *Attached) Wait(ctx context.Context) *hame.Result { return a.holder.wait(ctx) }
 
 // NeedsWait reports whether a command has started a run whose result Wait has not
 // returned. An answer can do that, and so can a message that was meant to steer.
-func (a *Attached) NeedsWait() bool { return a.slot.unreported.Load() }
+func (a *Attached) NeedsWait() bool { return a.holder.needsWait() }
 
 // Note tells the model something with the next message, and starts no run.
 func (a *Attached) Note(ctx context.Context, origin session.Origin, topic, text string) error {
-	if err := a.Create(ctx); err != nil {
-		return err
-	}
-	return a.session.Log().Append(ctx, origin, &session.Noted{Topic: topic, Parts: []llm.Part{llm.Text(text)}})
+	return a.holder.note(ctx, origin, topic, text)
 }
 
-var errClosed = errors.New("the session was closed")
-
-// Close cancels a run that works, leaves one that waits, and ends all that the
-// session started.
-func (a *Attached) Close() (err error) {
-	a.closing.Do(func() {
-		over, cancel := context.WithCancelCause(context.Background())
-		cancel(errClosed)
-		a.Wait(over)
-		s := a.slot
-		defer s.release()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		a.keepPlanner(nil)
-		err = a.session.Close()
-		s.open = nil
-		s.attached = false
-	})
-	return err
-}
+// Close lets go of the session. An owner cancels a run that works, leaves one that
+// waits, and ends all that the session started.
+func (a *Attached) Close() error { return a.holder.close() }

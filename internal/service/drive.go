@@ -37,8 +37,11 @@ func (s *slot) start(ctx context.Context, in hame.Input) error {
 	if err := s.open.Start(ctx, in); err != nil {
 		return err
 	}
+	if err := s.markRunner(ctx); err != nil {
+		return err
+	}
 	s.stopLingering()
-	s.unreported.Store(true)
+	s.starts.Add(1)
 	s.run = &driver{settled: make(chan struct{})}
 	s.run.ctx, s.run.cancel = context.WithCancelCause(s.service.work)
 	s.service.acquire(s.id)
@@ -111,6 +114,7 @@ func (s *slot) settle(d *driver, err error) (more bool) {
 	d.cancel(nil)
 	s.run = nil
 	s.lastErr = err
+	signal(s.sharing.changed)
 	s.rest()
 	return false
 }

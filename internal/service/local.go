@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hame/hame"
@@ -26,6 +27,8 @@ type Config struct {
 	// its run: five minutes if zero.
 	Linger time.Duration
 	Log    *slog.Logger
+	// Notify, if set, tells the user of a session in the background that nobody watches.
+	Notify func(title, body string)
 }
 
 // Local is the Service that runs sessions in this process. A session is open only
@@ -43,6 +46,9 @@ type Local struct {
 	drain          context.CancelFunc
 	detach         context.CancelCauseFunc
 	runs           sync.WaitGroup
+	// detached counts the sessions that go on in the background.
+	detached     sync.WaitGroup
+	inBackground atomic.Int64
 
 	mu    sync.Mutex
 	slots map[string]*slot
@@ -196,7 +202,8 @@ func (l *Local) resume(ctx context.Context, id string, in hame.Input, key Key) e
 	})
 }
 
-var errCancelled = errors.New("cancelled by the user")
+// ErrCancelled is the cause with which a person stops a run.
+var ErrCancelled = errors.New("cancelled by the user")
 
 // Cancel implements Service. It returns once the run has ended.
 func (l *Local) Cancel(ctx context.Context, id string, key Key) error {
@@ -210,8 +217,8 @@ func (l *Local) Cancel(ctx context.Context, id string, key Key) error {
 			return err
 		}
 		if s.running() {
-			s.run.cancel(errCancelled)
-		} else if err := s.endAsCancelled(errCancelled); err != nil {
+			s.run.cancel(ErrCancelled)
+		} else if err := s.endAsCancelled(ErrCancelled); err != nil {
 			return err
 		}
 		return s.receipt(ctx, key)

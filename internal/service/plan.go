@@ -34,7 +34,7 @@ func PlanOf(state *session.State) int64 {
 
 // AcceptPlan leaves plan mode and sends text, or does neither and fails with ErrChanged.
 func (a *Attached) AcceptPlan(ctx context.Context, text string, accept Acceptance) error {
-	return a.service.Send(ctx, a.ID(), Message{Text: text, Accept: &accept}, "")
+	return a.commands.Send(ctx, a.ID(), Message{Text: text, Accept: &accept}, "")
 }
 
 // accept leaves plan mode, if the plan is still the one that was shown.
@@ -47,7 +47,7 @@ func (s *slot) accept(ctx context.Context, a Acceptance) error {
 		return fmt.Errorf("%w: that is no longer the latest plan; read the session's end, and decide again", ErrChanged)
 	}
 	if !s.attached {
-		wanted := Create{Dir: state.Place().Dir, Narrowing: Narrowing{Mode: string(a.Mode)}}
+		wanted := Create{Dir: state.Place().InProject().Dir, Narrowing: Narrowing{Mode: string(a.Mode)}}
 		if _, err := s.service.config.ForNew(s.service.harness, wanted); err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan 
 		if err := l.accepting(); err != nil {
 			return err
 		}
-		if !s.attached && !r.DryRun {
+		if !s.held() && !r.DryRun {
 			s.close() // its background jobs must not write meanwhile
 		}
 		plan, err = s.rewind(ctx, r, key)
@@ -88,32 +88,24 @@ func (s Sessions) RepeatedPlan(ctx context.Context, id string, key Key) (plan *u
 }
 
 // PlanRewind works out a rewind, and changes nothing. Only the latest plan can be applied.
-func (a *Attached) PlanRewind(ctx context.Context, target undo.Target) (*undo.Plan, error) {
-	if err := a.session.Checkpoint(ctx); err != nil {
-		return nil, err
-	}
-	manager := undo.New(a.service.harness.DataDir(), a.Dirs().Workspace)
-	a.keepPlanner(manager)
-	return manager.Plan(ctx, a.session.Log(), target)
+func (a *Attached) PlanRewind(ctx context.Context, t undo.Target) (*undo.Plan, error) {
+	r := Rewind{Step: t.Step, Undo: t.Undo, Message: t.Message, Path: t.Path, Files: t.Files, Conversation: t.Conversation, DryRun: true}
+	a.planned.Store(&r)
+	return a.commands.Rewind(ctx, a.ID(), r, "")
 }
 
-// ApplyRewind carries out the very plan that a person was shown.
+// ApplyRewind carries out the very plan that a person was shown, or fails with undo.ErrOutdated.
 func (a *Attached) ApplyRewind(ctx context.Context, plan *undo.Plan) error {
-	return a.service.with(ctx, a.ID(), func(s *slot) error {
-		if s.running() {
-			return errRewindRunning
-		}
-		manager := a.planner.Swap(nil)
-		if manager == nil {
-			return undo.ErrOutdated
-		}
-		defer manager.Close()
-		return manager.Apply(ctx, a.session.Log(), plan)
-	})
-}
-
-func (a *Attached) keepPlanner(manager *undo.Manager) {
-	if old := a.planner.Swap(manager); old != nil {
-		old.Close()
+	planned := a.planned.Swap(nil)
+	if planned == nil {
+		return undo.ErrOutdated
 	}
+	r := *planned
+	r.DryRun = false
+	r.Plan = plan.ID
+	_, err := a.commands.Rewind(ctx, a.ID(), r, "")
+	if errors.Is(err, ErrChanged) {
+		return undo.ErrOutdated
+	}
+	return err
 }

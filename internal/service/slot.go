@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/session"
 )
@@ -18,13 +19,18 @@ type slot struct {
 	service *Local
 	id      string
 	users   int // guarded by the service's mu
-	// unreported says that a run has been started whose end Attached.Wait has not returned.
-	unreported atomic.Bool
+	// starts counts the runs that have been started or resumed.
+	starts atomic.Int64
+	// background is set while the session stays open for as long as it has work.
+	background atomic.Bool
 
 	// mu orders the commands, and the end of a run among them.
 	mu        sync.Mutex
 	open      *harness.Session
+	options   harness.Options // with which it was opened
+	sharing   *sharing
 	attached  bool
+	dismissed bool // it is not to stay open for its jobs
 	reserved  bool // it counts in the service's runningSlots
 	lingering *time.Timer
 	run       *driver // nil while nothing is driven
@@ -132,12 +138,36 @@ func (s *slot) ensureOpen(ctx context.Context) error {
 func (s *slot) openWith(opts harness.Options) (err error) {
 	l := s.service
 	opts.Observe = l.observer()
-	s.open, err = l.harness.Open(l.work, s.id, opts)
+	err = s.openShared(l.work, opts)
 	if err != nil && !errors.Is(err, session.ErrBusy) {
 		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
 	return err
 }
+
+// openShared opens the session, and its socket. Without that it still works, for this process alone.
+func (s *slot) openShared(ctx context.Context, opts harness.Options) (err error) {
+	sh := &sharing{slot: s, attended: opts.Attended, changed: make(chan struct{}, 1)}
+	own := opts.Observe
+	opts.Observe = func(u hame.Update) {
+		if own != nil {
+			own(u)
+		}
+		sh.observe(u)
+	}
+	s.open, err = s.service.harness.Open(ctx, s.id, opts)
+	if err != nil {
+		return err
+	}
+	s.options = opts
+	s.sharing = sh
+	sh.session.Store(s.open)
+	sh.unreachable = sh.listen()
+	return nil
+}
+
+// held reports whether a front end keeps the session open.
+func (s *slot) held() bool { return s.attached || s.sharing.held() && s.service.accepting() == nil }
 
 // hasHad reports whether the command with that key has been carried out.
 func (s *slot) hasHad(ctx context.Context, key Key) (bool, error) {
@@ -171,7 +201,7 @@ func (s *slot) rest() {
 		return
 	}
 	l := s.service
-	if !s.attached && !s.linger() {
+	if !s.held() && !s.linger() {
 		s.close()
 	}
 	if s.reserved {
@@ -185,7 +215,7 @@ func (s *slot) rest() {
 // are kept. It reports whether it does.
 func (s *slot) linger() bool {
 	l := s.service
-	if s.open == nil || s.open.Jobs() == nil || l.accepting() != nil {
+	if s.open == nil || s.open.Jobs() == nil || s.dismissed || l.accepting() != nil {
 		return false
 	}
 	if s.lingering != nil {
@@ -201,7 +231,9 @@ func (s *slot) linger() bool {
 	timer = time.AfterFunc(l.config.Linger, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.lingering == timer {
+		if s.lingering == timer && s.held() {
+			s.stopLingering()
+		} else if s.lingering == timer {
 			s.close()
 		}
 	})
@@ -219,12 +251,22 @@ func (s *slot) stopLingering() {
 }
 
 func (s *slot) close() {
-	if s.open == nil {
-		return
-	}
-	if err := s.open.Close(); err != nil {
+	if err := s.closeShared(); err != nil {
 		s.service.config.Log.Error("closing", "session", s.id, "error", err)
 	}
+}
+
+func (s *slot) closeShared() error {
+	if s.open == nil {
+		return nil
+	}
+	s.sharing.close()
+	err := s.open.Close()
 	s.open = nil
+	s.sharing = nil
+	s.attached = false
+	s.dismissed = false
+	s.background.Store(false)
 	s.stopLingering()
+	return err
 }

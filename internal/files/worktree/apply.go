@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -18,12 +19,39 @@ var ErrConflict = errors.New("there are conflicts, so nothing was changed")
 // ErrNothingToUndo is Undo's answer for a copy that was never applied.
 var ErrNothingToUndo = errors.New("nothing has been applied, so there is nothing to undo")
 
+// ErrOutdated says that a merge would now do something else than the Plan that was shown.
+var ErrOutdated = errors.New("the files have changed since this was shown; look again")
+
+// Trial says whether to carry a merge out.
+type Trial struct {
+	DryRun bool
+	// Plan, if set, is that of the only merge that may be carried out.
+	Plan string
+}
+
+// allows names the merge in the report.
+func (t Trial) allows(m *merge, r *Report) (bool, error) {
+	sum := sha256.New()
+	for _, e := range m.edits {
+		if e.changesFile() {
+			fmt.Fprintf(sum, "%q %x %d %x %d %o\n", e.Path, e.Before.Sum, e.Before.Size, e.After.Sum, e.After.Size, e.After.Perm)
+		}
+	}
+	r.Plan = fmt.Sprintf("%.8x", sum.Sum(nil))
+	if t.Plan != "" && t.Plan != r.Plan {
+		return false, ErrOutdated
+	}
+	return !t.DryRun, nil
+}
+
 // Report says what a merge did, or would do.
 type Report struct {
 	Session string `json:"session"`
 	// Into is the folder that takes the changes, and Branch the branch if one does.
-	Into    string   `json:"into"`
-	Branch  string   `json:"branch,omitempty"`
+	Into   string `json:"into"`
+	Branch string `json:"branch,omitempty"`
+	// Plan names the very changes, for a Trial.
+	Plan    string   `json:"plan,omitempty"`
 	Applied bool     `json:"applied"`
 	Changes []Change `json:"changes"`
 	// Conflicts stop a merge. Left stay as they are, and do not.
@@ -59,11 +87,14 @@ func (t *Tree) locked(ctx context.Context, do func(*base) error) error {
 
 // Apply merges the copy's changes into the original: all of them, or with ErrConflict none.
 // Only an ignored file, such as a log that both sides wrote, may be left.
-func (t *Tree) Apply(ctx context.Context, dryRun bool) (*Report, error) {
+func (t *Tree) Apply(ctx context.Context, trial Trial) (*Report, error) {
 	r := t.report()
 	return r, t.locked(ctx, func(b *base) error {
 		m, err := t.planApply(ctx, b, r)
-		if err != nil || dryRun {
+		if err != nil {
+			return err
+		}
+		if real, err := trial.allows(m, r); !real {
 			return err
 		}
 		r.Refs, err = t.saveCommits(ctx)
@@ -141,7 +172,7 @@ func (t *Tree) carryOut(b *base, m *merge) error {
 }
 
 // Undo takes the last Apply or Branch back, and keeps what the user has changed since.
-func (t *Tree) Undo(ctx context.Context, dryRun bool) (*Report, error) {
+func (t *Tree) Undo(ctx context.Context, trial Trial) (*Report, error) {
 	r := t.report()
 	return r, t.locked(ctx, func(b *base) (err error) {
 		if len(b.Applied) == 0 {
@@ -151,11 +182,11 @@ func (t *Tree) Undo(ctx context.Context, dryRun bool) (*Report, error) {
 		r.Branch = last.Branch
 		switch {
 		case last.Branch == "":
-			err = t.undoFiles(ctx, b, last, r, dryRun)
-		case !dryRun:
+			err = t.undoFiles(ctx, b, last, r, trial)
+		case !trial.DryRun:
 			err = t.moveBranch(ctx, last.Branch, last.Commit, last.Previous)
 		}
-		if err != nil || dryRun {
+		if err != nil || trial.DryRun {
 			return err
 		}
 		r.Applied = true
@@ -164,7 +195,7 @@ func (t *Tree) Undo(ctx context.Context, dryRun bool) (*Report, error) {
 	})
 }
 
-func (t *Tree) undoFiles(ctx context.Context, b *base, last applied, r *Report, dryRun bool) error {
+func (t *Tree) undoFiles(ctx context.Context, b *base, last applied, r *Report, trial Trial) error {
 	var changes []change
 	for _, e := range last.Edits {
 		if e.changesFile() {
@@ -187,8 +218,8 @@ func (t *Tree) undoFiles(ctx context.Context, b *base, last applied, r *Report, 
 	if len(r.Conflicts) > 0 {
 		return ErrConflict
 	}
-	if dryRun {
-		return nil
+	if real, err := trial.allows(m, r); !real {
+		return err
 	}
 	if err := m.keepBefore(); err != nil {
 		return err

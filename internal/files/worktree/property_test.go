@@ -57,7 +57,7 @@ func TestApplyIsWholeOrNothingAndUndoRestoresTheUsersFiles(t *testing.T) {
 			disturb(r, s.dir, "user", r.IntN(4))
 			agents, users := contents(t, tree.Dir()), contents(t, s.dir)
 
-			report, err := tree.Apply(t.Context(), false)
+			report, err := tree.Apply(t.Context(), Trial{})
 			outcomes[err == nil]++
 			if errors.Is(err, ErrConflict) {
 				sameTrees(t, contents(t, s.dir), users)
@@ -76,7 +76,7 @@ func TestApplyIsWholeOrNothingAndUndoRestoresTheUsersFiles(t *testing.T) {
 				}
 			}
 			if len(report.Changes) > 0 {
-				_, err = tree.Undo(t.Context(), false)
+				_, err = tree.Undo(t.Context(), Trial{})
 				testkit.Must(t, err)
 				sameTrees(t, contents(t, s.dir), users)
 			}

@@ -55,7 +55,7 @@ func (s *site) copy(name string) *Tree {
 
 func (s *site) apply(t *Tree) *Report {
 	s.Helper()
-	r, err := t.Apply(s.Context(), false)
+	r, err := t.Apply(s.Context(), Trial{})
 	if err != nil {
 		s.Fatalf("%v\n%s", err, r)
 	}
@@ -145,7 +145,7 @@ func TestApplyMergesBesideTheUsersEditsAndUndoSparesLaterOnes(t *testing.T) {
 	testkit.Equal(t, len(s.apply(tree).Changes), 0)
 
 	s.sh(s.dir, "sed -i.b 's/^18$/later/' both; rm both.b")
-	_, err := tree.Undo(t.Context(), false)
+	_, err := tree.Undo(t.Context(), Trial{})
 	testkit.Must(t, err)
 	testkit.Equal(t, s.sh(s.dir, "test ! -x run; grep '[a-z]' both; ls; cat d/f"), "user\nlater\nboth\nd\ngone\nmine\nrun\n1")
 	s.apply(tree)
@@ -169,7 +169,7 @@ func TestAConflictChangesNothingAndCanBeResolvedInTheCopy(t *testing.T) {
 			s.sh(tree.Dir(), "echo agent >b; "+c.agent)
 			s.sh(s.dir, "echo user >c; "+c.user)
 			before := contents(t, s.dir)
-			r, err := tree.Apply(t.Context(), false)
+			r, err := tree.Apply(t.Context(), Trial{})
 			if !errors.Is(err, ErrConflict) || r.Conflicts[0].Path != c.path {
 				t.Fatalf("%v\n%s", err, r)
 			}
@@ -178,7 +178,7 @@ func TestAConflictChangesNothingAndCanBeResolvedInTheCopy(t *testing.T) {
 			r, err = tree.Update(t.Context())
 			testkit.Must(t, err)
 			testkit.Equal(t, s.sh(tree.Dir(), "cat b c"), "agent\nuser")
-			if _, err := tree.Apply(t.Context(), false); !errors.Is(err, ErrConflict) {
+			if _, err := tree.Apply(t.Context(), Trial{}); !errors.Is(err, ErrConflict) {
 				t.Fatalf("an unresolved conflict was applied: %v", err)
 			}
 			sameTrees(t, contents(t, s.dir), before)
@@ -206,7 +206,7 @@ func TestALargeFileIsAppliedAndComesBack(t *testing.T) {
 	s.sh(tree.Dir(), "echo more >>big")
 	s.apply(tree)
 	sameTrees(t, contents(t, s.dir), contents(t, tree.Dir()))
-	_, err := tree.Undo(t.Context(), false)
+	_, err := tree.Undo(t.Context(), Trial{})
 	testkit.Must(t, err)
 	sameTrees(t, contents(t, s.dir), before)
 }
@@ -232,7 +232,7 @@ func TestABranchHasTheCopysCommitsAndChangesButNotTheUsersOtherWork(t *testing.T
 	if _, err := tree.Branch(t.Context(), "main", ""); err == nil {
 		t.Fatal("the user's branch was moved")
 	}
-	_, err = tree.Undo(t.Context(), false)
+	_, err = tree.Undo(t.Context(), Trial{})
 	testkit.Must(t, err)
 	testkit.Equal(t, s.sh(s.dir, "git branch"), "* main")
 }
@@ -247,7 +247,7 @@ func TestPruneNeverRemovesWorkThatWasNotApplied(t *testing.T) {
 	}
 	s.apply(s.copy("applied"))
 	s.apply(s.copy("undone"))
-	_, err := s.copy("undone").Undo(t.Context(), false)
+	_, err := s.copy("undone").Undo(t.Context(), Trial{})
 	testkit.Must(t, err)
 	release, err := s.copy("used").Use(t.Context())
 	testkit.Must(t, err)

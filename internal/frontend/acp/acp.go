@@ -190,8 +190,8 @@ func (a *agent) ListSessions(ctx context.Context, req acp.ListSessionsRequest) (
 	}
 	list := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}}
 	for _, s := range all {
-		if s.Parent == "" && s.Title != "" && (req.Cwd == nil || s.Dir == place.Start) {
-			list.Sessions = append(list.Sessions, acp.SessionInfo{SessionId: acp.SessionId(s.ID), Cwd: s.Dir, Title: &s.Title, UpdatedAt: new(s.Updated.Format(time.RFC3339))})
+		if s.Parent == "" && s.Title != "" && (req.Cwd == nil || s.InProject().Dir == place.Start) {
+			list.Sessions = append(list.Sessions, acp.SessionInfo{SessionId: acp.SessionId(s.ID), Cwd: s.InProject().Dir, Title: &s.Title, UpdatedAt: new(s.Updated.Format(time.RFC3339))})
 		}
 	}
 	return list, failure(err)

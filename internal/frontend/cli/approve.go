@@ -11,6 +11,8 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/service"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -73,16 +75,12 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 	result := hame.ResultOf(id, state)
 	pending := state.Pending()
 	chosen := pick(pending)
-	if len(pending) == 0 && state.Run.Status == session.Paused && answer.Allow {
-		// A monitor's pause, or a second approval: resuming is all that is left to do.
-		return a.print(map[string]any{"session": id, "answered": []string{}, "pending": []string{}}, func(w io.Writer) {
-			fmt.Fprintln(w, "Nothing is left to answer. To go on: "+narrate.Resume(result))
-		})
-	}
-	if len(pending) == 0 {
+	// At a monitor's pause, or after a second approval, resuming is all that is left to do.
+	onlyResumes := len(pending) == 0 && state.Run.Status == session.Paused && answer.Allow
+	if len(pending) == 0 && !onlyResumes {
 		return usage("session %q waits for nothing; it is %s", id, state.Run.Status)
 	}
-	if len(chosen) == 0 {
+	if len(chosen) == 0 && !onlyResumes {
 		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(result))
 	}
 	h, err := a.harness()
@@ -90,19 +88,27 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 		return err
 	}
 	defer h.Close()
-	var ids []string
+	ids := []string{}
 	for _, q := range chosen {
-		if err := h.Answer(ctx, id, q.ID, answer); err != nil {
-			return err
-		}
 		ids = append(ids, q.ID)
 	}
-	result.Pending = slices.DeleteFunc(pending, func(q session.Question) bool { return slices.Contains(ids, q.ID) })
+	goesOn, err := service.NewLocal(h, service.Config{}).AnswerAnywhere(ctx, id, ids, answer, a.say)
+	if err != nil {
+		return err
+	}
+	result.Pending = slices.DeleteFunc(result.Pending, func(q session.Question) bool { return slices.Contains(ids, q.ID) })
 	return a.print(map[string]any{"session": id, "answered": ids, "pending": result.Pending}, func(w io.Writer) {
-		fmt.Fprintf(w, "Recorded for %s.\n", strings.Join(ids, ", "))
-		if len(result.Pending) > 0 {
-			fmt.Fprintln(w, narrate.Pending(result))
+		if onlyResumes {
+			fmt.Fprint(w, "Nothing is left to answer. ")
 		} else {
+			fmt.Fprintf(w, "Recorded for %s.\n", strings.Join(ids, ", "))
+		}
+		switch {
+		case len(result.Pending) > 0:
+			fmt.Fprintln(w, narrate.Pending(result))
+		case goesOn:
+			fmt.Fprintln(w, "It goes on. For its result: hame wait "+text.Quote(id))
+		default:
 			fmt.Fprintln(w, "To go on: "+narrate.Resume(result))
 		}
 	})

@@ -97,6 +97,15 @@ func (a *app) root() *cobra.Command {
 		a.acpCommand(),
 		callCommand(),
 	)
+	group("Work side by side",
+		a.psCommand(),
+		a.attachCommand(),
+		a.waitCommand(),
+		a.stopCommand(),
+		a.applyCommand(),
+		a.openCommand(),
+	)
+	root.AddCommand(a.hostCommand())
 	group("Look back",
 		a.sessionsCommand(),
 		a.contextCommand(),
@@ -174,7 +183,9 @@ func writeJSON(w io.Writer, value any) error {
 func (a *app) say(message string) { fmt.Fprintln(a.stderr, "hame: "+text.Safe(message)) }
 
 // interactive reports whether a person can be asked.
-func (a *app) interactive() bool { return term.IsTerminal(int(a.stdin.Fd())) && a.stderr.terminal() }
+func (a *app) interactive() bool {
+	return a.stdin != nil && term.IsTerminal(int(a.stdin.Fd())) && a.stderr.terminal()
+}
 
 // confirm asks a question whose answer is no unless the user says yes.
 func (a *app) confirm(ctx context.Context, question string) bool {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -94,6 +95,7 @@ func writeWith(w io.Writer, name, value string, object any) error {
 	return err
 }
 
+// finish prints the result, and returns the error that gives it its exit code.
 func (p *progress) finish(result *hame.Result) (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -110,7 +112,7 @@ func (p *progress) finish(result *hame.Result) (err error) {
 		_, err = fmt.Fprintln(p.stdout, strings.TrimSuffix(answer, "\n"))
 	}
 	p.say(narrate.Result(result))
-	return err
+	return cmp.Or(err, exitFor(result.Status))
 }
 
 // downloadProgress redraws one line on a terminal, and else prints every tenth.

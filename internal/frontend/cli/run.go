@@ -16,10 +16,11 @@ import (
 // runFlags are the flags of hame run.
 type runFlags struct {
 	harness.Options
-	session sessionChoice
-	attach  []string
-	schema  string
-	output  string
+	session    sessionChoice
+	attach     []string
+	schema     string
+	output     string
+	background bool
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -51,6 +52,7 @@ func (a *app) addRunFlags(cmd *cobra.Command, f *runFlags) {
 	cmd.Flags().StringArrayVar(&f.attach, "attach", nil, "add a text, image or PDF `FILE` to the prompt (repeatable)")
 	cmd.Flags().StringVar(&f.schema, "schema", "", "a `FILE` with a JSON Schema that the answer must fit")
 	choice(cmd, &f.output, "output", "the answer; one result object; events, then the result", "text", "json", "jsonl")
+	cmd.Flags().BoolVarP(&f.background, "background", "b", false, "print the session's name and return; the run goes on without this shell")
 	a.withJSON(cmd)
 }
 
@@ -71,6 +73,9 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	if err != nil {
 		return err
 	}
+	if f.background {
+		return a.runInBackground(ctx, id, f, in)
+	}
 	progress := a.newProgress(f.output)
 	f.Observe = progress.observe
 	s, err := a.open(ctx, h, id, f.Options)
@@ -83,30 +88,32 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	if err := notForTheTerminal(prompt, s.Commands()); err != nil {
 		return err
 	}
-	if err := sendOrResume(ctx, s, in); err != nil {
+	err = s.Start(ctx, in)
+	if errors.Is(err, hame.ErrNoPrompt) {
+		return asUsage(err)
+	} else if err != nil {
+		return err
+	}
+	return progress.finish(s.Wait(ctx))
+}
+
+// runAside gives a stored session a prompt, with its progress and its answer on stderr.
+func (a *app) runAside(ctx context.Context, h *harness.Harness, id, prompt string) error {
+	aside := *a
+	aside.stdout = a.stderr
+	progress := aside.newProgress("text")
+	progress.session = id
+	s, err := a.open(ctx, h, id, harness.Options{Observe: progress.observe})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.Start(ctx, hame.Input{Text: prompt}); err != nil {
 		return err
 	}
 	result := s.Wait(ctx)
-	if err := progress.finish(result); err != nil {
-		return err
-	}
-	return exitFor(result.Status)
-}
-
-// sendOrResume does nothing to a session that is done and gets no prompt, so that
-// its result is printed again.
-func sendOrResume(ctx context.Context, s *service.Attached, in hame.Input) error {
-	if strings.TrimSpace(in.Text) != "" || len(in.Attachments) > 0 {
-		return s.Send(ctx, in, service.Prompt)
-	}
-	err := s.Resume(ctx, in.Schema)
-	switch {
-	case !errors.Is(err, hame.ErrNoPrompt):
-		return err
-	case s.State().Run.Seq == 0:
-		return usage("%w: session %q does not exist yet, or is empty", err, s.ID())
-	}
-	return nil
+	result.Worktree = "" // The caller applies it.
+	return progress.finish(result)
 }
 
 // open opens a session. With no model to be found it offers the local default,

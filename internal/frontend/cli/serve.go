@@ -173,5 +173,5 @@ func localBackend(ctx context.Context, config service.Config) (Backend, error) {
 			config.Log.Error("unfinished runs cannot be found", "error", err)
 		}
 	}()
-	return Backend{Service: local, Store: h.Store(), Close: h.Close}, nil
+	return Backend{Service: service.Forward(local), Store: h.Store(), Close: h.Close}, nil
 }

@@ -48,7 +48,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			place, _ := host.FindDirs("") // a folder that is gone has no sessions of its own
 			all = slices.DeleteFunc(all, func(s session.Summary) bool {
-				return (s.Parent != "" && !subagents) || (here && s.Workspace != place.Workspace)
+				return (s.Parent != "" && !subagents) || (here && s.Workspace != place.Workspace && s.Original != place.Workspace)
 			})
 			return a.print(all, func(w io.Writer) { writeSessions(w, all) })
 		},

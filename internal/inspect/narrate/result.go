@@ -23,6 +23,10 @@ func Result(r *hame.Result) string {
 	switch {
 	case len(r.Pending) > 0:
 		lines = append(lines, Pending(r))
+	case r.Status == session.Running && r.Runner != "":
+		lines = append(lines, "It goes on. For its result: "+command(r, "wait"))
+	case r.Status == session.Done && r.Worktree != "" && r.Runner != session.OnFleet:
+		lines = append(lines, "It worked in a copy. To see its changes: "+command(r, "apply")+" --diff", "To take them: "+command(r, "apply"))
 	case r.Status != session.Done && r.Status != session.Idle:
 		lines = append(lines, strings.TrimSpace(r.Reason+"\n"+r.Account), "To go on: "+Resume(r))
 	}
@@ -73,7 +77,6 @@ func About(estimated bool, figure string) string {
 // Pending lists what a session waits for, with the commands that answer it.
 func Pending(r *hame.Result) string {
 	var lines []string
-	name := text.Quote(r.Session)
 	approvals := false
 	for _, q := range r.Pending {
 		if q.Text != "" {
@@ -81,7 +84,7 @@ func Pending(r *hame.Result) string {
 			if len(q.Choices) > 0 {
 				lines = append(lines, "  choices: "+strings.Join(q.Choices, " | "))
 			}
-			lines = append(lines, fmt.Sprintf(`  hame answer %s "YOUR ANSWER"`, name))
+			lines = append(lines, "  "+command(r, "answer")+` "YOUR ANSWER"`)
 			continue
 		}
 		approvals = true
@@ -94,15 +97,32 @@ func Pending(r *hame.Result) string {
 		}
 	}
 	if approvals {
-		lines = append(lines, fmt.Sprintf("To answer all, or add an id for one:\n  hame approve %s\n  hame deny %s", name, name))
+		lines = append(lines, "To answer all, or add an id for one:", "  "+command(r, "approve"), "  "+command(r, "deny"))
+	}
+	if r.Runner != "" {
+		return strings.Join(append(lines, "It then goes on. For its result: "+command(r, "wait")), "\n")
 	}
 	return strings.Join(append(lines, "Then: "+Resume(r)), "\n")
 }
 
 // Resume says how to go on with a session: for most, by a command.
 func Resume(r *hame.Result) string {
-	if r.WorkflowName != "" {
+	switch {
+	case r.WorkflowName != "":
 		return "resume it in the program that runs the workflow " + text.Quote(r.WorkflowName)
+	case r.Runner == session.OnFleet:
+		return command(r, "resume")
+	case r.Runner == session.InBackground:
+		return command(r, "run --background --session")
 	}
-	return "hame run --session " + text.Quote(r.Session)
+	return command(r, "run --session")
+}
+
+// command is one that reaches the session.
+func command(r *hame.Result, words string) string {
+	program := "hame "
+	if r.Runner == session.OnFleet {
+		program = "hame-fleet "
+	}
+	return program + words + " " + text.Quote(r.Session)
 }
