@@ -267,3 +267,20 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 	}
 	return plan, err
 }
+
+// Changes implements service.Service, from the workspace as a worker last saved it.
+func (s *Service) Changes(ctx context.Context, id string) ([]undo.FileDiff, error) {
+	if err := s.sessions().Check(ctx, id); err != nil {
+		return nil, err
+	}
+	state, err := session.Load(ctx, s.Store, id)
+	if err != nil {
+		return nil, err
+	}
+	if spec, _ := specOf(state); spec.Shared {
+		return nil, fmt.Errorf("%w: on a shared volume, changes are not recorded", service.ErrUnusable)
+	}
+	var first base
+	state.Value(baseName, &first)
+	return undo.DiffSaved(ctx, state, s.Store, first.Tree)
+}

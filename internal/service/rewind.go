@@ -77,6 +77,20 @@ func (l *Local) rewind(ctx context.Context, log *session.Log, r Rewind, key Key)
 	return plan, errors.Join(err, log.Append(ctx, session.FromUser, key.Receipt(result)))
 }
 
+// Changes implements Service.
+func (l *Local) Changes(ctx context.Context, id string) ([]undo.FileDiff, error) {
+	if err := l.sessions.Check(ctx, id); err != nil {
+		return nil, err
+	}
+	state, err := session.Load(ctx, l.sessions.Store, id)
+	if err != nil {
+		return nil, err
+	}
+	undoManager := undo.New(l.harness.DataDir(), state.Place().Workspace)
+	defer undoManager.Close()
+	return undoManager.Diff(ctx, l.sessions.Store, id)
+}
+
 // RepeatedPlan returns the plan of the rewind that was done with that key.
 func (s Sessions) RepeatedPlan(ctx context.Context, id string, key Key) (plan *undo.Plan, err error) {
 	receipt, err := key.FindStored(ctx, s.Store, id)

@@ -50,6 +50,8 @@ type Service interface {
 	Answer(ctx context.Context, id, question string, a session.Answer, key Key) error
 	// Rewind returns what it did or would do. With ErrChanged it returns the fresh plan.
 	Rewind(ctx context.Context, id string, r Rewind, key Key) (*undo.Plan, error)
+	// Changes returns what the agent changed in the files, less what was rewound.
+	Changes(ctx context.Context, id string) ([]undo.FileDiff, error)
 	// Subscribe gives a session's deltas until stop is called. A reader that falls
 	// behind loses some. The channel is nil if there are none to be had.
 	Subscribe(id string) (deltas <-chan Delta, stop func())
@@ -115,4 +117,7 @@ type Rewind struct {
 type Delta struct {
 	hame.Delta
 	After int64
+	// SoFar says that this holds all of a reply, or the end of an output, that was
+	// written before the subscription.
+	SoFar bool
 }

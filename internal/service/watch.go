@@ -12,6 +12,23 @@ import (
 // in their places between them, until ctx ends. Call Check first.
 func (s Sessions) Watch(ctx context.Context, live Service, id string, after int64) iter.Seq2[hame.Update, error] {
 	return func(yield func(hame.Update, error) bool) {
+		for u, err := range s.Follow(ctx, live, id, after) {
+			if !u.SoFar && !yield(u.Update, err) {
+				return
+			}
+		}
+	}
+}
+
+// Update is an event or a delta. SoFar is as in Delta.
+type Update struct {
+	hame.Update
+	SoFar bool
+}
+
+// Follow is Watch, and also yields what was being written when it began.
+func (s Sessions) Follow(ctx context.Context, live Service, id string, after int64) iter.Seq2[Update, error] {
+	return func(yield func(Update, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		deltas, stop := live.Subscribe(id)
@@ -33,7 +50,7 @@ func (s Sessions) Watch(ctx context.Context, live Service, id string, after int6
 					return
 				}
 			case err := <-failed:
-				yield(hame.Update{}, err)
+				yield(Update{}, err)
 				return
 			}
 		}
@@ -62,7 +79,7 @@ type merger struct {
 	// sent is the Seq of the last event yielded, and whole that of the last one that
 	// ended a reply.
 	sent, whole int64
-	yield       func(hame.Update, error) bool
+	yield       func(Update, error) bool
 }
 
 // flush yields the deltas that are due.
@@ -81,7 +98,7 @@ func (m *merger) flush() bool {
 			return true
 		}
 		m.held = nil
-		if d.After >= m.whole && !m.yield(hame.Update{Session: m.id, Delta: &d.Delta}, nil) {
+		if d.After >= m.whole && !m.yield(Update{hame.Update{Session: m.id, Delta: &d.Delta}, d.SoFar}, nil) {
 			return false
 		}
 	}
@@ -93,5 +110,5 @@ func (m *merger) event(e session.Event) bool {
 	case *session.Replied, *session.Retried, *session.Ended:
 		m.whole = e.Seq
 	}
-	return m.yield(hame.Update{Session: m.id, Event: &e}, nil)
+	return m.yield(Update{Update: hame.Update{Session: m.id, Event: &e}}, nil)
 }

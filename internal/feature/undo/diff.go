@@ -15,6 +15,8 @@ import (
 // MadeByTool is the Status of a folder of installed packages, or of a cache.
 const MadeByTool = "made by a tool"
 
+const tooLarge = "too large"
+
 // FileDiff is what the agent did to one file.
 type FileDiff struct {
 	Path string `json:"path"`
@@ -91,14 +93,18 @@ func describe(c change, ignores *gitignore.Tree) FileDiff {
 	case c.cannot != "" && c.cannot != maybeOnlyCopy:
 		return FileDiff{Path: path, Status: c.cannot}
 	case max(c.Before.Size, c.After.Size) > files.MaxSize:
-		return FileDiff{Path: path, Status: "too large"}
+		return FileDiff{Path: path, Status: tooLarge}
 	}
 	old, oldErr := c.Before.Bytes()
 	new, newErr := c.After.Bytes()
 	if oldErr != nil || newErr != nil {
 		return FileDiff{Path: path, Status: notKept}
 	}
-	status, modes := describeModes(c.Before, c.After)
+	return gitDiff(path, c.Before, c.After, old, new)
+}
+
+func gitDiff(path string, before, after journal.State, old, new []byte) FileDiff {
+	status, modes := describeModes(before, after)
 	header := fmt.Sprintf("diff --git %s %s\n", files.DiffName("a/", path), files.DiffName("b/", path))
 	return FileDiff{path, status, header + modes + files.Diff(path, old, new)}
 }

@@ -51,7 +51,7 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 	if err != nil {
 		return nil, nil, err
 	}
-	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation})}
+	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation, p.path})}
 	if now, ok := Saved(log.State()); ok && p.Files {
 		earlier, err := session.LoadAt(ctx, log.Store(), p.Session, p.To)
 		if err != nil {
@@ -74,4 +74,41 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 	}
 	p.identify(log.State())
 	return p, append(events, p.conversationEvents()...), nil
+}
+
+// DiffSaved is Diff for a workspace that is only in objects, where it began as first.
+func DiffSaved(ctx context.Context, state *session.State, objects snapshot.Source, first snapshot.ID) ([]FileDiff, error) {
+	diffs := []FileDiff{}
+	now, ok := Saved(state)
+	if !ok {
+		return diffs, nil
+	}
+	changes, err := snapshot.Diff(ctx, objects, first, now)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range changes {
+		before, old, oldErr := readSaved(ctx, objects, c.Before)
+		after, new, newErr := readSaved(ctx, objects, c.After)
+		switch {
+		case oldErr != nil || newErr != nil:
+			return nil, errors.Join(oldErr, newErr)
+		case c.Before.LeftOut() || c.After.LeftOut():
+			diffs = append(diffs, FileDiff{Path: c.Path, Status: whyLeftOut(c.Before, c.After)})
+		case c.Before.Kind == snapshot.Large || c.After.Kind == snapshot.Large:
+			diffs = append(diffs, FileDiff{Path: c.Path, Status: tooLarge})
+		case before.Kind != 0 || after.Kind != 0:
+			diffs = append(diffs, gitDiff(c.Path, before, after, old, new))
+		}
+	}
+	return diffs, nil
+}
+
+// readSaved gives a zero state for all but a small file or a link.
+func readSaved(ctx context.Context, objects snapshot.Source, e snapshot.Entry) (journal.State, []byte, error) {
+	if e.Kind != snapshot.File && e.Kind != snapshot.Link {
+		return journal.State{}, nil, nil
+	}
+	data, err := snapshot.Read(ctx, objects, e.ID)
+	return journal.State{Kind: journal.Kind(e.Kind), Perm: e.Perm}, data, err
 }

@@ -80,6 +80,8 @@ type rewound struct {
 	Head         int64 `json:"head"`
 	Files        bool  `json:"files"`
 	Conversation bool  `json:"conversation"`
+	// Path is set if only that file was taken back.
+	Path string `json:"path,omitempty"`
 }
 
 func stored(name string, value any) *session.Stored {

@@ -55,6 +55,7 @@ func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) er
 		}
 		p.To = last.Head
 		p.Point = "before the last rewind"
+		p.path = cmp.Or(p.path, last.Path)
 		p.Files = p.Files && last.Files
 		p.Conversation = p.Conversation && last.Conversation
 	case t.Step != 0:
@@ -157,7 +158,7 @@ func (m *Manager) Apply(ctx context.Context, log *session.Log, p *Plan) error {
 	if log.State().Seq != p.head {
 		return ErrOutdated
 	}
-	events := append(p.closing, stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation}))
+	events := append(p.closing, stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation, p.path}))
 	if len(p.edits) > 0 {
 		if err := m.applyFiles(ctx, log, p, events); err != nil {
 			return err

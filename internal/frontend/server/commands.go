@@ -124,3 +124,8 @@ func (s *Server) rewind(x *exchange) error {
 	}
 	return x.reply(http.StatusOK, plan, err)
 }
+
+func (s *Server) changes(x *exchange) error {
+	files, err := s.config.Service.Changes(x.ctx, x.id)
+	return x.reply(http.StatusOK, files, err)
+}

@@ -104,7 +104,7 @@ func TestOneFileIsTakenBackAndThatIsUndone(t *testing.T) {
 	if got := said(s.model.Requests()[3]); !strings.Contains(got, "put a.txt back") {
 		t.Errorf("the model got %s", got)
 	}
-	s.rewind("a", args{"undo": true, "path": "a.txt"})
+	s.rewind("a", args{"undo": true})
 	testkit.Equal(t, s.content("a.txt"), "hello\n")
 }
 

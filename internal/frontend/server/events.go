@@ -22,20 +22,11 @@ func (s *Server) events(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(x.ctx)
-	var beating sync.WaitGroup
-	defer beating.Wait()
-	defer cancel()
-	defer context.AfterFunc(s.streams, cancel)()
-	x.w.Header().Set("Content-Type", "text/event-stream")
-	x.w.Header().Set("X-Accel-Buffering", "no")
-	out := &stream{w: x.w}
+	ctx, out, end := s.openStream(x, follow)
+	defer end()
 	updates := s.stored(ctx, x.id, after)
 	if follow {
 		updates = s.sessions.Watch(ctx, s.config.Service, x.id, after)
-		out.flush = x.w.(http.Flusher).Flush
-		out.flush()
-		beating.Go(func() { out.heartbeat(ctx, cancel) })
 	}
 	for u, err := range updates {
 		if err != nil && ctx.Err() == nil {
@@ -47,6 +38,27 @@ func (s *Server) events(x *exchange) error {
 		}
 	}
 	return nil
+}
+
+// openStream begins a response of server-sent events. Its context ends when the reader
+// or the server goes. A live stream is flushed at each write.
+func (s *Server) openStream(x *exchange, live bool) (_ context.Context, _ *stream, end func()) {
+	ctx, cancel := context.WithCancel(x.ctx)
+	release := context.AfterFunc(s.streams, cancel)
+	x.w.Header().Set("Content-Type", "text/event-stream")
+	x.w.Header().Set("X-Accel-Buffering", "no")
+	out := &stream{w: x.w}
+	var beating sync.WaitGroup
+	if live {
+		out.flush = x.w.(http.Flusher).Flush
+		out.flush()
+		beating.Go(func() { out.heartbeat(ctx, cancel) })
+	}
+	return ctx, out, func() {
+		release()
+		cancel()
+		beating.Wait()
+	}
 }
 
 func streamOptions(r *http.Request) (after int64, follow bool, err error) {

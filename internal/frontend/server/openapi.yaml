@@ -36,6 +36,24 @@ paths:
           description: Its policy.
           content: {application/json: {schema: {$ref: "#/components/schemas/Server"}}}
         4XX: {$ref: "#/components/responses/Problem"}
+  /v1/events:
+    get:
+      operationId: watchMany
+      summary: Stream several sessions at once
+      parameters:
+        - name: session
+          in: query
+          required: true
+          description: A name and the seq to start after, as NAME:SEQ.
+          schema: {type: array, minItems: 1, maxItems: 250, items: {type: string, pattern: "^[^:]*:[0-9]{1,15}$"}}
+      responses:
+        "200":
+          description: >-
+            Each event holds a session's name, and an Event as event, a Delta as delta, or a Problem as problem, which
+            is that session's last. A delta with so_far holds what was written before the stream began.
+          content:
+            text/event-stream: {}
+        4XX: {$ref: "#/components/responses/Problem"}
   /v1/sessions:
     get:
       operationId: listSessions
@@ -174,6 +192,16 @@ paths:
         "200":
           description: The item.
           content: {application/json: {schema: {$ref: "#/components/schemas/Item"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/changes:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listChanges
+      summary: Read what the agent changed in the files, less what was rewound
+      responses:
+        "200":
+          description: By path. A file that someone else changed in between comes in several parts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FileDiffs"}}}
         4XX: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/messages:
     parameters: [{$ref: "#/components/parameters/id"}]
@@ -648,6 +676,15 @@ components:
             type: object
             required: [text]
             properties: {text: {type: string}, attachments: {type: array, items: {type: object}}, pasted: {type: array}, queued: {type: boolean}}
+    FileDiffs:
+      type: array
+      items:
+        type: object
+        required: [path, status]
+        properties:
+          path: {type: string}
+          status: {type: string, description: "added, deleted, modified, or why there is no diff."}
+          diff: {type: string}
     Paths:
       type: [array, "null"]
       items: {type: object, required: [path], properties: {path: {type: string}, action: {type: string}, reason: {type: string}}}

@@ -14,7 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/hame/hame/client"
 	"github.com/hame/hame/harness"
@@ -34,18 +36,55 @@ func TestMain(m *testing.M) {
 
 type args = map[string]any
 
-// page is Chromium in front of a server with a scripted model.
-type page struct {
-	testing.TB
-	ctx   context.Context
-	api   *client.Client
-	store session.Store
-	dir   string
+// browser is what a user has: an address bar, keys and a mouse.
+type browser interface {
+	navigate(url string) error
+	evaluate(script string) (string, error)
+	keys(text string) error
+	mouse(x, y float64) error
 }
 
-func newPage(t testing.TB, model llm.Model) *page {
+// chromium is a tab.
+type chromium struct{ ctx context.Context }
+
+func (c chromium) navigate(url string) error { return chromedp.Do(c.ctx, chromedp.Navigate(url)) }
+func (c chromium) mouse(x, y float64) error  { return chromedp.Do(c.ctx, chromedp.MouseClickXY(x, y)) }
+func (c chromium) evaluate(script string) (string, error) {
+	return chromedp.Run(c.ctx, chromedp.Evaluate[string](script))
+}
+
+// keys sends each character with its key, as a keyboard does. Sent apart, it would be
+// typed even if the page had taken the key.
+func (c chromium) keys(text string) error {
+	for _, r := range text {
+		events := kb.Encode(r)
+		down, up := events[0], events[len(events)-1]
+		down.Text = events[1].Text
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			if _, err := chromedp.Call(c.ctx, input.DispatchKeyEvent, *event); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// page is a browser in front of a server with a scripted model.
+type page struct {
+	testing.TB
+	ctx     context.Context
+	api     *client.Client
+	store   session.Store
+	dir     string
+	browser browser
+	network *network
+}
+
+// newSite is a page that still lacks its browser.
+func newSite(t testing.TB, model llm.Model) *page {
 	top, _ := filepath.EvalSymlinks(t.TempDir())
-	p := &page{TB: t, dir: top + "/shop"}
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
+	p := &page{TB: t, ctx: ctx, dir: top + "/shop"}
 	p.must(os.Mkdir(p.dir, 0o755))
 	env := map[string]string{"HOME": top + "/home", "HAME_HOME": top + "/home/.hame"}
 	h, err := harness.New(harness.Config{Getenv: func(name string) string { return env[name] }, Model: model})
@@ -54,23 +93,28 @@ func newPage(t testing.TB, model llm.Model) *page {
 	local := service.NewLocal(h, service.Config{Policy: policy})
 	handler, err := server.New(server.Config{Service: local, Store: h.Store(), Policy: policy, Token: "open-sesame"})
 	p.must(err)
-	listener := httptest.NewServer(handler)
+	p.network = &network{server: handler}
+	listener := httptest.NewServer(p.network)
 	p.api = &client.Client{URL: listener.URL, Token: "open-sesame"}
 	p.store = h.Store()
-
-	program, err := exec.LookPath("chromium")
-	p.must(err)
-	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
-	ctx, release := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox,
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	p.ctx, _ = chromedp.NewContext(ctx)
 	t.Cleanup(func() {
-		release()
 		cancel()
 		local.Drain(ctx)
 		listener.CloseClientConnections()
 		listener.Close()
 	})
+	return p
+}
+
+func newPage(t testing.TB, model llm.Model) *page {
+	p := newSite(t, model)
+	program, err := exec.LookPath("chromium")
+	p.must(err)
+	ctx, release := chromedp.NewExecAllocator(p.ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox,
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	p.ctx, _ = chromedp.NewContext(ctx)
+	p.browser = chromium{p.ctx}
+	t.Cleanup(release)
 	p.do(chromedp.EmulateViewport(1360, 960))
 	return p
 }
@@ -88,7 +132,7 @@ func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
 }
 
 func (p *page) signIn() {
-	p.do(chromedp.Navigate(p.api.URL + "/#token=" + p.api.Token))
+	p.must(p.browser.navigate(p.api.URL + "/#token=" + p.api.Token))
 	p.until(`!location.hash.includes("token") && document.querySelector("#message")`)
 }
 
@@ -103,7 +147,7 @@ func (p *page) run(name, mode, prompt string) {
 
 func (p *page) eval(script string) string {
 	p.Helper()
-	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+script+")"))
+	value, err := p.browser.evaluate("String(" + script + ")")
 	p.must(err)
 	return value
 }
@@ -137,7 +181,7 @@ func (p *page) click(selector, text string) {
 
 func (p *page) press(keys string) {
 	p.Helper()
-	p.do(chromedp.KeyEvent(keys))
+	p.must(p.browser.keys(keys))
 }
 
 // shoot checks that a view fits a desk and a phone, and with -screenshots keeps
@@ -147,11 +191,12 @@ func (p *page) shoot(name string) {
 	for _, look := range []struct {
 		name, theme   string
 		width, height int64
-	}{{"phone", "light", 390, 844}, {"dark", "dark", 1360, 1040}, {"light", "light", 1360, 1040}} {
+	}{{"phone-light", "light", 390, 844}, {"phone-dark", "dark", 390, 844}, {"dark", "dark", 1360, 1040}, {"light", "light", 1360, 1040}} {
 		p.do(chromedp.EmulateViewport(look.width, look.height))
 		p.eval(fmt.Sprintf("document.documentElement.dataset.theme = %q", look.theme))
-		p.until(`[document.documentElement, ...document.querySelectorAll("main, .look, .conversation, .plot")].every((e) => e.scrollWidth <= e.clientWidth)`)
+		p.until(`[document.documentElement, ...document.querySelectorAll("main, .look, .changes, .question .body, dialog, .conversation, .plot")].every((e) => e.scrollWidth <= e.clientWidth)`)
 		if *screenshots != "" {
+			p.until(`!document.querySelector(".guarded:disabled") && !document.getAnimations().some((a) => a instanceof CSSTransition)`)
 			// The folder's name is this machine's own.
 			p.eval(fmt.Sprintf(`document.querySelectorAll(".facts span").forEach((e) => (e.textContent = e.textContent.replace(%q, "~/src/shop")))`, p.dir))
 			image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())

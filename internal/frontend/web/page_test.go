@@ -46,17 +46,20 @@ func TestAConversationByKeyboard(t *testing.T) {
 	p.press("write a file" + kb.Enter)
 	p.sees(".question .diff .added", "+hello")
 	p.sees(".question", "rule:")
-	p.press("a" + kb.Enter)
+	p.sees(".guarded:enabled button", "Approve")
+	p.shortcut("a")
+	p.press(kb.Tab + kb.Tab + kb.Tab + kb.Tab + kb.Enter) // past the text, the diff and the arguments
 	p.sees(".question", "Which colour?")
-	p.eval(`document.querySelector(".question input").focus()`)
+	p.sees(".composer button", "Answer")
 	p.press("teal" + kb.Enter)
 	p.sees(".question", "sleep 60")
 	p.click("button", "Approve")
 	p.sees(".call pre", "live2") // a delta, since the call has not ended
-	p.press("cturn left" + kb.Enter)
+	p.press("turn left" + kb.Enter)
 	p.sees(".message.waiting", "turn left")
 	p.click("button", "Stop")
-	p.click("button", "Resume")
+	p.holds("turn left")
+	p.press(kb.Enter)
 	p.sees(".reply strong", "done")
 	var heard string
 	for _, m := range model.Requests()[3].Messages {
@@ -65,7 +68,7 @@ func TestAConversationByKeyboard(t *testing.T) {
 	if data, _ := os.ReadFile(p.dir + "/a.txt"); string(data) != "hello\n" || !strings.Contains(heard, "teal") || !strings.Contains(heard, "turn left") {
 		t.Errorf("the file holds %q, and the model heard %q", data, heard)
 	}
-	p.press(kb.Escape + "i")
+	p.shortcut("i")
 	p.sees(".detail h3", "Step 4")
 	p.press(kb.Home)
 	p.sees(".detail .decision", "a.txt")
@@ -153,7 +156,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	p.signIn()
 	p.click(".sessions a", "onerror")
 	p.sees(".reply li", "<script>")
-	p.press("cgo on" + kb.Enter)
+	p.press("go on" + kb.Enter)
 	p.sees(".question .diff", `\u{202e}`)
 	inert()
 	p.visit("#/s/a/inspector")

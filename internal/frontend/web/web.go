@@ -23,7 +23,9 @@ func Handler() http.Handler {
 			http.NotFound(w, r)
 			return
 		}
-		w.Header().Set("Content-Security-Policy", noMarkup+"; script-src 'self'; style-src 'self'; connect-src 'self'; frame-ancestors 'none'")
+		// The one trusted type is the address of the worker that holds the tabs' stream.
+		policy := strings.Replace(noMarkup, "trusted-types 'none'", "trusted-types worker", 1)
+		w.Header().Set("Content-Security-Policy", policy+"; script-src 'self'; style-src 'self'; connect-src 'self'; frame-ancestors 'none'")
 		serve.ServeHTTP(w, r)
 	})
 }

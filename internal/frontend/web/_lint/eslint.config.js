@@ -4,6 +4,7 @@ import globals from "globals";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc", "setHTMLUnsafe"];
 
 export default [
+  { ignores: ["**/third_party/"] },
   js.configs.recommended,
   { files: ["internal/frontend/web/assets/**"], languageOptions: { globals: globals.browser } },
   {

@@ -2,12 +2,12 @@
 interface Usage { input: number; cache_read: number; cache_write: number; output: number }
 interface ServerInfo { version: string; roots: string[]; dir: string; model: string; modes: string[]; always: boolean }
 interface Summary {
-  session: string; status: string; title: string; model?: string; dir?: string; parent?: string;
+  session: string; status: string; title: string; model?: string; dir?: string; parent?: string; fork_of?: string;
   steps: number; cost_usd: number | null; estimated?: boolean; updated: string;
 }
 interface Standing {
   session: string; status: string; reason: string; pending: Question[]; queued: number; seq: number;
-  dir?: string; parent?: string; model?: string;
+  queue: { seq: number; as: string; text: string }[]; dir?: string; parent?: string; model?: string; mode?: string; plan?: number;
 }
 type Args = Record<string, unknown>;
 interface Decision { verdict?: string; reason?: string; rule?: string; source?: string }
@@ -19,7 +19,15 @@ interface Answer { id: string; allow: boolean; always?: boolean; text?: string }
 interface Part { kind: string; text?: string; media_type?: string; data?: string; call?: { id: string; name: string; args: Args } }
 interface LogEvent { seq: number; time: string; type: string; origin: string; data: any }
 interface Delta { text?: string; reasoning?: string; calling?: string; call?: string; output?: string }
-interface Plan { point: string; changes: PlanItem[] | null; kept: PlanItem[] | null }
+interface Plan {
+  id: string; point: string; files: boolean; conversation: boolean; changes: PlanItem[] | null; kept: PlanItem[] | null; gaps?: string[];
+  messages?: { text: string; attachments?: Part[]; queued?: boolean }[];
+}
+interface FileDiff { path: string; status: string; diff?: string }
+interface Problem { code?: string; error?: string; plan?: Plan }
+interface Update { session: string; event?: LogEvent; delta?: Delta; so_far?: boolean; problem?: Problem }
+interface Attachment { name: string; data: string }
+interface Message { text: string; attachments: Attachment[]; as?: string }
 interface PlanItem { path: string; action?: string; reason?: string }
 type Child = Node | string | number | false | null | undefined;
 type Children = Child | Child[];

@@ -7,21 +7,31 @@ export function keepToken(token) {
   sessionStorage.setItem(tokenName, token);
 }
 
+export function token() {
+  return sessionStorage.getItem(tokenName) ?? "";
+}
+
 export class Refusal extends Error {
-  /** @param {string} message @param {number} status */
-  constructor(message, status) {
-    super(message);
-    this.status = status;
+  /** @param {Problem} problem @param {Response} response */
+  constructor(problem, response) {
+    super(problem.error ?? `${response.status} ${response.statusText}`);
+    this.status = response.status;
+    this.code = problem.code;
+    this.plan = problem.plan;
   }
 }
 
+/** Whether a failure leaves it unknown what the server did. A proxy's refusal has no code. @param {unknown} error */
+export function lost(error) {
+  return !(error instanceof Refusal) || (error.status >= 500 && error.code !== "draining");
+}
+
 /** @param {string} path @param {RequestInit} init */
-async function request(path, init = {}) {
-  const response = await fetch(`v1/${path}`, { ...init, headers: { ...init.headers, Authorization: `Bearer ${sessionStorage.getItem(tokenName)}` } });
+export async function request(path, init = {}) {
+  const response = await fetch(`v1/${path}`, { ...init, headers: { ...init.headers, Authorization: `Bearer ${token()}` } });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("unauthorised"));
-  const problem = await response.json().catch(() => ({}));
-  throw new Refusal(problem.error ?? response.statusText, response.status);
+  throw new Refusal(await response.json().catch(() => ({})), response);
 }
 
 /** @param {string} path */
@@ -29,11 +39,18 @@ export async function get(path) {
   return (await request(path)).json();
 }
 
+/** The server does a command once, however often it comes with the same key. */
+export function newKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+const commandTimeout = 90_000;
+
 /** Sends a command, and once more if the network loses it. @param {string} path @param {object} body */
-export async function post(path, body = {}) {
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  const send = () => request(path, { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json", "Idempotency-Key": key } });
-  return (await send().catch((error) => (error instanceof Refusal ? Promise.reject(error) : send()))).json();
+export function post(path, body = {}, key = newKey()) {
+  const headers = { "Content-Type": "application/json", "Idempotency-Key": key };
+  const send = async () => (await request(path, { method: "POST", body: JSON.stringify(body), headers, signal: AbortSignal.timeout(commandTimeout) })).json();
+  return send().catch((error) => (lost(error) ? send() : Promise.reject(error)));
 }
 
 /** @param {string} id */
@@ -55,42 +72,3 @@ export const live = {
   item: (id, item) => get(at(id, `/items/${encodeURIComponent(item)}`)),
   link: (id, step) => linkTo(id, step ? `inspector/${step}` : "inspector"),
 };
-
-/**
- * Follows a session until the signal, across broken connections. EventSource cannot
- * send a token.
- * @param {string} id
- * @param {AbortSignal} signal
- * @param {{event(e: LogEvent): void, delta(d: Delta): void, connected(up: boolean): void}} to
- */
-export async function watch(id, signal, to) {
-  for (let after = 0; !signal.aborted; await new Promise((resolve) => setTimeout(resolve, 1000))) {
-    try {
-      const { body } = await request(at(id, "/events"), { signal, headers: { "Last-Event-ID": String(after) } });
-      to.connected(true);
-      for await (const message of messages(body)) {
-        const data = () => JSON.parse(message.slice(message.indexOf("\ndata: ") + 7));
-        if (message.startsWith("event: delta\n")) to.delta(data());
-        if (message.startsWith("id: ")) {
-          after = parseInt(message.slice(4));
-          to.event(data());
-        }
-      }
-    } catch (error) {
-      if (error instanceof Refusal && error.status < 500) return;
-    }
-    to.connected(false);
-  }
-}
-
-/** @param {Response["body"]} body */
-async function* messages(body) {
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ""; reader; ) {
-    const { value, done } = await reader.read();
-    if (done) return;
-    const whole = (rest + value).split("\n\n");
-    rest = whole.pop() ?? "";
-    yield* whole;
-  }
-}

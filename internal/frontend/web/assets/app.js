@@ -1,7 +1,7 @@
 // The page: signing in, routes and keys.
 import { button, showError, fill, h } from "./dom.js";
 import { Refusal, get, keepToken, linkTo } from "./api.js";
-import { dialog } from "./dialog.js";
+import { Dialog } from "./dialog.js";
 import { SessionView } from "./session.js";
 import { Sidebar } from "./sidebar.js";
 import { newSession, signIn } from "./start.js";
@@ -12,8 +12,8 @@ const root = document.documentElement;
 const sidebar = new Sidebar(switchTheme, help);
 const main = h("main");
 /** @type {HTMLElement} */
-const frame = h("div", "app", h("div", "top", button("☰ Sessions", () => frame.classList.toggle("listing"), "quiet"), h("span", "brand", "hame")), sidebar.node, main);
-sidebar.node.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && frame.classList.remove("listing"));
+const frame = h("div", "app", h("div", "top", button("☰ Sessions", () => frame.classList.toggle("listing"), "quiet"), sidebar.waiting, h("span", "brand", "hame")), sidebar.node, main);
+frame.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && frame.classList.remove("listing"));
 
 /** @param {string} selector */
 function focus(selector) {
@@ -22,10 +22,14 @@ function focus(selector) {
 
 /** @param {string} name @param {string} selector what to put the focus on */
 function go(name, selector) {
-  if (!view) return focus(selector);
-  history.pushState(null, "", linkTo(view.id, name));
-  route();
+  if (view) open(view.id, name);
   focus(selector);
+}
+
+/** @param {string} id */
+function open(id, name = "") {
+  history.pushState(null, "", linkTo(id, name));
+  route();
 }
 
 /** @type {Record<string, [string, () => unknown]>} */
@@ -35,16 +39,18 @@ const keys = {
   k: ["Previous session", () => sidebar.move(-1)],
   "/": ["Filter the sessions", () => sidebar.filter.focus()],
   c: ["Conversation, and the message box", () => go("", "#message")],
-  a: ["Go to the approval or question", () => go("", ".question button")],
+  a: ["The approval or question; Tab reaches its buttons", () => go("", ".question")],
+  r: ["Review the changes", () => go("changes", ".changes .diff")],
   i: ["Inspector; arrows move between steps", () => go("inspector", ".timeline")],
   t: ["Light or dark", switchTheme],
   "?": ["These keys", help],
 };
 
 function help() {
-  const typing = [["Enter", "Send, or steer the run"], ["Alt+Enter", "Queue a follow-up"], ["Shift+Enter", "New line"], ["Esc", "Leave a text box"]];
-  const rows = [...Object.entries(keys).map(([key, [does]]) => [key, does]), ...typing];
-  dialog("Keys", h("dl", "keys", rows.flatMap(([key, does]) => [h("dt", "", h("kbd", "", key)), h("dd", "", does)])));
+  const typing = [["Enter", "Send, steer the run, or answer"], ["Alt+Enter", "Queue a follow-up"], ["Shift+Enter", "New line"], ["Esc", "Leave a text box"]];
+  const rows = [...Object.entries(keys).map(([key, [does]]) => [key === "?" ? key : `Alt+${key.toUpperCase()}`, does]), ...typing];
+  new Dialog("Keys").show(h("dl", "keys", rows.flatMap(([key, does]) => [h("dt", "", h("kbd", "", key)), h("dd", "", does)])),
+    h("p", "muted", "Where there is no message box, these need no Alt."));
 }
 
 function switchTheme() {
@@ -69,10 +75,11 @@ function route() {
   if (!view || view.id !== id) {
     view?.close();
     view = id ? new SessionView(id, server, sidebar.refresh) : undefined;
-    fill(main, view?.node ?? newSession(server));
-    if (!view) focus("#message");
+    fill(main, view?.node ?? newSession(server, open));
+    // On a phone the focus would bring up a keyboard that hides the conversation.
+    if (!view || !matchMedia("(pointer: coarse)").matches) focus("#message");
   }
-  view?.show(name === "inspector", Number(step));
+  view?.show(name, Number(step));
   document.title = id ? `${id} · hame` : "hame";
   sidebar.current = id;
   sidebar.draw();
@@ -102,13 +109,25 @@ async function enter(typed = false) {
   sidebar.refresh();
 }
 
-addEventListener("keydown", (event) => {
-  const field = event.target instanceof HTMLElement && event.target.matches("input, textarea, select") && event.target;
-  if (field && event.key === "Escape") field.blur();
-  if (field || !server || event.ctrlKey || event.metaKey || event.altKey || !keys[event.key] || document.querySelector("dialog")) return;
-  event.preventDefault();
-  keys[event.key][1]();
-});
+/** Where there is a message box, typing goes into it, and a shortcut needs Alt. @param {KeyboardEvent} event */
+function onKey(event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  const inField = target.matches("input, textarea, select");
+  if (inField && event.key === "Escape") target.blur();
+  if (!server || event.ctrlKey || event.metaKey || Dialog.isOpen) return;
+  const box = document.getElementById("message");
+  const typing = inField || (!!box?.checkVisibility() && event.key !== "?");
+  // With Option, a Mac gives another character, which in a field is text.
+  const name = event.altKey && !inField ? event.code.replace(/^Key/, "").replace("Slash", "/").toLowerCase() : event.key;
+  if (keys[name] && (event.altKey || !typing)) {
+    event.preventDefault();
+    keys[name][1]();
+  } else if (typing && !inField && /^(\S|Dead|Process)$/u.test(event.key)) {
+    box?.focus();
+  }
+}
+
+addEventListener("keydown", onKey);
 addEventListener("hashchange", route);
 addEventListener("unauthorised", () => server && leave());
 setInterval(() => server && !document.hidden && sidebar.refresh(), 4000);

@@ -1,13 +1,19 @@
 // The conversation, folded from a session's events. Only its end is in the page.
 import { button, fill, h } from "./dom.js";
-import { callView, mediaOf, textOf } from "./calls.js";
+import { attachmentsView, wordsOf } from "./attachments.js";
+import { callView, showOutput, textOf } from "./calls.js";
 import { duration } from "./format.js";
 import { markdown } from "./markdown.js";
 
 const shownItems = 200;
-const liveOutput = 8000;
+const liveOutput = 64_000;
 
 /** @typedef {{seq: number, draw(): HTMLElement, node?: HTMLElement}} Item */
+/**
+ * @typedef {object} Actions
+ * @property {(seq: number, edit: boolean) => unknown} withdraw takes a waiting message back, with edit into the message box
+ * @property {(target: import("./rewind.js").Target) => unknown} rewind
+ */
 
 /** @param {string} text @param {string} reasoning */
 function replyView(text, reasoning, thinking = false) {
@@ -22,6 +28,7 @@ function remark({ type, data: d }) {
     case "noticed": return d.text;
     case "forked": return `Forked from ${d.from}`;
     case "rewound": return "Rewound to here";
+    case "noted": return d.topic === "rewind" && "Files were put back";
     case "compacted": return `Context compacted by rule ${d.rule}${d.reason ? `: ${d.reason}` : ""}`;
     case "retried": return `Retry ${d.attempt} of ${d.of} in ${duration(d.wait)}: ${d.error}`;
     case "model_set": return d.reason && `Model changed to ${d.info.id}: ${d.reason}`;
@@ -45,12 +52,16 @@ export class Conversation {
   earlier = button("Show earlier messages", () => this.showEarlier(), "quiet earlier");
   list = h("div", { class: "items", role: "log", "aria-label": "Conversation" });
   tail = h("div", "items");
-  questions = h("div", { class: "items", "aria-live": "polite" });
-  node = h("div", { class: "conversation", tabindex: 0 }, h("div", "thread", this.earlier, this.list, this.tail, this.questions));
+  queue = h("div", "items");
+  /** What the queue shows, as JSON. */
+  queueDrawn = "";
+  underWay = false;
+  /** The running calls that have written since the last drawing. @type {Set<string>} */ written = new Set();
+  node = h("div", { class: "conversation", tabindex: 0 }, h("div", "thread", this.earlier, this.list, this.tail, this.queue));
 
-  /** @param {(seq: number) => unknown} withdraw takes a waiting message back */
-  constructor(withdraw) {
-    this.withdraw = withdraw;
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.actions = actions;
     const { node } = this;
     let last = 0;
     node.addEventListener("scroll", () => {
@@ -64,7 +75,8 @@ export class Conversation {
   /** @param {LogEvent} event */
   event(event) {
     const { seq, type, data: d } = event;
-    if (["replied", "retried", "ended", "rewound"].includes(type)) this.streaming = undefined;
+    if (["replied", "retried", "ended", "rewound", "forked"].includes(type)) this.streaming = undefined;
+    if (["started", "resumed", "ended", "rewound", "forked"].includes(type)) this.underWay = type === "started" || type === "resumed" || d.cause === "question";
     if (type === "requested") this.streaming = { text: "", reasoning: "", calling: "" };
     else if (type === "queued") this.waiting.set(seq, d);
     else if (type === "withdrawn") this.waiting.delete(d.seq);
@@ -77,15 +89,20 @@ export class Conversation {
     else if (type === "call_ended") this.change(d.call, { status: d.outcome, end: d, output: "" });
     else if (type === "rewound") this.rewind(seq, d.to);
     const words = remark(event);
-    if (words) this.items.push({ seq, draw: () => h("p", `remark ${type}`, words) });
+    const undo = ["rewound", "noted"].includes(type) && button("Undo", () => this.actions.rewind({ undo: true }), "quiet undo");
+    if (words) this.items.push({ seq, draw: () => h("p", `remark ${type}`, words, undo) });
     this.later();
   }
 
-  /** @param {Delta} d */
-  delta(d) {
-    if (d.call) this.change(d.call, { output: ((this.calls.get(d.call)?.call.output ?? "") + (d.output ?? "")).slice(-liveOutput) });
-    else {
-      const { text = "", reasoning = "", calling = "" } = this.streaming ?? {};
+  /** @param {Delta} d @param {boolean} soFar says that it holds all that came before, too */
+  delta(d, soFar) {
+    if (d.call) {
+      const call = this.calls.get(d.call)?.call;
+      if (!call || call.end) return;
+      call.output = ((soFar ? "" : call.output) + (d.output ?? "")).slice(-liveOutput);
+      this.written.add(d.call);
+    } else {
+      const { text = "", reasoning = "", calling = "" } = (!soFar && this.streaming) || {};
       this.streaming = { text: text + (d.text ?? ""), reasoning: reasoning + (d.reasoning ?? ""), calling: d.calling ?? calling };
     }
     this.later();
@@ -95,7 +112,10 @@ export class Conversation {
   admit(seq, d) {
     const parts = this.waiting.get(d.seq)?.parts ?? [];
     this.waiting.delete(d.seq);
-    this.items.push({ seq, draw: () => h("article", "message", textOf(parts), mediaOf(parts), d.dropped && h("small", "", `Not sent: ${d.dropped}`)) });
+    const draw = () => h("div", "mine",
+      button("Rewind to here", () => this.actions.rewind({ message: seq }), "quiet back"),
+      h("article", "message", wordsOf(parts), attachmentsView(parts), d.dropped && h("small", "", `Not sent: ${d.dropped}`)));
+    this.items.push({ seq, draw });
   }
 
   /** @param {number} seq @param {Part[]} parts */
@@ -150,6 +170,9 @@ export class Conversation {
     this.due = false;
     if (this.pinned) this.from = Math.max(0, this.items.length - shownItems);
     this.earlier.hidden = this.from === 0;
+    const writing = [...this.written].flatMap((id) => this.calls.get(id) ?? []);
+    this.written.clear();
+    for (const { item } of writing) if (!item.node?.querySelector(".live")) item.node = undefined;
     const nodes = this.items.slice(this.from).map((item) => (item.node ??= item.draw()));
     const wanted = new Set(/** @type {Element[]} */ (nodes));
     for (const child of [...this.list.children]) if (!wanted.has(child)) child.remove();
@@ -158,11 +181,25 @@ export class Conversation {
       if (node === next) next = next.nextElementSibling;
       else this.list.insertBefore(node, next);
     }
+    for (const { item, call } of writing) {
+      const pre = item.node?.querySelector(".live");
+      if (pre) showOutput(pre, call.output);
+    }
     const c = this.streaming;
-    fill(this.tail,
-      c && [replyView(c.text, c.reasoning, !c.text), h("p", "working", c.calling ? `Writing a call to ${c.calling}` : "Working")],
-      [...this.waiting].map(([seq, m]) => h("article", "message waiting", textOf(m.parts),
-        h("small", "", m.follow_up ? "Waits for the run to end" : "Waits for the next step"), button("Withdraw", () => this.withdraw(seq), "quiet"))));
+    fill(this.tail, c && [replyView(c.text, c.reasoning, !c.text), h("p", "working", c.calling ? `Writing a call to ${c.calling}` : "Working")]);
+    this.drawQueue();
     if (this.pinned) this.node.scrollTop = this.node.scrollHeight;
+  }
+
+  /** Its buttons must outlast a click, so it is drawn only when it changes. */
+  drawQueue() {
+    const now = JSON.stringify([this.underWay, ...this.waiting.keys()]);
+    if (now === this.queueDrawn) return;
+    this.queueDrawn = now;
+    const when = (/** @type {boolean | undefined} */ followUp) =>
+      (!this.underWay ? "Not sent: it goes with the next run" : followUp ? "Waits for the run to end" : "Waits for the next step");
+    fill(this.queue, [...this.waiting].map(([seq, m]) => h("article", "message waiting", wordsOf(m.parts), attachmentsView(m.parts),
+      h("div", "actions", h("small", "", when(m.follow_up)),
+        button("Edit", () => this.actions.withdraw(seq, true), "quiet"), button("Withdraw", () => this.actions.withdraw(seq, false), "quiet")))));
   }
 }

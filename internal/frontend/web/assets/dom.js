@@ -43,9 +43,14 @@ export function svg(tag, props, ...children) {
   return applyProps(document.createElementNS("http://www.w3.org/2000/svg", tag), props, children);
 }
 
-/** @param {string} word a status, outcome, verdict or fate */
+/** What a person reads for a status, outcome, verdict or fate. @param {string} word */
+export function badgeText(word) {
+  return word === "paused" ? "waiting" : word;
+}
+
+/** @param {string} word */
 export function badge(word) {
-  return h("span", { class: "badge", "data-word": word }, word === "paused" ? "waiting" : word);
+  return h("span", { class: "badge", "data-word": word }, badgeText(word));
 }
 
 /** @param {string} label @param {(event: Event) => unknown} onclick */

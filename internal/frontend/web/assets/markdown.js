@@ -1,73 +1,93 @@
-// A safe subset of Markdown, built as nodes. Tags stay text, and images are links,
+// Markdown as nodes, from markdown-it's tokens. Tags stay text, and images are links,
 // so that nothing a model writes is run or fetched.
-import { h } from "./dom.js";
+import MarkdownIt from "./third_party/markdown-it.js";
+import { button, fill, h, showError } from "./dom.js";
 
-// Every repeat is bounded, so that no text can make matching slow.
-const span = /`([^`\n]{1,500})`|\*\*([^*\n]{1,500})\*\*|(?<![\w*])\*([^*\s][^*\n]{0,500})\*|!?\[([^\]\n]{1,300})\]\((https?:\/\/[^\s)]{1,2000})\)/g;
-const fence = /^ {0,8}(`{3,}|~{3,})/;
-const heading = /^#{1,6} +/;
-const bullet = /^( {0,12})([-*+]|\d{1,9}[.)]) +/;
-const rule = /^(-{3,}|\*{3,})$/;
+/** @typedef {import("./third_party/markdown-it.js").Token} Token */
+/** @typedef {{lines: string[], linked: Set<string>}} MarkdownSource */
+
 const longest = 200_000;
-
-/** @param {string} text @returns {Child[]} */
-function inline(text) {
-  const nodes = [];
-  let end = 0;
-  for (const { 0: all, 1: code, 2: strong, 3: stress, 4: label, 5: href, index } of text.matchAll(span)) {
-    nodes.push(text.slice(end, index));
-    end = index + all.length;
-    if (code) nodes.push(h("code", "", code));
-    else if (strong) nodes.push(h("strong", "", inline(strong)));
-    else if (stress) nodes.push(h("em", "", stress));
-    else nodes.push(h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label));
-  }
-  return [...nodes, text.slice(end)];
-}
-
-/** @param {string[]} lines */
-function list(lines) {
-  const [, indent, mark] = bullet.exec(lines[0]) ?? ["", "", ""];
-  const node = /\d/.test(mark) ? h("ol", { start: parseInt(mark) }) : h("ul");
-  for (let i = 0; i < lines.length; ) {
-    const item = h("li", "", inline(lines[i++].replace(bullet, "")));
-    const from = i;
-    while (i < lines.length && lines[i].search(/\S/) > indent.length) i++;
-    if (i > from) item.append(list(lines.slice(from, i)));
-    node.append(item);
-  }
-  return node;
-}
-
-/** @param {string[]} lines */
-function table([head, , ...rows]) {
-  const row = (/** @type {string} */ line, /** @type {"th" | "td"} */ cell) =>
-    h("tr", "", line.trim().replace(/^\||\|$/g, "").split("|").map((text) => h(cell, "", inline(text.trim()))));
-  return h("div", "table", h("table", "", row(head, "th"), rows.map((line) => row(line, "td"))));
-}
+const parser = new MarkdownIt({ linkify: true });
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // README.md is no address.
 
 /** @param {string} text */
 export function markdown(text) {
-  const root = h("div", "markdown");
-  const lines = text.slice(0, longest).split(/\r?\n/);
-  for (let i = 0; i < lines.length; ) {
-    const line = lines[i++];
-    const andWhile = (/** @type {(line: string) => boolean} */ goesOn) => {
-      const from = i - 1;
-      while (i < lines.length && goesOn(lines[i])) i++;
-      return lines.slice(from, i);
-    };
-    const marks = fence.exec(line)?.[1];
-    if (marks) {
-      root.append(h("pre", "", andWhile((l) => !l.trim().startsWith(marks)).slice(1).join("\n")));
-      i++;
-    } else if (heading.test(line)) root.append(h("h3", "", inline(line.replace(heading, ""))));
-    else if (rule.test(line)) root.append(h("hr"));
-    else if (bullet.test(line)) root.append(list(andWhile((l) => bullet.test(l))));
-    else if (line.startsWith(">")) root.append(h("blockquote", "", inline(andWhile((l) => l.startsWith(">")).join("\n").replace(/^> ?/gm, ""))));
-    else if (line.startsWith("|") && /^\|[-:| ]+$/.test(lines[i] ?? "")) root.append(table(andWhile((l) => l.startsWith("|"))));
-    else if (line.trim()) root.append(h("p", "", inline(andWhile((l) => !!l.trim() && ![fence, heading, bullet, /^[>|]/].some((start) => start.test(l))).join("\n"))));
+  const head = text.slice(0, longest);
+  /** @type {import("./third_party/markdown-it.js").Env} */
+  const env = {};
+  const source = { lines: head.split(/\r\n?|\n/), linked: new Set() };
+  const nodes = build(parser.parse(head, env), source);
+  const unused = Object.entries(env.references ?? {}).filter(([, { href }]) => !source.linked.has(href));
+  return h("div", "markdown", nodes,
+    unused.map(([label, { href }]) => h("p", "", link(href, [`[${label}]`], source))),
+    text.length > longest && h("pre", "", text.slice(longest)));
+}
+
+/** @param {Token[]} tokens @param {MarkdownSource} source @returns {Child[]} */
+function build(tokens, source) {
+  /** @type {{token?: Token, children: Child[]}[]} */
+  const open = [{ children: [] }];
+  const append = (/** @type {Child[]} */ nodes) => nodes.forEach((node) => open[open.length - 1].children.push(node));
+  for (const token of tokens) {
+    const closed = token.nesting < 0 ? open.pop() : undefined;
+    if (closed?.token) append(container(closed.token, closed.children, open[open.length - 1].children.at(-1), source));
+    else if (token.nesting > 0) open.push({ token, children: [] });
+    else append(leaf(token, source));
   }
-  if (text.length > longest) root.append(h("pre", "", text.slice(longest)));
-  return root;
+  return open[0].children;
+}
+
+/** @param {Token} token @param {MarkdownSource} source @returns {Child[]} */
+function leaf(token, source) {
+  switch (token.type) {
+    case "inline": return build(token.children ?? [], source);
+    case "code_inline": return [h("code", "", token.content)];
+    case "fence": case "code_block": return [codeBlock(token.content.replace(/\n$/, ""))];
+    case "softbreak": case "hardbreak": return [h("br")];
+    case "hr": return [h("hr")];
+    case "image": return link(token.attrGet("src") ?? "", [token.content || "image"], source);
+  }
+  return [token.content];
+}
+
+/** @param {Token} token @param {Child[]} children @param {Child} before @param {MarkdownSource} source @returns {Child[]} */
+function container(token, children, before, source) {
+  const tag = /** @type {keyof HTMLElementTagNameMap} */ (token.tag);
+  if (token.hidden) return children;
+  switch (tag) {
+    case "a": return link(token.attrGet("href") ?? "", children, source);
+    case "em": case "strong": return isCode(token.markup, children[0], before) ? [token.markup, ...children, token.markup] : [h(tag, "", children)];
+    case "ol": return [h(tag, { start: token.attrGet("start") ?? undefined }, children)];
+    case "th": case "td": return [h(tag, token.attrGet("style")?.replace("text-align:", ""), children)];
+    case "tr": return [tableRow(source.lines[token.map?.[0] ?? -1] ?? "", children)];
+    case "table": return [h("div", "table", h(tag, "", children))];
+  }
+  return [h(tag, "", children)];
+}
+
+/** CommonMark finds emphasis in __init__.py, 2*3*4 and "*.log, src/*". @param {string} marks @param {Child} first @param {Child} before */
+function isCode(marks, first, before) {
+  const inWord = typeof before === "string" && /[\w/]$/.test(before);
+  const glob = typeof first === "string" && /^(\.\w|\/[*\w]*$)/.test(first) && marks === "*";
+  return marks === "__" || inWord || glob || first === "/";
+}
+
+/** Only web addresses open. Any other stays in sight. @param {string} href @param {Child[]} label @param {MarkdownSource} source @returns {Child[]} */
+function link(href, label, source) {
+  source.linked.add(href);
+  if (/^(https?:\/\/|mailto:)/i.test(href)) return [h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label)];
+  return label[0] === href || href.startsWith("data:") ? label : [...label, ` (${href})`];
+}
+
+/** A row with too many cells would lose the last, so it is shown as written. @param {string} line @param {Child[]} cells */
+function tableRow(line, cells) {
+  const inner = line.replace(/^[\s>]*\|?|\|?\s*$/g, "");
+  return h("tr", "", inner.split(/(?<!\\)\|/).length > cells.length ? h("td", { colspan: cells.length }, inner) : cells);
+}
+
+/** @param {string} code */
+function codeBlock(code) {
+  /** @type {HTMLButtonElement} */
+  const copy = button("Copy", () => navigator.clipboard.writeText(code).then(() => fill(copy, "Copied"), showError), "quiet copy");
+  return h("div", "code", h("pre", { tabindex: 0 }, code), !!navigator.clipboard && copy);
 }

@@ -1,121 +1,191 @@
-// One session: its heading, and either the conversation or the inspector.
+// One session: its heading, and the conversation, the changes or the inspector.
 import { badge, button, coalesce, showError, fill, h } from "./dom.js";
-import { at, get, linkTo, live, post, watch } from "./api.js";
-import { questionView, textOf } from "./calls.js";
+import { at, get, linkTo, live, lost, post } from "./api.js";
+import { filesOf, wordsOf } from "./attachments.js";
+import { Changes } from "./changes.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
-import { dialog } from "./dialog.js";
+import { fork } from "./fork.js";
 import { Inspector } from "./inspector.js";
+import { Questions } from "./questions.js";
+import { returning, rewind } from "./rewind.js";
+import { watch } from "./watch.js";
 
 /** The events after which a session's status may have changed. */
-const statusEvents = ["started", "resumed", "ended", "asked", "answered", "withdrawn", "rewound", "model_set"];
+const statusEvents = ["started", "resumed", "ended", "asked", "answered", "queued", "withdrawn", "rewound", "model_set", "call_ended"];
+const views = [["", "Conversation"], ["changes", "Changes"], ["inspector", "Inspector"]];
 
 export class SessionView {
   closed = new AbortController();
-  conversation = new Conversation((seq) => this.command("/withdraw", { seq }).catch(showError));
+  conversation = new Conversation({ withdraw: (seq, edit) => this.withdraw(seq, edit).catch(showError), rewind: (target) => this.rewind(target) });
   title = h("h1", "preview");
+  titled = false;
   facts = h("p", "facts");
   tabs = h("nav", { class: "tabs", "aria-label": "Views" });
   actions = h("div", "actions");
-  offline = h("p", { class: "callout offline", role: "status", hidden: true }, "The connection is lost. Trying again…");
-  /** Each question keeps its form, and what is typed in it. @type {Map<string, HTMLElement>} */
-  forms = new Map();
-  inspecting = false;
+  offline = h("p", { class: "callout banner offline", role: "status", hidden: true }, "The connection is lost. Trying again…");
+  /** @type {Standing | undefined} */ standing;
+  /** The view that is shown: a name of views. */
+  view = "";
+  forkOf = "";
+  /** What the heading and the message box show, as JSON. A button that is drawn anew would lose a click. */
+  drawn = "";
 
   /** @param {string} id @param {ServerInfo} server @param {() => void} changed */
   constructor(id, server, changed) {
     this.id = id;
-    this.server = server;
-    this.composer = new Composer((message) => this.command("/messages", message), () => this.command("/cancel").catch(showError));
-    this.composer.text.placeholder = "Reply to the agent";
+    const { signal } = this.closed;
+    this.questions = new Questions(server, (path, body) => this.command(path, body), () => this.draw());
+    this.questions.guard.watch(signal);
+    this.composer = new Composer(id, (message, key) => this.send(message, key));
+    this.composer.text.id = "message";
+    this.composer.follow(signal);
+    new ResizeObserver(() => this.questions.guard.hold()).observe(this.composer.node); // It moves the buttons above it.
+    this.changes = new Changes(id);
     this.inspector = new Inspector(live, id, (step) => [
-      button("Fork from before this step", () => this.fork(step).catch(showError)),
-      button("Rewind to before it", () => this.rewind(step).catch(showError)),
+      button("Fork from before this step", () => fork(id, step)),
+      button("Rewind to before it", () => this.rewind({ step })),
     ]);
-    this.talk = h("div", "talk", this.conversation.node, this.composer.node);
+    this.waits = h("a", { class: "callout banner", href: linkTo(id), hidden: true }, "The agent is waiting for you. Go to its question");
+    this.talk = h("div", "talk", this.conversation.node, this.questions.node, this.composer.node);
     this.look = h("div", "look", this.inspector.node);
-    this.node = h("div", "session", h("header", "", h("div", "heading", fill(this.title, id), this.facts), this.tabs, this.actions), this.offline, this.talk, this.look);
+    this.node = h("div", "session", h("header", "", h("div", "heading", fill(this.title, id), this.facts), this.tabs, this.actions),
+      this.offline, this.waits, this.talk, this.changes.node, this.look);
     this.refresh = coalesce(async () => {
-      this.showStatus(await get(at(id)));
+      // The banner tells of a lost server, and a new connection asks again.
+      this.showStatus(await get(at(id)).catch((error) => (lost(error) ? this.standing : Promise.reject(error))));
       changed();
     });
     this.refresh();
-    let titled = false;
-    watch(id, this.closed.signal, {
-      event: (event) => {
-        this.conversation.event(event);
-        if (event.type === "queued" && !titled) titled = !!fill(this.title, textOf(event.data.parts).slice(0, 200));
-        if (statusEvents.includes(event.type)) this.refresh();
-        if (this.inspecting) this.inspector.refresh();
+    this.draw();
+    watch(id, signal, {
+      event: (event, isNew) => this.event(event, isNew),
+      delta: (delta, soFar) => this.conversation.delta(delta, soFar),
+      connected: (up) => {
+        this.offline.hidden = up;
+        if (up) this.refresh();
       },
-      delta: (delta) => this.conversation.delta(delta),
-      connected: (up) => (this.offline.hidden = up),
     });
+  }
+
+  get inspecting() {
+    return this.view === "inspector";
   }
 
   close() {
     this.closed.abort();
   }
 
-  /** @param {boolean} inspecting @param {number} [step] */
-  show(inspecting, step) {
-    this.inspecting = this.talk.hidden = inspecting;
-    this.look.hidden = !inspecting;
-    fill(this.tabs,
-      h("a", { href: linkTo(this.id), "aria-current": !inspecting && "page" }, "Conversation"),
-      h("a", { href: linkTo(this.id, "inspector"), "aria-current": inspecting && "page" }, "Inspector"));
-    if (inspecting) this.inspector.open(step);
+  /** @param {LogEvent} event @param {boolean} isNew */
+  event(event, isNew) {
+    const { type, data } = event;
+    this.conversation.event(event);
+    if (type === "forked") this.forkOf = data.from;
+    if (type === "queued" && !this.titled) this.titled = !!fill(this.title, wordsOf(data.parts).slice(0, 200) || filesOf(data.parts)[0]?.name || this.id);
+    if (!isNew) return;
+    if (type === "queued") this.composer.arrived(wordsOf(data.parts));
+    if (statusEvents.includes(type)) this.refresh();
+    if (this.inspecting) this.inspector.refresh();
+    if (this.view === "changes" && ["call_ended", "ended", "noted", "rewound"].includes(type)) this.changes.refresh();
+  }
+
+  /** @param {string} [name] @param {number} [step] the inspector's */
+  show(name, step) {
+    this.view = views.find(([view]) => view === name)?.[0] ?? "";
+    if (this.talk.hidden) this.questions.guard.hold();
+    this.talk.hidden = this.view !== "";
+    this.changes.node.hidden = this.view !== "changes";
+    this.look.hidden = !this.inspecting;
+    this.draw();
+    if (this.inspecting) this.inspector.open(step);
+    else if (this.view === "changes") this.changes.refresh();
     else this.conversation.later();
   }
 
-  /** @param {string} path @param {object} [body] */
-  async command(path, body) {
-    await post(at(this.id, path), body);
+  /** @param {string} path @param {object} [body] @param {string} [key] @returns {Promise<Standing>} */
+  async command(path, body, key) {
     this.conversation.pinned = true;
+    try {
+      const standing = await post(at(this.id, path), body, key);
+      this.showStatus(standing);
+      return standing;
+    } finally {
+      this.refresh();
+    }
+  }
+
+  /** Words answer the question in sight. For an approval they refuse it, and say why. @param {Message} message @param {string} key */
+  send(message, key) {
+    const q = this.questions.open;
+    if (!q || message.as === "follow_up") return this.command("/messages", message, key);
+    if (!message.attachments.length) return this.command("/answers", { id: q.id, allow: !!q.question, text: message.text }, key);
+    // An answer holds no file, so the files go first, and are read with it.
+    return this.command("/messages", { ...message, text: "" }, `${key}-files`)
+      .then(() => this.command("/answers", { id: q.id, allow: !!q.question, text: message.text }, key));
+  }
+
+  /** @param {number} seq @param {boolean} edit */
+  async withdraw(seq, edit) {
+    const parts = this.conversation.waiting.get(seq)?.parts ?? [];
+    const giveBack = () => edit && this.composer.restore(wordsOf(parts), filesOf(parts));
+    await this.command("/withdraw", { seq }).then(giveBack, (error) => {
+      if (lost(error)) giveBack();
+      throw error;
+    });
+  }
+
+  /** Stops the run, and gives back what was queued behind it. */
+  async stop() {
+    const { queue } = await this.command("/cancel");
+    for (const { seq, as } of queue.toReversed()) {
+      if (as !== "prompt" && this.conversation.waiting.has(seq)) await this.withdraw(seq, true);
+    }
+  }
+
+  /** @param {import("./rewind.js").Target} target */
+  async rewind(target) {
+    const plan = await rewind(this.id, target);
+    for (const { text, attachments = [] } of plan ? returning(plan).toReversed() : []) {
+      const parts = [{ kind: "text", text }, ...attachments];
+      this.composer.restore(wordsOf(parts), filesOf(parts));
+    }
     this.refresh();
   }
 
-  /** @param {Standing} s */
+  /** @param {Standing | undefined} s */
   showStatus(s) {
-    const waits = s.pending.length > 0;
-    const underWay = s.status === "running" || (s.status === "paused" && waits);
-    fill(this.facts, badge(s.status), h("span", "preview", [s.model, s.dir, s.status === "paused" && !waits && s.reason].filter(Boolean).join(" · ")));
-    fill(this.actions, s.parent ? h("a", { href: linkTo(s.parent, this.inspecting ? "inspector" : "") }, "Back to its parent") : [
-      !underWay && (s.queued > 0 || !["done", "idle"].includes(s.status)) && button("Resume", () => this.command("/resume").catch(showError), "primary"),
-      button("Fork", () => this.fork().catch(showError)),
-      !underWay && button("Rewind", () => this.rewind().catch(showError)),
+    if (!s || s.seq < (this.standing?.seq ?? 0)) return; // A slow reply must not bring a question back.
+    this.standing = s;
+    this.questions.show(s.parent ? [] : s.pending, s.parent ? undefined : s.plan);
+    this.draw();
+  }
+
+  draw() {
+    const s = this.standing;
+    const waits = !!s?.pending.length;
+    const underWay = s?.status === "running" || (s?.status === "paused" && waits);
+    const resumable = !!s && !underWay && (s.queued > 0 || !["done", "idle"].includes(s.status));
+    const q = this.questions.open;
+    const facts = [s?.mode && `${s.mode} mode`, s?.model, s?.dir, s?.status === "paused" && !waits && s.reason].filter(Boolean).join(" · ");
+    const now = JSON.stringify([s?.status, waits, resumable, q?.id, facts, this.view, this.forkOf]);
+    if (now === this.drawn) return;
+    this.drawn = now;
+    fill(this.facts, s && badge(waits ? "paused" : s.status), this.forkOf && h("a", { href: linkTo(this.forkOf) }, "A fork: see its source"), h("span", "preview", facts));
+    fill(this.tabs, views.map(([view, label]) => !(s?.parent && view === "changes") && h("a", { href: linkTo(this.id, view), "aria-current": view === this.view && "page" }, label)));
+    fill(this.actions, s?.parent ? h("a", { href: linkTo(s.parent, this.inspecting ? "inspector" : "") }, "Back to its parent") : s && [
+      resumable && button("Resume", () => this.command("/resume").catch(showError), "primary"),
+      button("Fork", () => fork(this.id)),
+      !underWay && button("Rewind", () => this.rewind({})),
     ]);
-    this.composer.node.hidden = !!s.parent;
-    this.composer.show(underWay);
-    this.ask(s.parent ? [] : s.pending);
+    this.node.classList.toggle("settled", !underWay && !s?.parent);
+    this.waits.hidden = !waits || this.view === "" || !!s?.parent;
+    this.composer.node.hidden = !!s?.parent;
+    this.composer.show({ ...purposeOf(underWay, q), queue: underWay, others: [underWay && button("Stop", () => this.stop().catch(showError), "deny stop")] });
   }
+}
 
-  /** @param {Question[]} pending */
-  ask(pending) {
-    for (const [id, form] of this.forms) {
-      if (pending.some((q) => q.id === id)) continue;
-      form.remove();
-      this.forms.delete(id);
-    }
-    for (const q of pending.filter(({ id }) => !this.forms.has(id))) {
-      const form = questionView(q, this.server.always, (answer) => this.command("/answers", answer));
-      this.forms.set(q.id, form);
-      this.conversation.questions.append(form);
-    }
-    this.conversation.later();
-  }
-
-  /** @param {number} [step] */
-  async fork(step) {
-    location.hash = linkTo((await post(at(this.id, "/fork"), { step })).session);
-  }
-
-  /** @param {number} [step] */
-  async rewind(step) {
-    /** @type {Plan} */
-    const plan = await post(at(this.id, "/rewind"), { step, dry_run: true });
-    const files = [...(plan.changes ?? []), ...(plan.kept ?? [])].map((f) => h("li", "", `${f.action ?? "keep"} `, h("code", "", f.path), f.reason && ` (${f.reason})`));
-    const body = [h("p", "", `Files and conversation go back to ${plan.point}.`), files.length ? h("ul", "", files) : h("p", "muted", "No file changes.")];
-    if (await dialog("Rewind?", body, "Rewind")) await this.command("/rewind", { step });
-  }
+/** What the message box is for. @param {boolean} underWay @param {Question | undefined} q */
+function purposeOf(underWay, q) {
+  if (q) return q.question ? { hint: "Your answer", send: "Answer" } : { hint: "To deny it, say what to do instead", send: "Deny and say" };
+  return underWay ? { hint: "Steer the run, or queue a follow-up", send: "Steer" } : { hint: "Reply to the agent", send: "Send" };
 }

@@ -1,7 +1,8 @@
 // The views without a session: signing in, and starting one.
 import { h } from "./dom.js";
-import { keepToken, linkTo, post } from "./api.js";
+import { keepToken, post } from "./api.js";
 import { Composer } from "./composer.js";
+import { Draft } from "./draft.js";
 
 /** @type {Record<string, string>} */
 const modeNames = { plan: "Plan: read only", ask: "Ask before each change", auto: "Auto: free in the workspace", full: "Full: no sandbox" };
@@ -25,15 +26,26 @@ export function signIn(refused, retry) {
     field("Token", token), h("button", "primary", "Sign in"));
 }
 
-/** @param {ServerInfo} server */
-export function newSession(server) {
+/** @param {ServerInfo} server @param {(id: string) => void} open goes to a session at once, so that no key falls in between */
+export function newSession(server, open) {
   const dir = h("input", { value: server.dir, list: "roots", spellcheck: "false" });
   const model = h("input", { placeholder: server.model || "The server's default", spellcheck: "false" });
   const mode = h("select", { id: "mode" }, h("option", { value: "" }, "The server's default"), server.modes.map((value) => h("option", { value }, modeNames[value])));
-  const composer = new Composer(async (message) => {
-    const made = await post("sessions", { message, dir: dir.value, model: model.value.trim() || undefined, mode: mode.value || undefined });
-    location.hash = linkTo(made.session);
+  let made = "";
+  const composer = new Composer("", async (message, key) => {
+    made = (await post("sessions", { message, dir: dir.value, model: model.value.trim() || undefined, mode: mode.value || undefined }, key)).session;
   });
+  composer.onSent = () => {
+    if (!made) return; // An earlier version arrived, and its session is in the list.
+    // What was typed while the session was being made belongs to it.
+    const draft = new Draft(made);
+    draft.text = composer.text.value;
+    draft.save();
+    composer.write("");
+    open(made);
+  };
+  composer.text.id = "message";
+  composer.show({ hint: "What should the agent do?", send: "Send" });
   return h("div", "start", h("h1", "", "Start a session"),
     h("p", "muted", "Every step is logged, so you can approve, steer, inspect and rewind it."),
     composer.node,
