@@ -197,16 +197,19 @@ func checkedFold(saved []byte) ([]byte, bool) {
 // steps from 1. For step 0 it returns that of the last event of all.
 func BeforeStep(ctx context.Context, store Store, id string, step int) (int64, error) {
 	var last int64
-	steps := 0
+	var steps, replies int
 	for e, err := range store.Read(ctx, id, 0) {
 		if err != nil {
 			return 0, err
 		}
 		if d, ok := e.Data.(*Requested); ok {
 			steps = d.Step
-			if steps == step {
-				return last, nil
-			}
+		} else if e.Share() == "steps" { // An imported reply has no request.
+			replies++
+			steps = replies
+		}
+		if step != 0 && steps == step {
+			return last, nil
 		}
 		last = e.Seq
 	}

@@ -149,6 +149,21 @@ func TestATypedTextShowsWhenItCameAndWhenAndWhyItLeft(t *testing.T) {
 	})
 }
 
+func TestATextThatCameBackIsNotSaidToHaveStayed(t *testing.T) {
+	p := newPage(t, llmtest.New(llmtest.Say("a needle"), llmtest.Say("hay"), llmtest.Say("the needle again")))
+	p.run("a", "", "One.")
+	p.edit("a", func(log *session.Log) {
+		items := log.State().Items
+		p.must(log.Append(p.ctx, session.FromHarness, &session.Compacted{Rule: "tidy", Drop: []int64{items[len(items)-1].Seq}}))
+	})
+	p.followUp("a", "Two.")
+	p.followUp("a", "Three.")
+	p.inBoth("a", func() {
+		p.typeInto(".find input", "needle")
+		p.sees(".answer", "It left at step 2: dropped by the rule tidy. It came back at the next step, in line 1 of the reply at step 3. The model still sees it.")
+	})
+}
+
 func TestWhatAStepWroteCanBeReadWhole(t *testing.T) {
 	p := forgetful(t)
 	p.inBoth("a", func() {

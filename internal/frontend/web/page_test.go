@@ -240,6 +240,8 @@ func TestViews(t *testing.T) {
 	p.eval(`document.querySelector(".timeline .compaction").click()`)
 	p.sees(".detail .callout", "Cache break")
 	p.sees(".detail .exit", "by rule")
+	p.typeInto(".find input", "The coupon keeps")
+	p.sees(".answer", "masked by the rule")
 	p.shoot("inspector")
 	p.openExport("cent")
 	p.sees(".detail", "What went in")

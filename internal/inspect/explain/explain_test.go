@@ -9,6 +9,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/dev/testkit"
 	"github.com/hame/hame/internal/inspect/explain"
+	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
 	"github.com/hame/hame/workflow"
@@ -43,4 +44,26 @@ func TestAWorkflowsStepsAreItsTimeline(t *testing.T) {
 	testkit.Equal(t, []any{steps[0].Workflow, len(steps[0].Model), len(steps[0].Sources)}, []any{true, 0, 0})
 	_, err = explain.ContextAt(t.Context(), store, "a", 1)
 	testkit.InOrder(t, fmt.Sprint(err), "asks no model itself", write.Subagent)
+}
+
+func TestAReplyThatMiddlewareGaveIsAStepOfItsOwn(t *testing.T) {
+	canned := hame.Middleware{Name: "canned", WrapModel: func(ctx context.Context, c hame.ModelCall, next hame.ModelFunc) (*llm.Reply, error) {
+		if c.Run.State().Steps == 1 {
+			return next(ctx, c)
+		}
+		return llmtest.Say("Canned.")(ctx, nil)
+	}}
+	s := testkit.Open(t, &hame.Agent{Middleware: []hame.Middleware{canned}}, llmtest.Say("Fresh."))
+	for range 3 {
+		s.Prompt("Go.", session.Done)
+	}
+	steps, err := explain.Timeline(t.Context(), s.Store, testkit.ID)
+	testkit.Must(t, err)
+	var got []any
+	for _, step := range steps {
+		got = append(got, step.Step, step.Text)
+	}
+	testkit.Equal(t, got, "[1 Canned. 2 Fresh. 3 Canned.]")
+	before, err := session.BeforeStep(t.Context(), s.Store, testkit.ID, 3)
+	testkit.Equal(t, []any{before, err}, []any{steps[2].Seq, nil})
 }

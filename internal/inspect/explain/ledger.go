@@ -92,6 +92,9 @@ func (l *Ledger) apply(m session.Moment) {
 	case *session.Requested:
 		l.request(Request{d, m.Before})
 	case *session.Replied:
+		if l.last.State == nil { // Middleware has answered the first step itself.
+			l.request(Request{&session.Requested{}, m.Before})
+		}
 		l.addFirst(m, Item{Source: session.SourceReply, Step: m.After.Steps}, d.Message.Parts)
 	case *session.Proposed:
 		l.addCall(m, d.Call)

@@ -51,7 +51,7 @@ func (l *Ledger) Seq() int64 { return l.state.Seq }
 // Overview returns the session's. below is what Subagents gives for it.
 func (l *Ledger) Overview(below []session.Summary) *Overview {
 	o := &Overview{
-		Session: l.id, Seq: l.state.Seq, Title: l.summary.Title, Status: l.summary.Status, Parent: l.summary.Parent, ForkOf: l.summary.ForkOf,
+		Session: l.id, Seq: l.state.Seq, Title: l.summary.Title, Status: l.state.Run.Status, Parent: l.summary.Parent, ForkOf: l.summary.ForkOf,
 		Why: whyStopped(l.id, l.state).Lines[0], Total: l.state.Total(), Inherited: l.inherited,
 		Steps: l.rows(), Exits: l.Exits, Subagents: []Subagent{},
 	}

@@ -126,25 +126,15 @@ func steps(moments iter.Seq2[session.Moment, error], id string) iter.Seq2[*step,
 				workflow.add(id, m)
 				continue
 			}
-			switch d := m.Data.(type) {
-			case *session.Requested:
-				next := &step{Request: Request{d, m.Before}, time: m.Time, causes: causes}
-				causes = nil
-				if open != nil && open.Step == d.Step {
-					next.events = open.events // A rewind or a fork may lie between two tries.
-					next.before = open.before
-					next.causes = append(open.causes, next.causes...)
-					next.idle = open.idle + m.Time.Sub(open.time)
-				} else if open != nil {
-					before := open.Request
-					next.before = &before
-					next.idle = m.Time.Sub(open.lastUse())
-					if !yield(open, nil) {
-						return
-					}
+			if request, ok := requestAt(m, open); ok {
+				next := open.followedBy(request, m.Time, causes)
+				if open != nil && open.Step != next.Step && !yield(open, nil) {
+					return
 				}
 				open = next
-				continue
+				causes = nil
+			}
+			switch d := m.Data.(type) {
 			case *session.Compacted, *session.Configured, *session.ModelSet, *session.Rewound:
 				causes = append(causes, m.Event)
 			case *session.Replied:
@@ -166,6 +156,37 @@ func steps(moments iter.Seq2[session.Moment, error], id string) iter.Seq2[*step,
 			}
 		}
 	}
+}
+
+// requestAt returns the request of a moment. A reply that middleware gave in the
+// model's place had none, but is a step all the same.
+func requestAt(m session.Moment, open *step) (Request, bool) {
+	switch d := m.Data.(type) {
+	case *session.Requested:
+		return Request{d, m.Before}, true
+	case *session.Replied:
+		if m.Share() != "" && (open == nil || open.Step != m.After.Steps) {
+			return Request{&session.Requested{Step: m.After.Steps}, m.Before}, true
+		}
+	}
+	return Request{}, false
+}
+
+// followedBy returns the step of the next request, which may be another try at this one.
+func (s *step) followedBy(request Request, at time.Time, causes []session.Event) *step {
+	next := &step{Request: request, time: at, causes: causes}
+	switch {
+	case s == nil:
+	case s.Step == request.Step:
+		next.before = s.before
+		next.events = s.events // A rewind or a fork may lie between two tries.
+		next.causes = append(s.causes, causes...)
+		next.idle = s.idle + at.Sub(s.time)
+	default:
+		next.before = new(s.Request)
+		next.idle = at.Sub(s.lastUse())
+	}
+	return next
 }
 
 // lastUse is when the step's request was last sent, if only to keep the cache warm.

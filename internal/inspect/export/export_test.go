@@ -3,6 +3,7 @@ package export_test
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/dev/testkit"
 	"github.com/hame/hame/internal/inspect/export"
+	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
 	"github.com/hame/hame/session"
 )
@@ -55,4 +57,14 @@ func TestATIFHasInnerCallsInTheStepOfTheirCaller(t *testing.T) {
 	}
 	testkit.Must(t, json.Unmarshal(out.Bytes(), &trajectory))
 	testkit.InOrder(t, fmt.Sprint(trajectory.Steps), "{agent [{inner {before_agent}}]", "{[{from within}]}", "{agent [{outer {}} {inner {call_1_0}}] {[{from within} {from without}]}}")
+}
+
+func TestAnImageThatSeemsToHoldASecretDoesNotStopAnExport(t *testing.T) {
+	s := testkit.Recorded(t)
+	parts := []llm.Part{llm.Text("See."), llm.Image("image/png", []byte("harmless")), llm.Image("image/png", []byte("abcsecret"))}
+	testkit.Must(t, s.Log().Append(t.Context(), session.FromUser, &session.Queued{Parts: parts}))
+	var out bytes.Buffer
+	secret := base64.StdEncoding.EncodeToString([]byte("secret"))
+	testkit.Must(t, export.Source{Store: s.Store, ID: testkit.ID, Redact: strings.NewReplacer(secret, "[redacted]").Replace}.JSONL(t.Context(), &out))
+	testkit.InOrder(t, out.String(), "See.", base64.StdEncoding.EncodeToString([]byte("harmless")), `"media_type":"image/png"}`)
 }

@@ -2,7 +2,10 @@ package export
 
 import (
 	"context"
+	"encoding/base64"
+	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -74,7 +77,17 @@ func (s Source) redact(e *session.Event, found *atomic.Bool) error {
 		return nil
 	}
 	found.Store(true)
-	return e.UnmarshalJSON([]byte(masked))
+	err = e.UnmarshalJSON([]byte(masked))
+	if _, inFile := errors.AsType[base64.CorruptInputError](err); inFile {
+		return e.UnmarshalJSON(withoutMaskedFiles(masked))
+	}
+	return err
+}
+
+// withoutMaskedFiles empties each image or document whose Base64 had something masked in it.
+func withoutMaskedFiles(event string) []byte {
+	masked := regexp.MustCompile(`("media_type":"[^"]*","data":")[A-Za-z0-9+/=]*\[[^"]*"`)
+	return masked.ReplaceAll([]byte(event), []byte(`$1"`))
 }
 
 // hasText is false for the frequent events that hold only ids, hashes and numbers.

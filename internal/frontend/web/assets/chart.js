@@ -26,6 +26,17 @@ function roundUp(most) {
   return unit * ([1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((n) => n * unit >= most) ?? 10);
 }
 
+/** The marks above a bar. A narrow one gets small marks, one above the other. @param {number} x @param {number} pitch @param {boolean} compacted @param {boolean} broken */
+function barMarks(x, pitch, compacted, broken) {
+  const narrow = pitch < 20;
+  const size = narrow ? 2.6 : 5;
+  const shift = compacted && broken && !narrow ? 6 : 0;
+  return [
+    ...(compacted ? [svg("path", { class: "compaction", d: `M${x - shift - size} 6h${2 * size}l${-size} ${1.8 * size}z` })] : []),
+    ...(broken ? [svg("circle", { class: "break", cx: x + shift, cy: narrow ? 15 : 10, r: 0.8 * size })] : []),
+  ];
+}
+
 /**
  * Where steps outnumber the room, a bar shows the largest of several, and the marks of all.
  * @param {Step[]} steps
@@ -64,9 +75,7 @@ export function chart(steps, width, select) {
       below += n;
       if (n) bar.append(svg("rect", { class: source, x: x + gap, y: y(below), width: pitch - 2 * gap, height: bottom - y(n) }));
     }
-    const shift = compacted && broken ? 6 : 0;
-    if (compacted) bar.append(svg("path", { class: "compaction", d: `M${middle - shift - 5} 6h10l-5 9z` }));
-    if (broken) bar.append(svg("circle", { class: "break", cx: middle + shift, cy: 10, r: 4 }));
+    bar.append(...barMarks(middle, pitch, !!compacted, !!broken));
     if (i % Math.ceil((steps.length > 99 ? 70 : 36) / pitch) === 0) bar.append(svg("text", { x: middle, y: height - 6, "text-anchor": "middle" }, group[0].step));
     picture.append(bar);
   }

@@ -4,17 +4,33 @@ import { count, visible } from "./format.js";
 import { cameFrom, capitalised, departure, fillLater, growingList, stepLink, trail } from "./items.js";
 import { withMarks } from "./reader.js";
 
-/** The story of a text in one sentence or two. @param {Inspection} at @param {Item[]} found */
+/** @typedef {{item: Item, stay: Stay}} Holder */
+
+/** The stretches of time for which one item or another held a text, each with its first and last. @param {Item[]} found */
+function spellsOf(found) {
+  const end = (/** @type {Holder} */ { stay }) => stay.until ?? Infinity;
+  const holders = found.flatMap((item) => (item.stays ?? []).map((stay) => ({ item, stay }))).sort((a, b) => a.stay.since - b.stay.since);
+  /** @type {{first: Holder, last: Holder}[]} */
+  const spells = [];
+  for (const holder of holders) {
+    const open = spells.at(-1);
+    if (!open || end(open.last) < holder.stay.since) spells.push({ first: holder, last: holder });
+    else if (end(holder) > end(open.last)) open.last = holder;
+  }
+  return spells;
+}
+
+/** The story of a text: its first spell in the context, and its last. @param {Inspection} at @param {Item[]} found */
 function story(at, found) {
-  const stays = found.flatMap((item) => (item.stays ?? []).map((stay) => ({ item, stay })));
-  if (!stays.length) return ["It was never in the context. It is in ", cameFrom(found[0]), ", which no model was sent."];
-  const end = (/** @type {{stay: Stay}} */ { stay }) => stay.until ?? Infinity;
-  const first = stays.reduce((a, b) => (b.stay.since < a.stay.since ? b : a));
-  const last = stays.reduce((a, b) => (end(b) > end(a) ? b : a));
-  const fate = last.stay.until
-    ? ["It ", ...departure(at, last.stay), ". The model no longer sees it."]
-    : ["The model still sees it", last.item !== first.item && `, in ${cameFrom(last.item)}`, "."];
-  return ["It came at ", stepLink(at, first.stay.came), `, in line ${first.item.pieces[0].line} of ${cameFrom(first.item)}. `, ...fate];
+  const spells = spellsOf(found);
+  if (!spells.length) return ["It was never in the context. It is in ", cameFrom(found[0]), ", which no model was sent."];
+  const told = (/** @type {string} */ opening, /** @type {typeof spells[0]} */ { first, last }) => [
+    opening, stepLink(at, first.stay.came), `, in line ${first.item.pieces[0].line} of ${cameFrom(first.item)}. `,
+    ...(last.stay.until ? ["It ", ...departure(at, last.stay)] : ["The model still sees it", last.item !== first.item && `, in ${cameFrom(last.item)}`]), ". ",
+  ];
+  const returns = spells.length - 1;
+  const again = returns ? told(returns > 1 ? `It came back ${returns} times, last at ` : "It came back at ", spells[returns]) : [];
+  return [...told("It came at ", spells[0]), ...again, !!spells[returns].last.stay.until && h("b", "", "The model no longer sees it.")];
 }
 
 /** @param {Inspection} at @param {Item} item @param {string} wanted */
@@ -41,7 +57,7 @@ async function nothingFound(at, wanted) {
 }
 
 export class Finder {
-  input = h("input", { type: "search", placeholder: "Find any text, to see when it came and why it left", "aria-label": "Find a text in the context", maxlength: 2000, spellcheck: "false" });
+  input = h("input", { type: "search", placeholder: "Find any text that the model saw", "aria-label": "Find a text in the context", maxlength: 2000, spellcheck: "false" });
   results = h("div", { class: "card found", role: "status", hidden: true });
   node = h("div", { class: "find", role: "search" }, this.input, this.results);
 

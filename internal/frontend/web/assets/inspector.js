@@ -38,7 +38,7 @@ export class Inspector {
     this.timeline = new Timeline(this);
     this.finder = new Finder(this, soughtText, (text) => (soughtText = text));
     this.node = h("div", "inspector", this.finder.node, this.totals, this.split, this.why, this.chartCard,
-      h("div", "columns", h("div", "column", this.timeline.node, this.tree), this.detail));
+      h("div", "columns", this.timeline.node, this.detail, this.tree));
     this.refresh = coalesce(() => this.load(), 400);
     new ResizeObserver(() => this.drawChart()).observe(this.plot);
   }
@@ -51,6 +51,7 @@ export class Inspector {
   open(step) {
     const wanted = step || pickedSteps.get(this.overview.session);
     if (wanted) this.select(wanted);
+    if (wanted && this.overview.seq) this.scrollToStep();
     this.refresh();
   }
 
@@ -61,6 +62,7 @@ export class Inspector {
       throw error;
     });
     if (!overview) return;
+    const wasEdited = overview.exits.length !== this.overview.exits.length;
     this.overview = overview;
     this.chartCard.hidden = overview.steps.some((s) => s.workflow); // Its steps are no requests to a model.
     this.split.hidden = !overview.total.requests;
@@ -70,7 +72,8 @@ export class Inspector {
     this.drawTree();
     this.drawChart();
     this.draw(isFirst || !this.picked);
-    if (isFirst) this.finder.refresh();
+    if (isFirst || wasEdited) this.finder.refresh();
+    if (isFirst && this.picked) this.scrollToStep();
   }
 
   /** @param {number} step */
@@ -86,7 +89,12 @@ export class Inspector {
   reveal(step) {
     closeReader();
     this.select(step);
-    this.detail.firstElementChild?.scrollIntoView({ block: "center" });
+    this.scrollToStep();
+  }
+
+  scrollToStep() {
+    const { top } = this.detail.getBoundingClientRect();
+    if (top < 0 || top > innerHeight * 0.7) this.detail.firstElementChild?.scrollIntoView({ block: "center" });
   }
 
   /** @param {string} item @param {Reading} reading */

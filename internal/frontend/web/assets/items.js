@@ -73,7 +73,7 @@ export function itemList(at, items) {
  * @param {() => Promise<Children>} load
  */
 export async function fillLater(node, load) {
-  fill(node, h("p", "muted loading", "Loading…"));
+  if (!node.hasChildNodes()) fill(node, h("p", "muted loading", "Loading…"));
   try {
     fill(node, await load());
   } catch (error) {

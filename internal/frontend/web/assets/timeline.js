@@ -97,7 +97,7 @@ export class Timeline {
     this.jump.max = String(all.length);
     const kinds = Object.entries(stepFilters).map(([name, test]) => ({ name, n: all.filter(test).length })).filter(({ n }) => n);
     fill(this.filters, kinds.length > 1 && kinds.map(({ name, n }) =>
-      h("button", { type: "button", "aria-pressed": String(name === this.filter), onclick: () => this.choose(name) }, name, " ", h("span", "number", n))));
+      h("button", { type: "button", "aria-pressed": String(name === this.filter), onclick: () => this.choose(name) }, name, " ", h("span", "number", n.toLocaleString("en")))));
   }
 
   /** @param {boolean} reveal whether to scroll to the selected step */

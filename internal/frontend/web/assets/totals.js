@@ -18,14 +18,14 @@ function promptOf(usage) {
 /** @param {Overview} overview */
 export function totalCards({ total, steps }) {
   const { usage } = total;
-  const last = steps.at(-1);
+  const last = steps.findLast((s) => !s.discarded);
   const delegated = total.split?.subagents?.steps;
   const inModel = delegated ? `and ${delegated} in subagents` : `${duration(sum(steps.map((s) => s.took ?? 0)))} in the model`;
   const window = last?.window ? `of ${last.window_estimated ? "~" : ""}${tokens(last.window)} tokens` : "tokens";
   const cards = [
-    last?.workflow ? ["Steps", steps.length, "of the workflow"] : ["Steps", total.split?.steps?.steps ?? 0, inModel],
+    last?.workflow ? ["Steps", steps.length, "of the workflow"] : ["Steps", (total.split?.steps?.steps ?? 0).toLocaleString("en"), inModel],
     ...(last?.workflow ? [] : [["Context", tokens(last ? sizeOf(last) : 0), window]]),
-    ["Tokens", tokens(promptOf(usage) + usage.output), `${tokens(usage.output)} of them out`],
+    ["Tokens", tokens(promptOf(usage) + usage.output), `${tokens(usage.output)} out`],
     ["From cache", `${Math.floor((100 * usage.cache_read) / (promptOf(usage) || 1))}%`, count(steps.filter((s) => s.cache_breaks).length, "break")],
     ["Cost", priceOf(total), total.cost_usd !== null ? count(total.requests, "request") : total.priced_usd ? "some prices unknown" : "price unknown"],
   ];
