@@ -79,7 +79,7 @@ func failure(err error) error {
 var errInvalid = errors.New("the request is not valid")
 
 // start opens a stored session, or with no id a new one.
-func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers []acp.McpServer) (*thread, error) {
+func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers []acp.McpServer, replay bool) (*thread, error) {
 	if !filepath.IsAbs(dir) {
 		return nil, failure(errors.Join(errInvalid, errors.New("cwd must be an absolute path")))
 	}
@@ -90,8 +90,11 @@ func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers
 		a.end(id)
 	}
 	a.mu.Lock()
-	t := &thread{store: a.harness.Store(), service: a.service, editor: a.editor, id: cmp.Or(id, acp.SessionId(session.NewID())), options: a.options, wake: make(chan struct{}, 1)}
+	t := &thread{store: a.harness.Store(), service: a.service, editor: a.editor, id: cmp.Or(id, acp.SessionId(session.NewID())), options: a.options}
 	a.mu.Unlock()
+	t.wake = make(chan struct{}, 1)
+	t.news = make(chan struct{}, 1)
+	t.asking = map[string]context.CancelCauseFunc{}
 	t.options.Dir = dir
 	t.options.Attended = true
 	t.options.Servers = serversOf(servers)
@@ -99,6 +102,16 @@ func (a *agent) start(ctx context.Context, id acp.SessionId, dir string, servers
 	if err := t.reopen(ctx); err != nil {
 		return nil, failure(err)
 	}
+	if !t.current().IsGuest() {
+		t.asked = t.current().State().Seq
+	}
+	if replay {
+		if err := t.replay(ctx); err != nil {
+			return nil, failure(errors.Join(err, t.current().Close()))
+		}
+	}
+	ctx, t.stopFollowing = context.WithCancel(context.WithoutCancel(ctx))
+	go t.follow(ctx)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.open[t.id] = t
@@ -150,7 +163,7 @@ func (a *agent) end(id acp.SessionId) {
 }
 
 func (a *agent) NewSession(ctx context.Context, req acp.NewSessionRequest) (acp.NewSessionResponse, error) {
-	t, err := a.start(ctx, "", req.Cwd, req.McpServers)
+	t, err := a.start(ctx, "", req.Cwd, req.McpServers, false)
 	if err != nil {
 		return acp.NewSessionResponse{}, err
 	}
@@ -160,16 +173,16 @@ func (a *agent) NewSession(ctx context.Context, req acp.NewSessionRequest) (acp.
 }
 
 func (a *agent) LoadSession(ctx context.Context, req acp.LoadSessionRequest) (acp.LoadSessionResponse, error) {
-	t, err := a.start(ctx, cmp.Or(req.SessionId, "."), req.Cwd, req.McpServers)
+	t, err := a.start(ctx, cmp.Or(req.SessionId, "."), req.Cwd, req.McpServers, true)
 	if err != nil {
 		return acp.LoadSessionResponse{}, err
 	}
 	defer t.announce(ctx)
-	return acp.LoadSessionResponse{Modes: a.modes(t)}, failure(t.replay(ctx))
+	return acp.LoadSessionResponse{Modes: a.modes(t)}, nil
 }
 
 func (a *agent) ResumeSession(ctx context.Context, req acp.ResumeSessionRequest) (acp.ResumeSessionResponse, error) {
-	t, err := a.start(ctx, cmp.Or(req.SessionId, "."), req.Cwd, req.McpServers)
+	t, err := a.start(ctx, cmp.Or(req.SessionId, "."), req.Cwd, req.McpServers, false)
 	if err != nil {
 		return acp.ResumeSessionResponse{}, err
 	}

@@ -33,7 +33,7 @@ func (t *thread) askAll(ctx context.Context) (answered bool, err error) {
 
 // askLive asks for a call that is running, which cannot wait for the next prompt.
 func (t *thread) askLive(ctx context.Context, q session.Question) {
-	if answered, _ := t.ask(ctx, q); !answered {
+	if answered, _ := t.ask(ctx, q); !answered && (ctx.Err() == nil || !t.current().IsGuest()) {
 		_ = t.current().Answer(ctx, q.ID, session.Answer{Text: "the editor could not ask"}) // the call may have ended
 	}
 }
@@ -47,7 +47,15 @@ func (t *thread) ask(ctx context.Context, q session.Question) (answered bool, er
 		ToolCallId: acp.ToolCallId(q.ID), Title: acp.PatchSet(narrate.Call(q.Tool, q.Args)), Kind: acp.PatchSet(kindOf(q.Tool)), RawInput: acp.PatchSet(q.Args),
 		Content: acp.PatchSet(append(t.diffs(q.Preview), acp.ToolContent(acp.TextBlock(q.Text+q.Reason)))),
 	}
-	response, err := t.editor.RequestPermission(ctx, acp.RequestPermissionRequest{SessionId: t.id, ToolCall: call, Options: options})
+	pending, done := t.whilePending(ctx, q.ID)
+	defer done()
+	if !slices.ContainsFunc(t.current().State().Pending(), func(p session.Question) bool { return p.ID == q.ID }) {
+		return true, nil
+	}
+	response, err := t.editor.RequestPermission(pending, acp.RequestPermissionRequest{SessionId: t.id, ToolCall: call, Options: options})
+	if errors.Is(context.Cause(pending), errAnsweredElsewhere) {
+		return true, nil
+	}
 	if err != nil {
 		return false, err
 	}
@@ -60,7 +68,11 @@ func (t *thread) ask(ctx context.Context, q session.Question) (answered bool, er
 	if i == len(answers) {
 		return false, nil
 	}
-	return true, t.current().Answer(ctx, q.ID, answers[i])
+	err = t.current().Answer(ctx, q.ID, answers[i])
+	if errors.Is(err, session.ErrNotPending) { // The first answer wins.
+		return true, nil
+	}
+	return true, err
 }
 
 // choices returns the options, with the answer that each stands for. A question's

@@ -24,11 +24,17 @@ import (
 func (t *thread) show(ctx context.Context, u hame.Update) {
 	switch {
 	case u.Session != string(t.id):
+	case u.Event != nil && u.Event.Seq <= t.shown:
 	case u.Event != nil:
 		t.showEvent(ctx, *u.Event)
-		if asked, ok := u.Event.Data.(*session.Asked); ok && asked.Live {
-			t.askLive(ctx, asked.Questions[0])
-		} else if _, ok := u.Event.Data.(*session.Replied); ok {
+		switch d := u.Event.Data.(type) {
+		case *session.Asked:
+			if d.Live {
+				go t.askLive(ctx, d.Questions[0])
+			}
+		case *session.Queued:
+			t.showMessage(ctx, d)
+		case *session.Replied:
 			t.showUsage(ctx)
 		}
 	case u.Delta.Text != "":
@@ -49,6 +55,7 @@ func (t *thread) replay(ctx context.Context) error {
 			t.send(ctx, acp.UpdateUserMessageText(narrate.Parts(parts)))
 		}
 		t.showEvent(ctx, m.Event)
+		t.shown = m.Seq
 	}
 	return nil
 }

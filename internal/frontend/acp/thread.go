@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -26,12 +27,21 @@ type thread struct {
 	id      acp.SessionId
 	options harness.Options
 
-	turn     sync.Mutex // held for a prompt
+	turn     sync.Mutex // held for a prompt, and while updates are shown
 	streamed bool       // some of the coming reply has been shown
+	sent     bool       // the next message in the log is the editor's own
+	// shown is the last event that the editor has had, and asked the last pause that it was asked about.
+	shown, asked int64
+	// stopFollowing ends follow, and news wakes that.
+	stopFollowing context.CancelFunc
+	news          chan struct{}
+
+	prompting atomic.Bool
 
 	mu      sync.Mutex
 	session *service.Attached
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
+	asking  map[string]context.CancelCauseFunc // by question
 	updates []hame.Update
 	wake    chan struct{}
 }
@@ -54,7 +64,8 @@ func (t *thread) reopen(ctx context.Context) error {
 
 func (t *thread) setMode(ctx context.Context, mode string) error {
 	err := t.current().SetMode(ctx, policy.Mode(mode))
-	if errors.Is(err, harness.ErrReopen) && t.turn.TryLock() {
+	if errors.Is(err, harness.ErrReopen) && t.current().State().Run.Status != session.Running && !t.prompting.Load() {
+		t.turn.Lock()
 		defer t.turn.Unlock()
 		t.options.Mode = mode
 		return errors.Join(t.current().Close(), t.reopen(ctx))
@@ -62,10 +73,14 @@ func (t *thread) setMode(ctx context.Context, mode string) error {
 	return err
 }
 
+// errLeft cancels only a run that this process owns.
+var errLeft = errors.New("the editor has closed the session")
+
 func (t *thread) close() {
+	t.stopFollowing()
 	t.mu.Lock()
 	if t.cancel != nil {
-		t.cancel()
+		t.cancel(errLeft)
 	}
 	t.mu.Unlock()
 	t.turn.Lock()
@@ -80,9 +95,14 @@ func (t *thread) observe(u hame.Update) {
 	if u.Event != nil || u.Delta.Output == "" || len(t.updates) < maxDeltas {
 		t.updates = append(t.updates, u)
 	}
-	select {
-	case t.wake <- struct{}{}:
-	default:
+	if u.Event != nil && u.Session == string(t.id) {
+		t.withdrawQuestions(*u.Event)
+	}
+	for _, waiter := range []chan struct{}{t.wake, t.news} {
+		select {
+		case waiter <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -93,8 +113,21 @@ func (t *thread) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.Sto
 	}
 	t.turn.Lock()
 	defer t.turn.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	select {
+	case <-t.current().Gone():
+		if err := t.reopen(ctx); err != nil {
+			return "", err
+		}
+	default:
+	}
+	t.prompting.Store(true)
+	defer t.prompting.Store(false)
+	request := ctx
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
+	defer cancel(nil)
+	defer context.AfterFunc(request, func() { cancel(t.whyCancelled()) })()
+	defer func() { t.asked = t.current().State().Seq }()
+	t.showUpdates(ctx)
 	t.mu.Lock()
 	t.cancel = cancel
 	t.mu.Unlock()
@@ -104,13 +137,28 @@ func (t *thread) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.Sto
 	return t.finishTurn(ctx)
 }
 
+// whyCancelled tells the user's stop from the end of the connection, which the SDK reports alike.
+func (t *thread) whyCancelled() error {
+	select {
+	case <-t.editor.Done():
+		return errLeft
+	default:
+		return service.ErrCancelled
+	}
+}
+
 // deliver sends a prompt, or gives it as the answer if the last turn ended on a question.
 func (t *thread) deliver(ctx context.Context, in hame.Input) error {
 	s := t.current()
 	if pending := s.State().Pending(); len(pending) > 0 && pending[0].Text != "" && in.Attachments == nil {
 		return s.Answer(ctx, pending[0].ID, session.Answer{Allow: true, Text: in.Text})
 	}
-	return s.Send(ctx, in, service.Prompt)
+	err := s.Send(ctx, in, service.Prompt)
+	if errors.Is(err, hame.ErrRunning) { // It was started elsewhere.
+		err = s.Send(ctx, in, service.Steer)
+	}
+	t.sent = err == nil
+	return err
 }
 
 // finishTurn shows the run and puts its questions, until the user's words are needed.
@@ -122,6 +170,8 @@ func (t *thread) finishTurn(ctx context.Context) (acp.StopReason, error) {
 		}
 		answered, err := t.askAll(ctx)
 		switch {
+		case errors.Is(context.Cause(ctx), errLeft) && t.current().IsGuest():
+			return acp.StopReasonCancelled, nil
 		case ctx.Err() != nil || errors.Is(err, errDismissed):
 			// This also ends any call that was just approved, and has not run.
 			if err := t.current().Cancel(context.WithoutCancel(ctx)); err != nil {
@@ -148,15 +198,19 @@ func (t *thread) watch(ctx context.Context) (result *hame.Result) {
 		case <-done:
 			running = false
 		}
-		t.mu.Lock()
-		updates := t.updates
-		t.updates = nil
-		t.mu.Unlock()
-		for _, u := range updates {
-			t.show(ctx, u)
-		}
+		t.showUpdates(ctx)
 	}
 	return result
+}
+
+func (t *thread) showUpdates(ctx context.Context) {
+	t.mu.Lock()
+	updates := t.updates
+	t.updates = nil
+	t.mu.Unlock()
+	for _, u := range updates {
+		t.show(ctx, u)
+	}
 }
 
 func (t *thread) stopReason(ctx context.Context, r *hame.Result) (acp.StopReason, error) {
