@@ -84,6 +84,8 @@ type Delta struct {
 	Reasoning string `json:"reasoning,omitempty"`
 	// Calling names a tool whose call the model has begun to write.
 	Calling string `json:"calling,omitempty"`
+	// Written is how many bytes of that call it has written, once they are many.
+	Written int `json:"written,omitempty"`
 	// Output is from the running call with the id Call.
 	Call   string `json:"call,omitempty"`
 	Output string `json:"output,omitempty"`

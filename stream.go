@@ -81,7 +81,7 @@ func (s *Session) stream(ctx context.Context, model llm.Model, req *llm.Request,
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		timer.Reset(idle)
-		delta := Delta{Text: chunk.Text, Reasoning: chunk.Reasoning, Calling: chunk.Calling}
+		delta := Delta{Text: chunk.Text, Reasoning: chunk.Reasoning, Calling: chunk.Calling, Written: chunk.Written}
 		if show != nil && delta != (Delta{}) {
 			show(delta)
 		}

@@ -73,6 +73,8 @@ type Chunk struct {
 	Reasoning string
 	// Calling names a tool as soon as the model starts to write a call to it.
 	Calling string
+	// Written is the size of that call's arguments so far, each time they pass another kilobyte.
+	Written int
 	// Reply is set on the last chunk.
 	Reply *Reply
 }

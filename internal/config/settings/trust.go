@@ -201,7 +201,8 @@ func (f *File) grants() map[string]json.RawMessage {
 	if len(all.AdditionalDirectories) > 0 {
 		grants["additional folders"], _ = json.Marshal(all.AdditionalDirectories)
 	}
-	if all.DefaultMode != narrow.DefaultMode {
+	// No file can turn the sandbox off, and of Claude Code's modes only plan carries over.
+	if all.DefaultMode != narrow.DefaultMode && !f.Claude && !listed("full bypassPermissions", all.DefaultMode) {
 		grants["default mode"], _ = json.Marshal(all.DefaultMode)
 	}
 	return grants

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,8 +10,6 @@ import (
 	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/plugins"
 	"github.com/hame/hame/internal/feature/setup"
-	"github.com/hame/hame/internal/model/schema"
-	"github.com/hame/hame/internal/text"
 )
 
 // settings loads the settings of the current folder's workspace.
@@ -66,21 +63,4 @@ Hooks and servers run outside the sandbox, so read them first. A file that chang
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	return cmd
-}
-
-func describeRequests(requests []settings.Request) string {
-	if len(requests) == 0 {
-		return "Nothing in this project needs trust.\n"
-	}
-	var out strings.Builder
-	for _, r := range requests {
-		fmt.Fprintf(&out, "%s: %s\n", r.Path, map[bool]string{true: "trusted", false: "not trusted"}[r.Trusted])
-		for _, name := range r.Names() {
-			fmt.Fprintf(&out, "  %s: %s\n", name, text.Clip(string(schema.Compact(r.Grants[name])), 4000, "read the file"))
-		}
-		for _, script := range r.Scripts {
-			fmt.Fprintf(&out, "  runs %s\n", script)
-		}
-	}
-	return out.String()
 }

@@ -530,7 +530,7 @@ components:
       properties: {seq: {$ref: "#/components/schemas/Seq"}, time: {type: string, format: date-time}, type: {type: string}, origin: {type: string}, data: {}}
     Delta:
       type: object
-      properties: {text: {type: string}, reasoning: {type: string}, calling: {type: string}, call: {type: string}, output: {type: string}}
+      properties: {text: {type: string}, reasoning: {type: string}, calling: {type: string}, written: {type: integer}, call: {type: string}, output: {type: string}}
     Steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
     Step:
       type: object

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hame/hame/internal/frontend/tui/diff"
 	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/text"
@@ -129,7 +130,7 @@ func (m *model) describe(q session.Question, width int) []string {
 	}
 	lines := style.Wrap(t.Bold.On(asker(q)+" wants to "+action), width, bar, bar)
 	if q.Preview != "" {
-		lines = append(lines, t.Diff(q.Preview, width, bar+"  ")...)
+		lines = append(lines, diff.Parse(q.Preview).Draw(t, width, bar+"  ", true)...)
 	} else if call := arguments(q.Args); call != "" {
 		lines = append(lines, style.Break(t.Code.On(style.Exact(call)), width, bar+"  ", bar+"  ")...)
 	}

@@ -208,19 +208,3 @@ func outside(path, dir string) int {
 	}
 	return 1
 }
-
-func (m *model) trust(string) {
-	files, err := settings.Load(m.dirs, m.session.Dirs(), m.Options.Trust)
-	if !m.check(err) {
-		return
-	}
-	for _, r := range files.Requests() {
-		if !r.Trusted {
-			m.offerTrust(files, true, func() {
-				m.whenFree(func() { m.open(m.session.ID(), inForce(m.session, m.Options), false) })
-			})
-			return
-		}
-	}
-	m.note("Nothing in this project waits for trust.")
-}

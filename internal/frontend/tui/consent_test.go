@@ -26,7 +26,7 @@ func TestWordsAtAnApprovalRefuseAndAreTheReason(t *testing.T) {
 			term.press("wait, not that folder\r")
 			term.idle("Over.")
 			contains(t, p.lastRequest().Results()[0].Text, "wait, not that folder")
-			contains(t, term.text(), "refused: wait, not that folder")
+			contains(t, term.text(), "rm -rf keep · refused\n  │ wait, not that folder")
 			if !p.has("keep/file") || p.has(".hame") {
 				t.Error("the call ran, or a rule was saved")
 			}

@@ -154,6 +154,9 @@ func around(i, n int) int { return (i + n) % max(n, 1) }
 func (m *model) enter(d *dialog) {
 	line := d.input.Draft()
 	switch aim := d.aim(); {
+	case d.search && m.isCommand(line) && aim < 0:
+		m.finish(d.cancel)
+		m.submit(line, false)
 	case aim >= 0 && (d.guarded || d.early):
 		d.input.Clear()
 		m.hint = tooSoon
@@ -217,6 +220,8 @@ func (d *dialog) help() string {
 	switch {
 	case d.effect != "" && d.aim() < 0 && d.input.Shown() != "":
 		return "enter " + d.effect + " · esc cancels"
+	case d.search && d.typed == nil && len(d.matches()) == 0:
+		return "nothing matches · esc cancels"
 	case len(d.choices) > 0:
 		return "↑↓ · enter confirms · esc cancels"
 	}

@@ -15,11 +15,16 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/frontend/tui/screen"
+	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
 
 // after returns a terminal that has shown so many messages, and draws to nowhere.
 func after(t testing.TB, messages int) *model {
+	return drawingTo(t, os.DevNull, "http://127.0.0.1:1", messages)
+}
+
+func drawingTo(t testing.TB, path, baseURL string, messages int) *model {
 	t.Setenv("HAME_HOME", t.TempDir())
 	t.Setenv("OPENAI_API_KEY", "dummy")
 	must := func(err error) {
@@ -28,24 +33,24 @@ func after(t testing.TB, messages int) *model {
 			t.Fatal(err)
 		}
 	}
-	m, err := newModel(t.Context(), Config{})
+	m, err := newModel(t.Context(), Config{Attach: func([]string) ([]llm.Part, error) { return nil, nil }})
 	must(err)
 	m.Options.Dir = t.TempDir()
 	m.Options.Model = "openai-chat/test"
-	m.Options.BaseURL = "http://127.0.0.1:1"
+	m.Options.BaseURL = baseURL
 	m.session, err = m.service.Attach(t.Context(), "", m.Options)
 	must(err)
 	master, tty, err := pty.Open()
 	must(err)
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	must(err)
 	t.Cleanup(func() {
 		m.session.Close()
 		master.Close()
 		tty.Close()
-		null.Close()
+		out.Close()
 	})
-	m.screen, err = screen.Open(tty, null, false)
+	m.screen, err = screen.Open(tty, out, false)
 	must(err)
 	m.log.Session = m.session.ID()
 	must(m.session.Create(t.Context()))
@@ -59,12 +64,23 @@ func after(t testing.TB, messages int) *model {
 	return m
 }
 
+func (m *model) until(t *testing.T, ready func() bool) {
+	t.Helper()
+	for deadline := time.After(20 * time.Second); !ready(); m.Update(wake{}) {
+		select {
+		case <-m.box.ready:
+		case <-deadline:
+			t.Fatal("it never happened")
+		}
+	}
+}
+
 func BenchmarkFrame(b *testing.B) {
 	for _, messages := range []int{5, 5000} {
 		b.Run(fmt.Sprint("message", messages), func(b *testing.B) {
 			m := after(b, messages)
 			for b.Loop() {
-				m.box.observe(hame.Update{Session: m.session.ID(), Delta: &hame.Delta{Text: "ends here.\nA line with **bold** and `code` that "}})
+				m.box.observe(hame.Update{Session: m.session.ID(), Delta: &hame.Delta{Text: "ends here.\n\nA line with **bold** and `code` that "}})
 				m.Update(wake{})
 			}
 		})
@@ -128,19 +144,10 @@ func TestAQuestionFromARunningCallIsAnsweredDuringTheRun(t *testing.T) {
 		}
 	})
 	m.job.run = true
-	until := func(ready func() bool) {
-		for deadline := time.After(20 * time.Second); !ready(); m.Update(wake{}) {
-			select {
-			case <-m.box.ready:
-			case <-deadline:
-				t.Fatal("it never happened")
-			}
-		}
-	}
-	until(func() bool { return m.dialog != nil && !m.dialog.guarded })
+	m.until(t, func() bool { return m.dialog != nil && !m.dialog.guarded })
 	m.Update(tea.KeyPressMsg{Code: 'y', Text: "y"})
 	m.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
-	until(func() bool { return m.job == nil })
+	m.until(t, func() bool { return m.job == nil })
 	if !answer.Allow {
 		t.Errorf("the call got %+v", answer)
 	}

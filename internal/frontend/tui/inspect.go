@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/frontend/tui/diff"
 	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
@@ -111,7 +112,7 @@ func (m *model) showDiff(string) {
 				if file.Diff == "" {
 					m.note(file.Path + " is not shown: " + file.Status)
 				} else {
-					m.log.Print(m.theme.Diff(text.Clip(file.Diff, 256<<10, "see hame sessions diff"), m.log.Width, "  ")...)
+					m.log.Print(diff.Parse(text.Clip(file.Diff, 256<<10, "see hame sessions diff")).Draw(&m.theme, m.log.Width, "  ", true)...)
 				}
 			}
 		}

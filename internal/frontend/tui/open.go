@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/config/settings"
-	"github.com/hame/hame/internal/feature/setup"
 	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/frontend/tui/transcript"
@@ -189,6 +186,7 @@ func replayed(ctx context.Context, store session.Store, s *service.Attached, log
 		}
 		log.Apply(hame.Update{Session: s.ID(), Event: &e})
 	}
+	log.Flush()
 	return log.Take()
 }
 
@@ -212,29 +210,4 @@ func (m *model) downloading(file string, done, total int64) {
 	if done == total {
 		m.job.label = ""
 	}
-}
-
-// offerTrust asks about the project's files that need trust, and then goes on.
-// Unless again is set, a no holds until those files change.
-func (m *model) offerTrust(files *settings.Settings, again bool, then func()) {
-	requests := slices.DeleteFunc(setup.Requests(files), func(r settings.Request) bool { return r.Trusted })
-	description := m.DescribeTrust(requests)
-	declined := m.declinedFile(description)
-	if _, err := os.Stat(declined); len(requests) == 0 || (err == nil && !again) {
-		then()
-		return
-	}
-	m.log.Say("", description)
-	m.confirmOrSend(&dialog{title: "Trust this project's settings?", cancel: then, choices: []choice{
-		{"y", "Yes", "until they change", func() {
-			for _, r := range requests {
-				m.check(files.Trust(r))
-			}
-			then()
-		}},
-		{"n", "No", "work without them; /trust asks again", func() {
-			m.check(touch(declined))
-			then()
-		}},
-	}})
 }

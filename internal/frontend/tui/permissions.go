@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame/harness"
+	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/frontend/tui/editor"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/policy"
@@ -135,12 +136,12 @@ func (m *model) applyChange(err error) {
 	}
 	reopen := func() { m.open(m.session.ID(), inForce(m.session, m.Options), false) }
 	m.early = append(m.early, func() {
-		jobs := len(m.runningJobs())
+		jobs := len(m.runningJobs()) + len(subagents.Awaited(m.session.State()))
 		if jobs == 0 {
 			reopen()
 			return
 		}
-		m.confirmOrKeep(&dialog{title: "That takes a new sandbox, which ends " + text.Count(jobs, "running job") + ". Start it now?", choices: []choice{
+		m.confirmOrKeep(&dialog{title: "That takes a new sandbox, which ends " + text.Count(jobs, "background task") + ". Start it now?", choices: []choice{
 			{key: "y", label: "Yes", do: reopen},
 			{key: "n", label: "No", detail: "it holds from when this session is next opened"},
 		}})

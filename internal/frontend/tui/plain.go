@@ -111,6 +111,9 @@ func (m *model) dialogLine(d *dialog, line editor.Draft) {
 		m.cancelDialog(d)
 	case d.guarded:
 		m.submit(line, false)
+	case d.search && m.isCommand(line):
+		m.finish(d.cancel)
+		m.submit(line, false)
 	default:
 		m.printDialog(d)
 	}

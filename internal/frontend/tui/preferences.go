@@ -2,11 +2,9 @@ package tui
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,15 +38,16 @@ func (m *model) readPreferences(files *settings.Settings) (err error) {
 }
 
 func (m *model) applyTheme() {
+	trueColour := slices.Contains([]string{"truecolor", "24bit"}, os.Getenv("COLORTERM"))
 	switch name := cmp.Or(m.preferences.theme, "auto"); {
 	case m.Plain:
 		m.theme = style.Theme{}
 	case os.Getenv("NO_COLOR") != "":
-		m.theme = style.Named("none")
+		m.theme = style.Named("none", false)
 	case name == "auto":
-		m.theme = style.Named(m.background)
+		m.theme = style.Named(m.background, trueColour)
 	default:
-		m.theme = style.Named(name)
+		m.theme = style.Named(name, trueColour)
 	}
 }
 
@@ -62,16 +61,4 @@ func (m *model) notify(message string) {
 	default:
 		m.screen.Send("\a")
 	}
-}
-
-// declinedFile exists once the user has refused to trust what is so described.
-func (m *model) declinedFile(description string) string {
-	return filepath.Join(m.dirs.Data, "declined", fmt.Sprintf("%x", sha256.Sum256([]byte(description))))
-}
-
-func touch(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, nil, 0o600)
 }

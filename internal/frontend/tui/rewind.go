@@ -41,7 +41,7 @@ func (m *model) planRewind(target undo.Target) {
 			if !m.check(err) {
 				return
 			}
-			m.log.Say("", plan.String())
+			m.log.Say("", describeRewind(target, *plan))
 			d := &dialog{title: "Go ahead?", choices: []choice{{key: "y", label: "Yes", do: func() { m.applyRewind(target, plan) }}}}
 			files := target
 			talk := target
@@ -56,6 +56,14 @@ func (m *model) planRewind(target undo.Target) {
 			m.confirmOrKeep(d)
 		}
 	})
+}
+
+func describeRewind(target undo.Target, plan undo.Plan) string {
+	plan.Session = "this session"
+	if target.Message != 0 && len(plan.Messages) > 0 {
+		plan.Point = "before “" + text.Line(plan.Messages[0].Text, 60) + "”"
+	}
+	return plan.String()
 }
 
 func (m *model) applyRewind(target undo.Target, plan *undo.Plan) {

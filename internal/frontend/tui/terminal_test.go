@@ -184,7 +184,11 @@ func (term *terminal) text() string {
 	for _, line := range term.emulator.Scrollback().Lines() {
 		b.WriteString(line.String() + "\n")
 	}
-	return b.String() + term.emulator.String()
+	lines := strings.Split(b.String()+term.emulator.String(), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " ")
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (term *terminal) output() string {

@@ -144,6 +144,7 @@ func Run(ctx context.Context, config Config) (err error) {
 func newModel(ctx context.Context, config Config) (m *model, err error) {
 	m = &model{Config: config, ctx: ctx, box: mailbox{ready: make(chan struct{}, 1)}}
 	m.log = transcript.New(&m.theme, 80)
+	m.log.Unfolded = m.Plain
 	m.Options.Attended = true
 	m.Options.Observe = m.box.observe
 	m.dirs, err = settings.FindDirs(os.Getenv)

@@ -102,7 +102,7 @@ func TestCommands(t *testing.T) {
 		term.idle(want)
 	}
 	do("/help\r", "/permissions")
-	do("/diff\r", "❯ /diff\n\n  a.txt\n")
+	do("/diff\r", "❯ /diff\n\n  a.txt\n  1 + one")
 	do("/cost\r", "anthropic/claude")
 	do("/context\r", "system")
 	do("/why\r", "done")

@@ -93,7 +93,9 @@ func (m *model) promptFrame() screen.Frame {
 		placeholder = "enter steers · tab queues a follow-up"
 	}
 	f := m.field(&m.editor, mark, placeholder)
-	f.Lines = append(f.Lines, m.theme.Dim.On(strings.Repeat("─", m.log.Width)))
+	rule := []string{m.theme.Dim.On(strings.Repeat("─", m.log.Width))}
+	f.Lines = slices.Concat(rule, f.Lines, rule)
+	f.Row++
 	if c := m.completion; len(c.choices) > 0 {
 		f.Lines = append(f.Lines, m.list(c.choices, c.selected)...)
 	} else {

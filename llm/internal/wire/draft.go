@@ -71,6 +71,8 @@ func (d *Draft) Write(block *Block, text string) {
 		d.emit(llm.Chunk{Text: text})
 	case block.Kind == llm.KindReasoning:
 		d.emit(llm.Chunk{Reasoning: text})
+	case block.Kind == llm.KindCall && block.Text.Len()>>10 > (block.Text.Len()-len(text))>>10:
+		d.emit(llm.Chunk{Written: block.Text.Len()})
 	}
 }
 

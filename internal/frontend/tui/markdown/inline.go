@@ -1,76 +1,80 @@
 package markdown
 
 import (
+	"bytes"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
 
 	"github.com/hame/hame/internal/frontend/tui/style"
 )
 
-// inline renders code spans, emphasis and links. A mark with no partner stays.
-func inline(t *style.Theme, s string) string {
+// inline renders a node's children. Lines break where they do in the source.
+func (p *page) inline(parent ast.Node) string {
 	var b strings.Builder
-	for i := 0; i < len(s); {
-		shown, n := span(t, s[i:], i > 0 && wordByte(s[i-1]))
-		b.WriteString(shown)
-		i += n
+	for n := range parent.Children() {
+		b.WriteString(p.span(n))
 	}
 	return b.String()
 }
 
-// span renders what s starts with, and says how many bytes that took.
-func span(t *style.Theme, s string, inWord bool) (string, int) {
-	switch s[0] {
-	case '\\':
-		if len(s) > 1 && strings.Contains("`*_[]|~#", s[1:2]) {
-			return s[1:2], 2
+// span makes all text safe again, since an entity can spell a control code.
+func (p *page) span(node ast.Node) string {
+	t := p.theme
+	switch n := node.(type) {
+	case *ast.Text:
+		if n.SoftLineBreak() || n.HardLineBreak() {
+			return style.Exact(n.Value.Value(p.source)) + "\n"
 		}
-	case '`':
-		mark := s[:len(s)-len(strings.TrimLeft(s, "`"))]
-		code, _, closed := strings.Cut(s[len(mark):], mark)
-		if !closed {
-			return mark, len(mark)
-		}
-		n := len(code) + 2*len(mark)
+		return style.Exact(n.Value.Value(p.source))
+	case *ast.CodeSpan:
+		code := style.Exact(n.Value.Value(p.source))
 		if t.Code == "" {
-			return s[:n], n
+			return "`" + code + "`"
 		}
-		return t.Code.On(code), len(code) + 2*len(mark)
-	case '*', '_', '~':
-		return emphasis(t, s, inWord)
-	case '[':
-		label, rest, _ := strings.Cut(s[1:], "]")
-		if url, _, closed := strings.Cut(rest, ")"); closed && strings.HasPrefix(url, "(") && !inWord {
-			n := len(label) + len(url) + 3
-			url = url[1:]
-			if url == label {
-				return t.Link.On(url), n
-			}
-			return t.Link.On(inline(t, label)) + t.Dim.On(" ("+url+")"), n
+		return t.Code.On(code)
+	case *ast.Emphasis:
+		return p.emphasis(n, t.Italic, 1)
+	case *ast.Strong:
+		return p.emphasis(n, t.Bold, 2)
+	case *gfm.Strikethrough:
+		if !bytes.HasPrefix(p.source[max(n.Pos(), 0):], []byte("~~")) { // as in ~/a or ~5
+			return "~" + p.inline(n) + "~"
 		}
+		return t.Strike.On(p.inline(n))
+	case *ast.AutoLink:
+		return t.Link.On(style.Exact(n.Label.Value(p.source)))
+	case *ast.Link:
+		return p.link(n, n.Destination.Value(p.source))
+	case *ast.Image:
+		return p.link(n, n.Destination.Value(p.source))
 	}
-	return s[:1], 1
+	return p.inline(node)
 }
 
-func emphasis(t *style.Theme, s string, inWord bool) (string, int) {
-	mark := s[:len(s)-len(strings.TrimLeft(s, s[:1]))]
-	body, after, closed := strings.Cut(s[len(mark):], mark)
-	// Arithmetic and names such as a*b*c and snake_case keep their marks.
-	glued := (inWord || (after != "" && wordByte(after[0]))) && mark != "**"
-	if !closed || body == "" || glued || strings.TrimSpace(body) != body || mark == "~" || len(mark) > 3 {
-		return mark, len(mark)
+func (p *page) link(n ast.Node, address string) string {
+	label := p.inline(n)
+	address = style.Exact(address)
+	if label == address || address == "" {
+		return p.theme.Link.On(label)
 	}
-	shown := inline(t, body)
-	switch {
-	case mark[0] == '~':
-		shown = t.Strike.On(shown)
-	case len(mark) == 1:
-		shown = t.Italic.On(shown)
-	default:
-		shown = t.Bold.On(shown)
-	}
-	return shown, len(body) + 2*len(mark)
+	return p.theme.Link.On(label) + p.theme.Dim.On(" ("+address+")")
 }
 
-func wordByte(c byte) bool {
-	return c == '_' || (c >= '0' && c <= '9') || (c|0x20 >= 'a' && c|0x20 <= 'z')
+// emphasis departs from CommonMark where a programmer means the marks themselves: in
+// 2*3*4, src/*/a/*.go and __init__.
+func (p *page) emphasis(n ast.Node, st style.Style, marks int) string {
+	at := max(n.Pos(), 0)
+	inner := p.inline(n)
+	before, _ := utf8.DecodeLastRune(p.source[:at])
+	glued := before < utf8.RuneSelf && (unicode.IsLetter(before) || unicode.IsDigit(before) || before == '/')
+	mark := strings.Repeat(string(p.source[at:at+1]), marks)
+	name := !strings.ContainsFunc(inner, func(r rune) bool { return r != '_' && !unicode.IsLower(r) })
+	if mark == "*" && glued || mark == "**" && before == '/' || mark == "__" && name {
+		return mark + inner + mark
+	}
+	return st.On(inner)
 }

@@ -28,6 +28,17 @@ var samples = map[string]string{
 	"````md\n```\n# *kept*\n````\nafter":               "  ```\n  # *kept*\nafter",
 	"| a | n |\n|---|--:|\n| x\\|y | 1 |":              "a   │  n\n────┼───\nx|y │  1",
 	"|alphabet|brackets|c|\n|-|-|-|\n|1|2|a long one|": "alphabet: 1\nbrackets: 2\nc: a long one",
+	"*.log and *.tmp":                                  "*.log and *.tmp",
+	"a/*/b/*.go __init__.py":                           "a/*/b/*.go __init__.py",
+	"a~b~c, List<T>":                                   "a~b~c, List<T>",
+	"1. a\n1. b\n\n1. c\n   - d\n\nend":                "1. a\n2. b\n\n3. c\n   • d\n\nend",
+	"- a\n  ```\n  *b*\n  ```":                         "• a\n    *b*",
+	"[a](b_(c))":                                       "a (b_(c))",
+	"**a\nb**\n\nT\n=\n> - c":                          "a\nb\n\nT\n│ • c",
+	"[a][1]\n\n[1]: http://b":                          "[a][1]\n\n[1]: http://b",
+	"&lt;&#27;\\*":                                     "<␛*",
+	"T:\n| a | b |\n|-|-|\n| c | d || e |":             "T:\na  │ b\n───┼───────\nc  │ d || e",
+	"```\nreturn first_name + last_name\n```":          "  return first_name + \n    last_name",
 	"a\x1b[2Jb\r\n":                                    "ab",
 }
 
@@ -40,11 +51,20 @@ func TestRendering(t *testing.T) {
 }
 
 func TestHighlighting(t *testing.T) {
-	th := style.Named("dark")
+	th := style.Named("dark", false)
 	got := render(th, 80, "```go\nif s == \"if\" { /* a\nb */ 12\n```")
 	want := []string{"  " + th.Keyword.On("if") + " s == " + th.Literal.On(`"if"`) + " { " + th.Dim.On("/* a"), "  " + th.Dim.On("b */") + " " + th.Number.On("12")}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFinishedBlocksAndCodeAreGivenOutAtOnce(t *testing.T) {
+	s := Stream{Theme: &style.Theme{}}
+	for _, step := range [][2]string{{"one\n", ""}, {"\n- a\n", "one"}, {"- b\n", "\n• a"}, {"```\nx\n", "• b\n  x"}} {
+		if got := strings.Join(s.Write(step[0], 40), "\n"); got != step[1] {
+			t.Errorf("%q gave out %q, want %q", step[0], got, step[1])
+		}
 	}
 }
 
@@ -55,7 +75,7 @@ func FuzzStream(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, source string, cut uint, width uint8) {
 		at := cut % uint(len(source)+1)
-		theme := style.Named("dark")
+		theme := style.Named("dark", false)
 		whole := render(theme, int(width), source)
 		if split := render(theme, int(width), source[:at], source[at:]); !slices.Equal(whole, split) {
 			t.Fatalf("whole %q, split %q", whole, split)

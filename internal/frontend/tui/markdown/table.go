@@ -1,58 +1,62 @@
 package markdown
 
 import (
+	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
 
 	"github.com/hame/hame/internal/frontend/tui/style"
 )
 
 // table lays rows out in columns that fit, or as records if they cannot.
-func table(t *style.Theme, source []string, width int) (lines []string) {
-	if len(source) < 2 || strings.Trim(source[1], "|-: ") != "" {
-		for _, line := range source {
-			lines = append(lines, style.Wrap(inline(t, line), width, "", "")...)
-		}
-		return lines
+func (p *page) table(n *gfm.Table, width int) (lines []string) {
+	t := p.theme
+	var header []string
+	var right []bool
+	for cell := range n.FirstChild().Children() {
+		header = append(header, t.Bold.On(p.inline(cell)))
+		right = append(right, cell.(*gfm.TableCell).Alignment == gfm.AlignRight)
 	}
-	var rows [][]string
-	var widths []int
-	for _, line := range slices.Concat(source[:1], source[2:]) {
-		row := cells(line)
-		for i := range row {
-			row[i] = inline(t, row[i])
-			if rows == nil {
-				row[i] = t.Bold.On(row[i])
-			}
-			if i == len(widths) {
-				widths = append(widths, 2)
-			}
-			widths[i] = max(widths[i], style.Width(row[i]))
+	rows := [][]string{header}
+	if body := n.FirstChild().NextSibling(); body != nil {
+		for row := range body.Children() {
+			rows = append(rows, p.cells(row))
 		}
-		rows = append(rows, row)
+	}
+	widths := slices.Repeat([]int{2}, len(header))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], style.Width(cell))
+		}
 	}
 	if !shrink(widths, width) {
 		return records(rows, width)
 	}
-	for i, row := range rows {
-		lines = append(lines, tableRow(t, row, widths, cells(source[1]))...)
-		if i == 0 {
-			var rule []string
-			for _, w := range widths {
-				rule = append(rule, strings.Repeat("─", w))
-			}
-			lines = append(lines, t.Dim.On(strings.Join(rule, "─┼─")))
-		}
+	var rule []string
+	for _, w := range widths {
+		rule = append(rule, strings.Repeat("─", w))
+	}
+	lines = append(tableRow(t, header, widths, right), t.Dim.On(strings.Join(rule, "─┼─")))
+	for _, row := range rows[1:] {
+		lines = append(lines, tableRow(t, row, widths, right)...)
 	}
 	return lines
 }
 
-func cells(line string) []string {
-	row := strings.Split(strings.TrimSuffix(strings.ReplaceAll(line[1:], `\|`, "\x00"), "|"), "|")
-	for i, cell := range row {
-		row[i] = strings.ReplaceAll(strings.TrimSpace(cell), "\x00", "|")
+// cells keeps in the last cell what a row has too many, which the parser drops.
+func (p *page) cells(row ast.Node) (all []string) {
+	for cell := range row.Children() {
+		all = append(all, p.inline(cell))
 	}
-	return row
+	line, _, _ := bytes.Cut(p.source[max(row.Pos(), 0):], []byte("\n"))
+	bare := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(strings.ReplaceAll(string(line), `\|`, "\x00")), "|"), "|")
+	if source := strings.SplitN(bare, "|", len(all)); len(all) > 0 && strings.Contains(source[len(source)-1], "|") {
+		all[len(all)-1] = strings.TrimSpace(strings.ReplaceAll(source[len(source)-1], "\x00", "|"))
+	}
+	return all
 }
 
 // shrink narrows the widest columns until all fit, and reports whether they do.
@@ -71,7 +75,7 @@ func shrink(widths []int, width int) bool {
 	return true
 }
 
-func tableRow(t *style.Theme, row []string, widths []int, aligns []string) (lines []string) {
+func tableRow(t *style.Theme, row []string, widths []int, right []bool) (lines []string) {
 	wrapped := make([][]string, len(widths))
 	height := 0
 	for i, cell := range row {
@@ -84,7 +88,7 @@ func tableRow(t *style.Theme, row []string, widths []int, aligns []string) (line
 			if y < len(cell) {
 				parts[i] = cell[y]
 			}
-			if i < len(aligns) && strings.HasSuffix(aligns[i], ":") && !strings.HasPrefix(aligns[i], ":") {
+			if right[i] {
 				parts[i] = style.Pad("", widths[i]-style.Width(parts[i])) + parts[i]
 			}
 			parts[i] = style.Pad(parts[i], widths[i])

@@ -75,9 +75,37 @@ func Wrap(s string, width int, first, rest string) []string {
 	return prefix(ansi.Hardwrap(ansi.Wrap(s, room, ""), room, true), first, rest)
 }
 
-// Break is Wrap for code: it breaks anywhere, and keeps every space.
+// Break is Wrap for code. It keeps every character, and breaks after a space or a sign
+// where the line has one. rest may be wider than first.
 func Break(s string, width int, first, rest string) []string {
-	return prefix(ansi.Hardwrap(s, max(width-Width(first), 2), true), first, rest)
+	var b strings.Builder
+	room := max(width-Width(first), 2)
+	start, cells := 0, 0
+	// Where the line can be broken, and the cells up to there.
+	after, cellsThen := 0, 0
+	for at := 0; at < len(s); {
+		next, w, n, _ := ansi.DecodeSequence(s[at:], 0, nil)
+		if next == "\n" || cells > 0 && cells+w > room {
+			if next == "\n" || after <= start || cellsThen < room/3 {
+				after = at
+			}
+			b.WriteString(s[start:after] + "\n")
+			start = after
+			if next == "\n" {
+				start++
+			}
+			at = start
+			cells = 0
+			room = max(width-Width(rest), 2)
+			continue
+		}
+		at += max(n, 1)
+		cells += w
+		if len(next) == 1 && strings.Contains(" ,;([{/|&=", next) {
+			after, cellsThen = at, cells
+		}
+	}
+	return prefix(b.String()+s[start:], first, rest)
 }
 
 // prefix splits text into lines that each open and close their own styles.
@@ -105,36 +133,3 @@ func prefix(s, first, rest string) []string {
 
 // Last returns at most the last n lines.
 func Last(lines []string, n int) []string { return lines[max(0, len(lines)-max(n, 0)):] }
-
-// Diff colours a unified diff.
-func (t *Theme) Diff(diff string, width int, indent string) (lines []string) {
-	all := strings.Split(Exact(strings.ReplaceAll(strings.TrimRight(diff, "\n"), "\r\n", "\n")), "\n")
-	header := func(i int) bool {
-		return i+2 < len(all) && strings.HasPrefix(all[i], "--- ") && strings.HasPrefix(all[i+1], "+++ ") && strings.HasPrefix(all[i+2], "@@")
-	}
-	for i := 0; i < len(all); i++ {
-		line := all[i]
-		st := Style("")
-		switch {
-		case header(i):
-			i++
-			if name := strings.TrimPrefix(all[i][4:], "b/"); name != "/dev/null" {
-				line = name
-				st = t.Bold
-			} else {
-				line = strings.TrimPrefix(line[4:], "a/") + " (deleted)"
-				st = t.Bold
-			}
-		case strings.HasPrefix(line, "diff --git"), line == "new file mode 100644" && header(i+1):
-			continue
-		case strings.HasPrefix(line, "+"):
-			st = t.Added
-		case strings.HasPrefix(line, "-"):
-			st = t.Removed
-		case !strings.HasPrefix(line, " "):
-			st = t.Dim
-		}
-		lines = append(lines, Break(st.On(line), width, indent, indent)...)
-	}
-	return lines
-}

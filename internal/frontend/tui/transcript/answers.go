@@ -54,7 +54,8 @@ func (t *Transcript) answered(d *session.Answered, by session.Origin) {
 			c.answer = "answered"
 		}
 	case c != nil && q.Session == "" && q.Tool == c.tool:
-		c.answer = Verdict(d.Answer)
+		c.answer = Verdict(session.Answer{Allow: d.Allow, Always: d.Always})
+		c.reason = text.Line(d.Text, 1000)
 		c.refused = !d.Allow
 	default:
 		mark := t.theme.Good.On("●")
@@ -62,6 +63,6 @@ func (t *Transcript) answered(d *session.Answered, by session.Origin) {
 			mark = t.theme.Bad.On("✗")
 		}
 		own := &call{tool: text.Line(q.Tool, 60), about: text.Line(text.MainArgument(q.Args), 300), answer: Verdict(d.Answer)}
-		t.Print(t.title(mark, own, ""))
+		t.printCall(t.title(mark, own), nil, false)
 	}
 }

@@ -30,12 +30,19 @@ type Transcript struct {
 	Activity string
 	// Retries counts the failed requests since the session was opened.
 	Retries int
+	// Unfolded gives each call its line at once, where no live part can stand in for it.
+	Unfolded bool
 
 	theme *style.Theme
 	out   []string
 	// What the last line was: the model's text, blank, or a call with nothing below it.
 	inText, inGap, inList bool
-	reply, thought        markdown.Stream
+	reply                 markdown.Stream
+	// thought is the end of the reasoning that is streaming, and fold the calls that have no line yet.
+	thought string
+	fold    fold
+	// calling is the tool whose call the model is writing.
+	calling string
 	// The streams that this reply's deltas have gone to.
 	streamed, reasoned bool
 	queued             map[int64][]llm.Part
@@ -50,7 +57,7 @@ type Transcript struct {
 func New(theme *style.Theme, width int) *Transcript {
 	return &Transcript{
 		Width: width, theme: theme, queued: map[int64][]llm.Part{}, asked: map[string]asked{}, inGap: true,
-		reply: markdown.Stream{Theme: theme}, thought: markdown.Stream{Theme: theme, Thought: true},
+		reply: markdown.Stream{Theme: theme},
 	}
 }
 
@@ -85,11 +92,15 @@ func (t *Transcript) Take() (lines []string) {
 	return lines
 }
 
+// Flush finishes the line of the calls that are folded.
+func (t *Transcript) Flush() { t.unfold() }
+
 // Print adds a block of lines that are safe and styled already.
 func (t *Transcript) Print(lines ...string) {
 	if len(lines) == 0 {
 		return
 	}
+	t.unfold()
 	if !t.inGap {
 		t.out = append(t.out, "")
 	}
@@ -112,8 +123,7 @@ func (t *Transcript) Say(st style.Style, message string) {
 
 // Markdown adds a whole text of a model's.
 func (t *Transcript) Markdown(source string) {
-	s := markdown.Stream{Theme: t.theme}
-	t.Print(indented(append(s.Write(source, t.room()), s.Close(t.room())...))...)
+	t.Print(indented(markdown.Render(t.theme, source, t.room()))...)
 }
 
 // Echo adds what the user said.
@@ -130,6 +140,9 @@ func (t *Transcript) Echo(parts ...llm.Part) {
 			shown = text.Head(shown, maxEchoBytes) + "…"
 		}
 		lines = style.Wrap(t.theme.Bold.On(shown), t.Width, t.theme.Highlight.On("❯ "), margin)
+		for i, line := range lines {
+			lines[i] = t.theme.Band(line, t.Width)
+		}
 		if len(all) > maxEcho {
 			lines = append(lines, margin+t.theme.Dim.On("… "+text.Count(len(all)-maxEcho, "more line")))
 		}
@@ -160,11 +173,11 @@ func (t *Transcript) Apply(u hame.Update) {
 func (t *Transcript) delta(d hame.Delta) {
 	if d.Reasoning != "" {
 		t.reasoned = true
-		t.text(t.thought.Write(d.Reasoning, t.room()))
+		t.thought = text.Tail(t.thought+d.Reasoning, maxResult)
 	}
 	if d.Text != "" {
 		if !t.streamed {
-			t.text(t.thought.Close(t.room()))
+			t.endThought()
 			t.inText = false
 		}
 		t.streamed = true
@@ -172,7 +185,11 @@ func (t *Transcript) delta(d hame.Delta) {
 		t.text(t.reply.Write(d.Text, t.room()))
 	}
 	if d.Calling != "" {
-		t.Activity = "Preparing " + text.Line(d.Calling, 40)
+		t.calling = text.Line(d.Calling, 40)
+		t.Activity = "Preparing " + t.calling
+	}
+	if d.Written > 0 {
+		t.Activity = fmt.Sprintf("Preparing %s: %d KB", t.calling, d.Written>>10)
 	}
 	if d.Output != "" {
 		if c := t.find(d.Call); c != nil {
@@ -188,6 +205,7 @@ func (t *Transcript) text(lines []string) {
 	if len(lines) == 0 {
 		return
 	}
+	t.unfold()
 	t.inGap = t.inGap || t.inText
 	t.Print(indented(lines)...)
 	t.inText = true
@@ -203,7 +221,7 @@ func indented(lines []string) []string {
 }
 
 func (t *Transcript) endReply() {
-	t.text(t.thought.Close(t.room()))
+	t.endThought()
 	t.text(t.reply.Close(t.room()))
 	t.streamed = false
 	t.reasoned = false
@@ -222,6 +240,10 @@ func (t *Transcript) event(e session.Event) {
 		if d.Dropped != "" {
 			t.Say(t.theme.Warn, "The message was not sent: "+d.Dropped)
 		}
+	case *session.Rewound:
+		t.forgetCalls()
+		clear(t.queued)
+		t.Print(t.theme.Warn.On(style.Fit("── the conversation goes on from an earlier point ──", t.Width)))
 	case *session.Requested:
 		t.endReply()
 		t.Activity = "Thinking"
@@ -232,7 +254,7 @@ func (t *Transcript) event(e session.Event) {
 		t.Activity = fmt.Sprintf("Retry %d of %d", d.Attempt, d.Of)
 		news := narrate.News(e)
 		t.reply.Close(t.room())
-		t.thought.Close(t.room())
+		t.thought = ""
 		if t.inText {
 			news = "The text above is void: " + news
 		}
@@ -240,6 +262,7 @@ func (t *Transcript) event(e session.Event) {
 		t.Say(t.theme.Warn, news)
 	case *session.Ended:
 		t.endReply()
+		t.unfold()
 		t.Activity = ""
 		if d.Status == session.Done {
 			t.forgetCalls()
@@ -280,13 +303,27 @@ func (t *Transcript) replied(m *llm.Message) {
 // Live returns the unfinished lines: the text that streams, and the running
 // calls with up to rows lines of output each.
 func (t *Transcript) Live(spinner string, rows int) []string {
-	lines := indented(append(t.thought.Pending(t.room()), t.reply.Pending(t.room())...))
-	if len(lines) > 0 && !t.inText {
-		lines = append([]string{""}, lines...)
+	var lines []string
+	inList := t.inList
+	add := func(block []string, isCall bool) {
+		if len(block) > 0 && !(inList && isCall) {
+			lines = append(lines, "")
+		}
+		lines = append(lines, block...)
+		inList = isCall || inList && len(block) == 0
+	}
+	if line := t.foldLine(); line != "" {
+		add([]string{line}, true)
+	}
+	add(t.liveThought(), false)
+	if pending := indented(t.reply.Pending(t.room())); t.inText || t.fold.onlyThought() {
+		lines = append(lines, pending...)
+	} else {
+		add(pending, false)
 	}
 	for _, c := range t.calls {
 		if c.running {
-			lines = append(append(lines, ""), t.liveCall(c, spinner, rows)...)
+			add(t.liveCall(c, spinner, rows), true)
 		}
 	}
 	return lines

@@ -39,7 +39,7 @@ func TestAReplyIsShownOnce(t *testing.T) {
 }
 
 func TestARetryVoidsWhatStreamed(t *testing.T) {
-	got := apply(New(&style.Theme{}, 80), hame.Delta{Text: "shown\nunfinished"}, &session.Retried{Error: "lost"}, reply("again"))
+	got := apply(New(&style.Theme{}, 80), hame.Delta{Text: "shown\n\nunfinished"}, &session.Retried{Error: "lost"}, reply("again"))
 	if strings.Contains(got, "unfinished") || !strings.Contains(got, "The text above is void") || !strings.HasSuffix(got, "again") {
 		t.Errorf("got %q", got)
 	}
@@ -99,7 +99,7 @@ func TestADiffNamesItsFileWholeAndOnce(t *testing.T) {
 	const path = "a/rather/deep/tree/of/folders/that/ends/in/file.py"
 	for _, width := range []int{40, 60, 160} {
 		got := ending(width, `{"path":"`+path+`"}`, "", `{"diff":"--- a/`+path+`\n+++ b/`+path+`\n@@ -1 +1 @@\n-a\n+b\n"}`)
-		if strings.Count(strings.ReplaceAll(got, "\n    ", ""), path) != 1 {
+		if strings.Count(strings.ReplaceAll(got, "\n  ", ""), path) != 1 {
 			t.Errorf("at %d columns:\n%s", width, got)
 		}
 	}
@@ -117,8 +117,25 @@ func TestNothingIsCutWithoutAMark(t *testing.T) {
 	}
 }
 
-func TestReasoningHasItsEmphasisRendered(t *testing.T) {
-	if got := apply(New(&style.Theme{}, 80), hame.Delta{Reasoning: "**Planning** it\n"}); got != "  Planning it" {
+func TestReasoningIsLiveOnlyAndCanBeOpened(t *testing.T) {
+	log := New(&style.Theme{}, 80)
+	apply(log, hame.Delta{Reasoning: "**Planning** it\n"})
+	if live := strings.Join(log.Live("", 3), "\n"); live != "\n  Planning it" {
+		t.Errorf("live: %q", live)
+	}
+	if got := apply(log, reply("Done.")); got != "  thought (ctrl+o)\n  Done." {
 		t.Errorf("got %q", got)
+	}
+	log.Open(log.Results()[0])
+	if got := apply(log); got != "\n▾ reasoning\n  Planning it" {
+		t.Errorf("opened: %q", got)
+	}
+}
+
+func TestALongCallShowsHowMuchIsWritten(t *testing.T) {
+	log := New(&style.Theme{}, 80)
+	apply(log, hame.Delta{Calling: "write"}, hame.Delta{Written: 12 << 10})
+	if log.Activity != "Preparing write: 12 KB" {
+		t.Errorf("got %q", log.Activity)
 	}
 }
