@@ -289,6 +289,24 @@ func TestAStepOutlastsAReloadAndAVisitToASubagent(t *testing.T) {
 	})
 }
 
+func TestTheInspectorFollowsARunAndHandsOverToTheConversation(t *testing.T) {
+	p := newPage(t, llmtest.New(llmtest.Say("one"), llmtest.Say("two"), llmtest.Say("three")))
+	p.run("a", "", "First.")
+	p.signIn()
+	p.visit("#/s/a/inspector")
+	p.atStep(1)
+	p.sees("h1", "First.")
+	p.followUp("a", "Second.")
+	p.atStep(2)
+	p.click(".tabs a", "Conversation")
+	p.sees(".reply", "two")
+	p.followUp("a", "Third.")
+	p.sees(".reply", "three")
+	p.shows(".conversation .reply", "one|two|three")
+	p.click(".tabs a", "Inspector")
+	p.atStep(3)
+}
+
 func TestAFailedLoadShowsNoOtherStep(t *testing.T) {
 	p := delegating(t)
 	p.signIn()

@@ -42,6 +42,7 @@ const keys = {
   a: ["The approval or question; Tab reaches its buttons", () => go("", ".question")],
   r: ["Review the changes", () => go("changes", ".changes .diff")],
   i: ["Inspector; arrows move between steps", () => go("inspector", ".timeline")],
+  f: ["Find a text in the context", () => go("inspector", ".find input")],
   t: ["Light or dark", switchTheme],
   "?": ["These keys", help],
 };

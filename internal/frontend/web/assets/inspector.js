@@ -1,5 +1,5 @@
 // The inspector: the search, the total, the chart, the timeline, subagents and one step.
-import { badge, coalesce, fill, h } from "./dom.js";
+import { badge, button, coalesce, fill, h } from "./dom.js";
 import { chart, legend, markSelected } from "./chart.js";
 import { Finder } from "./find.js";
 import { count } from "./format.js";
@@ -58,7 +58,7 @@ export class Inspector {
   async load() {
     const isFirst = !this.overview.seq;
     const overview = await this.source.overview(this.overview.session, this.overview.seq).catch((error) => {
-      if (isFirst) fill(this.detail, h("p", { class: "callout", role: "alert" }, `This could not be loaded: ${error.message}`));
+      if (isFirst) fill(this.detail, h("p", { class: "callout", role: "alert" }, `This could not be loaded: ${error.message} `, button("Try again", this.refresh)));
       throw error;
     });
     if (!overview) return;
@@ -74,6 +74,7 @@ export class Inspector {
     this.draw(isFirst || !this.picked);
     if (isFirst || wasEdited) this.finder.refresh();
     if (isFirst && this.picked) this.scrollToStep();
+    this.node.dispatchEvent(new Event("loaded"));
   }
 
   /** @param {number} step */

@@ -17,6 +17,8 @@ const views = [["", "Conversation"], ["changes", "Changes"], ["inspector", "Insp
 
 export class SessionView {
   closed = new AbortController();
+  /** Fires when a view needs the log from its start. */
+  replaying = new AbortController();
   conversation = new Conversation({ withdraw: (seq, edit) => this.withdraw(seq, edit).catch(showError), rewind: (target) => this.rewind(target) });
   title = h("h1", "preview");
   titled = false;
@@ -58,14 +60,41 @@ export class SessionView {
     });
     this.refresh();
     this.draw();
-    watch(id, signal, {
-      event: (event, isNew) => this.event(event, isNew),
-      delta: (delta, soFar) => this.conversation.delta(delta, soFar),
+    this.inspector.node.addEventListener("loaded", () => this.followNewEvents(), { once: true });
+  }
+
+  /** @param {AbortSignal} signal @param {number} after @param {(event: LogEvent, isNew: boolean) => void} event */
+  follow(signal, after, event) {
+    watch(this.id, signal, {
+      event,
+      delta: (delta, soFar) => this.replayed && this.conversation.delta(delta, soFar),
       connected: (up) => {
         this.offline.hidden = up;
         if (up) this.refresh();
       },
+    }, after);
+  }
+
+  /** The inspector alone needs only new events, and a long log takes seconds to replay. */
+  followNewEvents() {
+    if (this.replayed) return;
+    const { title, seq, fork_of } = this.inspector.overview;
+    fill(this.title, title || this.id);
+    this.forkOf = fork_of ?? "";
+    this.draw();
+    this.follow(AbortSignal.any([this.closed.signal, this.replaying.signal]), seq, ({ type }) => {
+      if (statusEvents.includes(type)) this.refresh();
+      this.inspector.refresh();
     });
+  }
+
+  get replayed() {
+    return this.replaying.signal.aborted;
+  }
+
+  replay() {
+    this.replaying.abort();
+    this.follow(this.closed.signal, 0, (event, isNew) => this.event(event, isNew));
   }
 
   get inspecting() {
@@ -97,6 +126,7 @@ export class SessionView {
     this.changes.node.hidden = this.view !== "changes";
     this.look.hidden = !this.inspecting;
     this.draw();
+    if (!this.inspecting && !this.replayed) this.replay();
     if (this.inspecting) this.inspector.open(step);
     else if (this.view === "changes") this.changes.refresh();
     else this.conversation.later();

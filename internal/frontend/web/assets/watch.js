@@ -23,9 +23,9 @@ function connect() {
  * @param {string} id
  * @param {AbortSignal} signal
  * @param {{event(e: LogEvent, live: boolean): void, delta(d: Delta, soFar: boolean): void, connected(up: boolean): void}} to
+ * @param {number} after the event to start after
  */
-export async function watch(id, signal, to) {
-  let after = 0;
+export async function watch(id, signal, to, after = 0) {
   const take = (/** @type {LogEvent} */ event, /** @type {boolean} */ live) => {
     if (signal.aborted || event.seq !== after + 1) return;
     after = event.seq;
