@@ -149,13 +149,20 @@ func (f *Forwarding) Subscribe(id string) (<-chan Delta, func()) {
 	r.users++
 	return deltas, func() {
 		stop()
-		f.relayMu.Lock()
-		defer f.relayMu.Unlock()
-		r.users--
-		if r.users == 0 {
-			r.stop()
-			delete(f.relays, id)
-		}
+		time.AfterFunc(relayLinger, func() { f.leaveRelay(id, r) })
+	}
+}
+
+// relayLinger keeps a relay for a page that connects again, which a new one would send the reply twice.
+const relayLinger = 10 * time.Second
+
+func (f *Forwarding) leaveRelay(id string, r *relay) {
+	f.relayMu.Lock()
+	defer f.relayMu.Unlock()
+	r.users--
+	if r.users == 0 {
+		r.stop()
+		delete(f.relays, id)
 	}
 }
 
@@ -179,6 +186,7 @@ func (f *Forwarding) relayOnce(ctx context.Context, id string) {
 	}
 	defer g.close()
 	if !f.isOpenHere(id) {
+		defer f.forget(id)
 		select {
 		case <-g.gone():
 		case <-ctx.Done():

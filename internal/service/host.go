@@ -37,9 +37,10 @@ type sharing struct {
 	// changed gets a value when something has happened that may make the session idle.
 	changed chan struct{}
 
-	mu     sync.Mutex
-	guests []*connection
-	closed bool
+	mu       sync.Mutex
+	guests   []*connection
+	closed   bool
+	unlogged unlogged
 }
 
 func signal(c chan struct{}) {
@@ -73,6 +74,7 @@ func (sh *sharing) listen() (err error) {
 func (sh *sharing) observe(u hame.Update) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
+	sh.unlogged.observe(u, 0)
 	for _, c := range sh.guests {
 		c.enqueue(u)
 	}
@@ -240,6 +242,9 @@ func (c *connection) greet(_ context.Context, args json.RawMessage) (any, error)
 	}
 	c.greeting = g
 	c.guests = append(c.guests, c)
+	for _, d := range c.unlogged.deltas(s.id) {
+		c.enqueue(hame.Update{Session: s.id, Delta: &d.Delta})
+	}
 	s.service.acquire(s.id)
 	return welcome{Background: s.background.Load(), Attended: c.attended}, nil
 }

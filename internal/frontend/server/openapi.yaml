@@ -357,7 +357,7 @@ components:
           type: array
           maxItems: 1000
           description: The byte ranges of text that were pasted. A command or an @file in them has no effect.
-          items: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Count"}}
+          items: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Seq"}}
         accept:
           type: object
           description: Accepts the session's plan, and leaves plan mode. It fails with changed unless that is still the latest plan.

@@ -154,7 +154,7 @@ func TestTheMessageBoxAnswersTheQuestionInSight(t *testing.T) {
 	p.run("a", "", "paint it")
 	p.open("a")
 	p.sees(".question strong", "colour")
-	p.sees(".composer button", "Answer")
+	p.equal(p.eval(`document.querySelector(".composer .primary").textContent`), "Answer")
 	p.shoot("question")
 	p.attach("swatch.txt", "#008080")
 	p.press("teal" + kb.Enter)
@@ -201,7 +201,7 @@ func TestOnAPhoneAnApprovalIsFoundReadAndGiven(t *testing.T) {
 	p.do(chromedp.EmulateViewport(390, 664, chromedp.EmulateMobile, chromedp.EmulateTouch))
 	p.signIn()
 	p.tap(".top a", "1 waiting")
-	p.sees(".question", "long.txt")
+	p.sees(".question.unread", "long.txt")
 	p.eval(`document.querySelector(".question .body").scrollTop = 3000`)
 	for _, selector := range []string{".question h3", ".question .file", ".approve:enabled", "#message"} {
 		p.until(fmt.Sprintf(`((e, r = e?.getBoundingClientRect()) => e?.contains(document.elementFromPoint(r.x + 9, r.y + r.height / 2)))(document.querySelector(%q))`, selector))
@@ -245,7 +245,30 @@ func TestChangesTakeCommentsAndAFileIsTakenBack(t *testing.T) {
 	p.tap("dialog button", "Undo")
 	p.sees(".files", "3 files")
 	p.times(p.file("total.go"), "math.Round", 1)
-	p.tap("header button", "Rewind")
+	p.tap(".tabs a", "Conversation")
+	p.sees(".remark", "total.go was put back")
+	p.tap("button", "Rewind to here")
 	p.sees("dialog .primary", "Rewind")
 	p.shoot("rewind")
+}
+
+func TestAMentionInPastedTextStaysText(t *testing.T) {
+	model := llmtest.Func(llmtest.Say("Heard."))
+	p := newPage(t, model)
+	p.put("typed.txt", "what was asked for")
+	p.put("pasted.txt", "what was not")
+	p.signIn()
+	p.press("größer: ")
+	p.eval(`((box) => (box.value += "see @pasted.txt ", box.dispatchEvent(new InputEvent("input", {inputType: "insertFromPaste"}))))(document.querySelector("#message"))`)
+	p.press("and @typed.txt" + kb.Home + "a longer start, " + kb.Enter)
+	for range 2 { // and again, once a rewind has given it back
+		p.sees(".reply", "Heard.")
+		p.times(heard(model), "what was asked for", 1)
+		p.times(heard(model), "what was not", 0)
+		p.tap("header button", "Rewind")
+		p.tap("dialog button", "Rewind")
+		p.gone(".reply", "Heard.")
+		p.holds("a longer start, größer: see @pasted.txt and @typed.txt")
+		p.press(kb.Enter)
+	}
 }

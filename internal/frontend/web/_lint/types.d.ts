@@ -21,13 +21,13 @@ interface LogEvent { seq: number; time: string; type: string; origin: string; da
 interface Delta { text?: string; reasoning?: string; calling?: string; call?: string; output?: string }
 interface Plan {
   id: string; point: string; files: boolean; conversation: boolean; changes: PlanItem[] | null; kept: PlanItem[] | null; gaps?: string[];
-  messages?: { text: string; attachments?: Part[]; queued?: boolean }[];
+  messages?: { text: string; attachments?: Part[]; pasted?: number[][]; queued?: boolean }[];
 }
 interface FileDiff { path: string; status: string; diff?: string }
 interface Problem { code?: string; error?: string; plan?: Plan }
 interface Update { session: string; event?: LogEvent; delta?: Delta; so_far?: boolean; problem?: Problem }
 interface Attachment { name: string; data: string }
-interface Message { text: string; attachments: Attachment[]; as?: string }
+interface Message { text: string; attachments: Attachment[]; as?: string; pasted: number[][] }
 interface PlanItem { path: string; action?: string; reason?: string }
 type Child = Node | string | number | false | null | undefined;
 type Children = Child | Child[];

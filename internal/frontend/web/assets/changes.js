@@ -3,6 +3,7 @@ import { button, coalesce, fill, h, showError } from "./dom.js";
 import { at, get, post } from "./api.js";
 import { Composer } from "./composer.js";
 import { filesView } from "./diff.js";
+import { byteLength } from "./draft.js";
 import { visible } from "./format.js";
 import { rewind } from "./rewind.js";
 
@@ -51,8 +52,12 @@ export class Changes {
     if (node.nextElementSibling?.matches(".comment:has(.composer)")) return node.nextElementSibling.querySelector("textarea")?.focus();
     const place = row.now ? `${path}, line ${row.now}` : `${path}, line ${row.old} of the old version, which you removed`;
     const box = h("div", "comment");
-    const composer = new Composer(`${this.id}/${place}`, (message, key) =>
-      post(at(this.id, "/messages"), { ...message, text: `About ${place}:\n> ${row.text.slice(0, 500)}\n\n${message.text}` }, key));
+    const quote = `About ${place}:\n> ${row.text.slice(0, 500)}\n\n`;
+    const composer = new Composer(`${this.id}/${place}`, (message, key) => {
+      const size = byteLength(quote); // An @file in the quoted line is not the user's mention.
+      const pasted = [[0, size], ...message.pasted.map((range) => range.map((n) => n + size))];
+      return post(at(this.id, "/messages"), { ...message, text: quote + message.text, pasted }, key);
+    });
     composer.onSent = (text) => {
       fill(box, h("p", "said", text), h("small", "muted", "Sent to the agent"));
       this.refresh();

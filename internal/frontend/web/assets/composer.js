@@ -1,7 +1,7 @@
 // The box in which a message is written. Its text stays until the server is known to have it.
 import { button, fill, h } from "./dom.js";
 import { Refusal, lost, newKey } from "./api.js";
-import { encode, maxAttached } from "./attachments.js";
+import { encode, filesOf, maxAttached, wordsOf } from "./attachments.js";
 import { Draft } from "./draft.js";
 
 /** @typedef {{hint: string, send: string, queue?: boolean, others?: Child[]}} Purpose */
@@ -14,7 +14,7 @@ export class Composer {
   chips = h("div", "chips");
   problem = h("p", { class: "callout", role: "alert", hidden: true });
   buttons = h("span", "actions");
-  sending = false;
+  /** The attempt that is under way. @type {import("./draft.js").Attempt | undefined} */ sending;
   /** The files of the attempt. @type {File[]} */ sentFiles = [];
   /** Is called once the text has left the box. @type {(text: string) => void} */ onSent = () => {};
 
@@ -29,7 +29,7 @@ export class Composer {
       this.picker.value = "";
     });
     this.text.addEventListener("paste", (event) => event.clipboardData?.getData("text") || this.take(event, event.clipboardData));
-    this.text.addEventListener("input", () => this.write(this.text.value));
+    this.text.addEventListener("input", (event) => this.write(this.text.value, /^insertFrom/.test(/** @type {InputEvent} */ (event).inputType)));
     this.text.addEventListener("keydown", (event) => {
       // A phone has no Shift+Enter, so there Enter makes a new line.
       if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
@@ -48,17 +48,19 @@ export class Composer {
   }
 
   /** @param {string} text */
-  write(text) {
+  write(text, pasted = false) {
     if (this.text.value !== text) this.text.value = text;
-    this.draft.text = text;
-    this.draft.save();
+    this.draft.edit(text, pasted);
     this.text.rows = Math.min(text.split("\n", 12).length, 12); // For browsers without field-sizing.
   }
 
-  /** Puts a message back, before whatever is being written. @param {string} text @param {File[]} files */
-  restore(text, files) {
-    this.write([text, this.text.value].filter(Boolean).join("\n\n"));
-    this.attach(files);
+  /** Puts a message back, before whatever is being written. @param {Part[]} parts @param {number[][]} [pasted] in bytes */
+  restore(parts, pasted = []) {
+    const text = wordsOf(parts);
+    const bytes = new TextEncoder().encode(text);
+    this.draft.prepend(text && this.text.value ? `${text}\n\n` : text, pasted.map((range) => range.map((at) => new TextDecoder().decode(bytes.subarray(0, at)).length)));
+    this.write(this.draft.text);
+    this.attach(filesOf(parts));
     this.text.focus();
   }
 
@@ -87,23 +89,27 @@ export class Composer {
    * @param {string} as
    */
   async submit(as) {
-    const { text, files, attempt: earlier } = this.draft;
+    const { text, files, pastedBytes: pasted, attempt: earlier } = this.draft;
     if (this.sending || (!text.trim() && !files.length)) return;
     if (files.reduce((size, file) => size + file.size, 0) > maxAttached) return this.warn(`The files together may have ${maxAttached >> 20} MiB at most. Remove one, or name it in the message.`);
     const attempt = earlier ?? { key: newKey(), text };
-    this.sending = true;
-    this.node.ariaBusy = "true";
+    this.markSending(attempt);
     this.draft.attempt = attempt;
     this.draft.save();
     this.sentFiles = files;
     try {
-      await this.send({ text, as, attachments: await Promise.all(files.map(encode)) }, attempt.key);
+      await this.send({ text, as, pasted, attachments: await Promise.all(files.map(encode)) }, attempt.key);
       this.settle(attempt, text);
     } catch (error) {
       this.fail(attempt, error, !!earlier);
     }
-    this.node.ariaBusy = null;
-    this.sending = false;
+    if (this.sending === attempt) this.markSending(undefined);
+  }
+
+  /** @param {import("./draft.js").Attempt | undefined} attempt */
+  markSending(attempt) {
+    this.sending = attempt;
+    this.node.ariaBusy = attempt ? "true" : null;
   }
 
   /** @param {import("./draft.js").Attempt} attempt @param {unknown} error @param {boolean} repeated */
@@ -130,6 +136,7 @@ export class Composer {
   settle(attempt, text) {
     if (this.draft.attempt !== attempt) return;
     this.draft.attempt = undefined;
+    this.markSending(undefined);
     const now = this.text.value;
     this.write(now.startsWith(text) ? now.slice(text.length) : now);
     this.attach([], this.sentFiles);

@@ -22,13 +22,13 @@ function replyView(text, reasoning, thinking = false) {
     markdown(text));
 }
 
-/** What an event says to a person, if anything. @param {LogEvent} event */
-function remark({ type, data: d }) {
+/** What an event says to a person, if anything. @param {LogEvent} event @param {string} [path] of the latest rewind, if that was of one file */
+function remark({ type, data: d }, path) {
   switch (type) {
     case "noticed": return d.text;
     case "forked": return `Forked from ${d.from}`;
     case "rewound": return "Rewound to here";
-    case "noted": return d.topic === "rewind" && "Files were put back";
+    case "noted": return d.topic === "rewind" && (path ? `${path} was put back` : "Files were put back");
     case "compacted": return `Context compacted by rule ${d.rule}${d.reason ? `: ${d.reason}` : ""}`;
     case "retried": return `Retry ${d.attempt} of ${d.of} in ${duration(d.wait)}: ${d.error}`;
     case "model_set": return d.reason && `Model changed to ${d.info.id}: ${d.reason}`;
@@ -42,7 +42,7 @@ export class Conversation {
   /** The items as they were before each rewind, which a later one may undo. @type {{seq: number, items: Item[]}[]} */
   rewinds = [];
   /** @type {Map<string, {item: Item, call: import("./calls.js").CallState}>} */ calls = new Map();
-  /** Messages that the model has not read yet. @type {Map<number, {parts: Part[], follow_up?: boolean}>} */
+  /** Messages that the model has not read yet. @type {Map<number, {parts: Part[], pasted?: number[][], follow_up?: boolean}>} */
   waiting = new Map();
   /** The reply that is streaming. @type {{text: string, reasoning: string, calling: string} | undefined} */
   streaming;
@@ -56,6 +56,7 @@ export class Conversation {
   /** What the queue shows, as JSON. */
   queueDrawn = "";
   underWay = false;
+  /** @type {string | undefined} */ rewoundPath;
   /** The running calls that have written since the last drawing. @type {Set<string>} */ written = new Set();
   node = h("div", { class: "conversation", tabindex: 0 }, h("div", "thread", this.earlier, this.list, this.tail, this.queue));
 
@@ -69,6 +70,7 @@ export class Conversation {
       last = node.scrollTop;
     });
     new ResizeObserver(() => this.pinned && (node.scrollTop = node.scrollHeight)).observe(node);
+    node.addEventListener("load", () => this.later(), true); // An image has got its height.
     this.later();
   }
 
@@ -85,10 +87,12 @@ export class Conversation {
     else if (type === "proposed") this.call(seq, d);
     else if (type === "decided") this.change(d.call, { decision: d, tool: d.tool, args: d.args });
     else if (type === "asked" && !d.live) this.change(d.call, { status: "paused" });
+    else if (type === "answered" && d.text && event.origin === "user") this.answer(seq, d);
     else if (type === "call_started") this.change(d.call, { status: "running" });
     else if (type === "call_ended") this.change(d.call, { status: d.outcome, end: d, output: "" });
+    else if (type === "stored" && d.name === "checkpoint/rewind") this.rewoundPath = d.value?.path;
     else if (type === "rewound") this.rewind(seq, d.to);
-    const words = remark(event);
+    const words = remark(event, this.rewoundPath);
     const undo = ["rewound", "noted"].includes(type) && button("Undo", () => this.actions.rewind({ undo: true }), "quiet undo");
     if (words) this.items.push({ seq, draw: () => h("p", `remark ${type}`, words, undo) });
     this.later();
@@ -101,8 +105,8 @@ export class Conversation {
       if (!call || call.end) return;
       call.output = ((soFar ? "" : call.output) + (d.output ?? "")).slice(-liveOutput);
       this.written.add(d.call);
-    } else {
-      const { text = "", reasoning = "", calling = "" } = (!soFar && this.streaming) || {};
+    } else if (this.streaming) {
+      const { text = "", reasoning = "", calling = "" } = soFar ? {} : this.streaming;
       this.streaming = { text: text + (d.text ?? ""), reasoning: reasoning + (d.reasoning ?? ""), calling: d.calling ?? calling };
     }
     this.later();
@@ -116,6 +120,11 @@ export class Conversation {
       button("Rewind to here", () => this.actions.rewind({ message: seq }), "quiet back"),
       h("article", "message", wordsOf(parts), attachmentsView(parts), d.dropped && h("small", "", `Not sent: ${d.dropped}`)));
     this.items.push({ seq, draw });
+  }
+
+  /** @param {number} seq @param {Answer} d */
+  answer(seq, { allow, text }) {
+    this.items.push({ seq, draw: () => h("article", "message", text, h("small", "", allow ? "Your answer" : "Your reason for denying")) });
   }
 
   /** @param {number} seq @param {Part[]} parts */

@@ -63,7 +63,7 @@ function moveBetweenLines(event) {
 /** @param {Row[]} rows */
 function tally(rows) {
   const of = (/** @type {string} */ kind) => rows.filter((row) => row.kind === kind).length;
-  return h("span", "tally", h("span", "plus", `+${of("added")}`), h("span", "minus", `−${of("removed")}`));
+  return of("added") + of("removed") > 0 && h("span", "tally", h("span", "plus", `+${of("added")}`), h("span", "minus", `−${of("removed")}`));
 }
 
 /**
@@ -83,7 +83,7 @@ export function filesView(files, { actions, onLine } = {}) {
     };
     /** @type {HTMLDetailsElement} */
     const section = h("details", { class: "file-diff", "data-path": file.path, open: above < openRows && !!rows.length, ontoggle: draw },
-      h("summary", "", h("code", "", visible(file.path)), file.status !== "modified" && h("span", "muted status", file.status), !!rows.length && tally(rows), actions?.(file)));
+      h("summary", "", h("code", "", visible(file.path)), file.status !== "modified" && h("span", "muted status", file.status), tally(rows), actions?.(file)));
     above += Math.min(rows.length, rowsAtOnce);
     draw();
     return section;

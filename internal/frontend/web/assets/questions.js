@@ -12,14 +12,15 @@ export class Questions {
   /** @type {Question | undefined} */ shown;
   /** What is drawn, as JSON. */
   drawn = "";
-  /** Whether it has been in sight long enough to be read. */
+  /** Whether what the user sends is meant for it: it came before the text, or has long been in sight. */
   seen = false;
   answering = false;
   title = h("h3");
   place = h("span", "muted");
   body = h("div", { class: "body", tabindex: 0 });
   buttons = h("fieldset");
-  node = h("section", { class: "question", "aria-live": "polite", tabindex: -1, hidden: true }, h("div", "line", this.title, this.place), this.body, this.buttons);
+  node = h("section", { class: "question", "aria-live": "polite", tabindex: -1, hidden: true },
+    h("div", "line", this.title, this.place), this.body, h("div", "rest", h("span", "", "↓ Scroll for the rest")), this.buttons);
 
   /**
    * @param {ServerInfo} server
@@ -33,28 +34,37 @@ export class Questions {
       this.seen = true;
       changed();
     });
+    this.body.addEventListener("scroll", () => this.markUnread());
+    new ResizeObserver(() => requestAnimationFrame(() => this.markUnread())).observe(this.body);
   }
 
-  /** The question that the user has had time to see. */
+  /** A phone shows no scroll bar, and the end of a command matters as much as its start. */
+  markUnread() {
+    const { scrollHeight, scrollTop, clientHeight } = this.body;
+    this.node.classList.toggle("unread", scrollHeight - scrollTop - clientHeight > 8);
+  }
+
+  /** The question that the message box answers. */
   get open() {
     return this.seen ? this.shown : undefined;
   }
 
-  /** @param {Question[]} pending @param {number} [plan] */
-  show(pending, plan) {
+  /** @param {Question[]} pending @param {number | undefined} plan @param {boolean} typing whether the message box holds text */
+  show(pending, plan, typing) {
     const [q] = pending;
     fill(this.place, pending.length > 1 && `${pending.length - 1} more after this`);
     const now = JSON.stringify([q, plan]);
     if (now === this.drawn) return;
     this.drawn = now;
     this.shown = q;
-    this.seen = false;
+    this.seen = !typing;
     this.node.hidden = !q && !plan;
     this.node.classList.toggle("plan", !q);
     if (q?.question) this.drawQuestion(q);
     else if (q) this.drawApproval(q);
     else this.drawPlan(plan);
     this.body.scrollTop = 0;
+    this.markUnread();
     this.guard.hold();
   }
 
@@ -97,7 +107,7 @@ export class Questions {
   drawPlan(plan) {
     const modes = [["auto", "Carry it out"], ["ask", "Carry it out, and ask before each change"]].filter(([mode]) => plan && this.server.modes.includes(mode));
     this.node.hidden = !modes.length;
-    fill(this.title, "Plan mode: nothing has been changed");
+    fill(this.title, "This session is in plan mode");
     fill(this.body);
     fill(this.buttons, modes.map(([mode, label]) => this.choice(label, "/messages", { text: "The plan is accepted. Carry it out.", accept: { plan, mode } })));
   }

@@ -70,10 +70,11 @@ export async function rewind(id, first) {
   /** @param {Target} target @param {Plan} plan */
   function show(target, plan, changed = false) {
     const what = target.path ? "It goes" : !plan.files ? "The conversation goes" : plan.conversation ? "Files and conversation go" : "The files go";
+    const acts = plan.conversation || !!plan.changes?.length;
     dialog.show(changed && h("p", { class: "callout", role: "alert" }, "Nothing was done, since the session or its files have changed. This is the new plan."),
-      choices(target), h("p", "", `${what} back to ${plan.point}. That can be undone.`), plan.files && filesOfPlan(plan), messagesOfPlan(plan, target));
+      choices(target), acts && h("p", "", `${what} back to ${plan.point}. That can be undone.`), plan.files && filesOfPlan(plan), messagesOfPlan(plan, target));
     const key = newKey();
-    if (plan.conversation || plan.changes?.length) dialog.offer(action, () => carryOut(target, plan, key));
+    if (acts) dialog.offer(action, () => carryOut(target, plan, key));
   }
 
   /** @param {Target} target @param {Plan} plan @param {string} key */

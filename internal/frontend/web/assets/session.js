@@ -150,14 +150,14 @@ export class SessionView {
     if (!q || message.as === "follow_up") return this.command("/messages", message, key);
     if (!message.attachments.length) return this.command("/answers", { id: q.id, allow: !!q.question, text: message.text }, key);
     // An answer holds no file, so the files go first, and are read with it.
-    return this.command("/messages", { ...message, text: "" }, `${key}-files`)
+    return this.command("/messages", { ...message, text: "", pasted: [] }, `${key}-files`)
       .then(() => this.command("/answers", { id: q.id, allow: !!q.question, text: message.text }, key));
   }
 
   /** @param {number} seq @param {boolean} edit */
   async withdraw(seq, edit) {
-    const parts = this.conversation.waiting.get(seq)?.parts ?? [];
-    const giveBack = () => edit && this.composer.restore(wordsOf(parts), filesOf(parts));
+    const message = this.conversation.waiting.get(seq);
+    const giveBack = () => edit && message && this.composer.restore(message.parts, message.pasted);
     await this.command("/withdraw", { seq }).then(giveBack, (error) => {
       if (lost(error)) giveBack();
       throw error;
@@ -175,9 +175,8 @@ export class SessionView {
   /** @param {import("./rewind.js").Target} target */
   async rewind(target) {
     const plan = await rewind(this.id, target);
-    for (const { text, attachments = [] } of plan ? returning(plan).toReversed() : []) {
-      const parts = [{ kind: "text", text }, ...attachments];
-      this.composer.restore(wordsOf(parts), filesOf(parts));
+    for (const { text, attachments = [], pasted } of plan ? returning(plan).toReversed() : []) {
+      this.composer.restore([{ kind: "text", text }, ...attachments], pasted);
     }
     this.refresh();
   }
@@ -186,7 +185,7 @@ export class SessionView {
   showStatus(s) {
     if (!s || s.seq < (this.standing?.seq ?? 0)) return; // A slow reply must not bring a question back.
     this.standing = s;
-    this.questions.show(s.parent ? [] : s.pending, s.parent ? undefined : s.plan);
+    this.questions.show(s.parent ? [] : s.pending, s.parent ? undefined : s.plan, !!this.composer.text.value.trim());
     this.draw();
   }
 

@@ -39,7 +39,7 @@ export function newSession(server, open) {
     if (!made) return; // An earlier version arrived, and its session is in the list.
     // What was typed while the session was being made belongs to it.
     const draft = new Draft(made);
-    draft.text = composer.text.value;
+    draft.prepend(composer.draft.text, composer.draft.pasted);
     draft.save();
     composer.write("");
     open(made);
