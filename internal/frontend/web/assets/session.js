@@ -215,6 +215,6 @@ export class SessionView {
 
 /** What the message box is for. @param {boolean} underWay @param {Question | undefined} q */
 function purposeOf(underWay, q) {
-  if (q) return q.question ? { hint: "Your answer", send: "Answer" } : { hint: "To deny it, say what to do instead", send: "Deny and say" };
+  if (q) return q.question ? { hint: "Your answer", send: "Answer" } : { hint: "Or deny it: say what to do instead", send: "Send instead" };
   return underWay ? { hint: "Steer the run, or queue a follow-up", send: "Steer" } : { hint: "Reply to the agent", send: "Send" };
 }
