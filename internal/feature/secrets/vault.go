@@ -142,7 +142,6 @@ func (v *Vault) matches(text string, spare func(standIn string) bool) []credenti
 	found := credential.Find(text)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.refreshFiles()
 	found = slices.DeleteFunc(found, func(m credential.Match) bool { return v.public[text[m.Start:m.End]] })
 	for _, m := range found {
 		v.add(m.Name, "output", strings.Clone(text[m.Start:m.End]))
@@ -178,9 +177,15 @@ func occurrences(text, value string) (found []credential.Match) {
 }
 
 // Mask replaces each secret by its stand-in, unless the user has revealed it.
-func (v *Vault) Mask(text string) string { return v.replace(text, v.isRevealed) }
+func (v *Vault) Mask(text string) string {
+	v.Refresh()
+	return v.replace(text, v.isRevealed)
+}
 
 func (v *Vault) replace(text string, spare func(standIn string) bool) string {
+	if len(text) < minLength {
+		return text
+	}
 	// Colour can split a value, as grep's does. Text with a secret in it then goes without.
 	if strings.Contains(text, "\x1b[") {
 		if plain := ansi.Strip(text); !strings.Contains(plain, "\x1b[") && v.matches(plain, spare) != nil {
@@ -203,6 +208,7 @@ func (v *Vault) replace(text string, spare func(standIn string) bool) string {
 
 // Export is Mask for what leaves the machine, revealed or not. JSON stays valid.
 func (v *Vault) Export(text string) string {
+	v.Refresh()
 	mask := func(s string) string { return v.replace(s, spareNone) }
 	if strings.IndexAny(text, "{[") == 0 && json.Valid([]byte(text)) {
 		return mapStrings(text, func(key, s string) string {

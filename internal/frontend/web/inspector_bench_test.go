@@ -33,7 +33,7 @@ const (
 )
 
 // playLong has the built command work on this module's source for 5,000 steps, in a window of
-// 64,000 tokens. One step in ten writes a file, and one command prints a password.
+// 64,000 tokens. One step in ten writes a file. There is a .env, and one command prints a password.
 func playLong(b *testing.B, place spending.Place) {
 	paths, _ := filepath.Glob("../../../tools/*.go")
 	var sources []string
@@ -43,6 +43,7 @@ func playLong(b *testing.B, place spending.Place) {
 			sources = append(sources, string(data))
 		}
 	}
+	testkit.Must(b, os.WriteFile(place.Dir+"/.env", []byte("API_KEY=k7Qw2ZpL9vXb4NmR8tYc3HsD\nDB_PASSWORD=c0rrect-h0rse-9Xq\n"), 0o600))
 	random := rand.New(rand.NewPCG(1, 1))
 	step := 0
 	api := mockapi.StartFunc(b, func(req *mockapi.Request) mockapi.Turn {
@@ -115,7 +116,8 @@ func timeCommand(b *testing.B, place spending.Place, args ...string) time.Durati
 		b.Fatalf("%v\n%s", err, out)
 	}
 	took := time.Since(start)
-	b.Logf("hame %s %s: %v, with %d MB", args[0], args[1], took.Round(time.Millisecond), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss/1000)
+	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	b.Logf("hame %s %s: %v, with %v of CPU and %d MB", args[0], args[1], took.Round(time.Millisecond), cpu.Round(time.Millisecond), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss/1000)
 	return took
 }
 
