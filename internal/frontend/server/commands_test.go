@@ -40,6 +40,7 @@ func TestApproveInspectForkAndRewind(t *testing.T) {
 	for path, want := range map[string]string{
 		"/healthz": "ok", "/v1/server": s.root, "/v1/openapi.json": "3.1.0", "/v1/sessions": `"status":"done"`, "/v1/sessions/a/steps": `"tool":"write"`,
 		"/v1/sessions/a/steps/2": "write it", "/v1/sessions/a/steps/9": "not_found", "/v1/sessions/a/subagents": "[]", "/v1/sessions/a/why?call=" + q.ID: "write",
+		"/v1/sessions/a/overview": `"args_item"`, "/v1/sessions/a/items?find=WRITE+IT": `"came":1`, "/v1/sessions/a/items?at=x": "invalid", "/v1/sessions/a/items/x": "not_found",
 	} {
 		if _, body := s.raw("GET", path, ""); !strings.Contains(body, want) {
 			t.Errorf("%s gave %s, without %s", path, body, want)

@@ -33,14 +33,14 @@ function story(at, found) {
   return [...told("It came at ", spells[0]), ...again, !!spells[returns].last.stay.until && h("b", "", "The model no longer sees it.")];
 }
 
-/** @param {Inspection} at @param {Item} item @param {string} wanted */
-function hitRow(at, item, wanted) {
+/** @param {Inspection} at @param {Item} item @param {string} wanted @param {boolean} alone whether the story is already this item's own */
+function hitRow(at, item, wanted, alone) {
   const [{ label, line, text }] = item.pieces;
   return h("li", "hit",
     h("div", "line", h("i", `swatch ${item.source}`), h("span", "preview", h("b", "", capitalised(cameFrom(item))), " ", h("code", "", visible(item.about ?? label ?? ""))),
       item.fate && badge(item.fate), button("Read", () => at.read(item.id, { wanted }))),
     h("pre", "", h("span", "muted", `${line}: `), withMarks(text, wanted)),
-    trail(at, item));
+    !alone && trail(at, item));
 }
 
 /** @param {Inspection} at @param {string} wanted */
@@ -79,7 +79,7 @@ export class Finder {
     await fillLater(this.results, async () => {
       const found = await this.at.source.find(this.at.overview.session, wanted);
       if (!found.length) return nothingFound(this.at, wanted);
-      return [h("p", "answer", story(this.at, found)), growingList(found, (item) => hitRow(this.at, item, wanted), 5)];
+      return [h("p", "answer", story(this.at, found)), growingList(found, (item) => hitRow(this.at, item, wanted, found.length === 1), 5)];
     });
   }
 }
