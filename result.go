@@ -36,6 +36,8 @@ type Result struct {
 	// Worktree is the folder of the session's own copy, if it works in one.
 	Worktree string         `json:"worktree,omitempty"`
 	Runner   session.Runner `json:"runner,omitempty"`
+	// Attempts are those at the session's first task, in the result of that run.
+	Attempts session.Attempts `json:"attempts,omitempty"`
 	// Total covers the whole session, and not only this run.
 	Total session.Total `json:"total"`
 }
@@ -52,6 +54,7 @@ func ResultOf(id string, state *session.State) *Result {
 	}
 	return &Result{
 		Worktree:     worktree,
+		Attempts:     attemptsOf(state),
 		Runner:       state.Runner(),
 		Session:      id,
 		WorkflowName: state.Created.Workflow,
@@ -68,6 +71,13 @@ func ResultOf(id string, state *session.State) *Result {
 		Account:      run.Account,
 		Total:        state.Total(),
 	}
+}
+
+func attemptsOf(state *session.State) session.Attempts {
+	if all := state.Attempts(); all != nil && all[0].Run == state.Run.Seq {
+		return all
+	}
+	return nil
 }
 
 // Result returns the result of the latest run, given the error of its last Step.

@@ -41,7 +41,7 @@ func (s *Session) firstFacts(ctx context.Context, r *hame.Run, setup *hame.Setup
 		}
 	}
 	setup.System += "\n\n" + strings.TrimSpace(strings.Join(first, "\n"))
-	if more := strings.TrimSpace(s.options.AppendSystem); more != "" && r.Session().Parent() == nil {
+	if more := strings.TrimSpace(s.options.AppendSystem); more != "" && s.standsForUser(r) {
 		setup.System += "\n\n" + more
 	}
 	return nil

@@ -54,6 +54,9 @@ func (h *Harness) newSession(ctx context.Context, log *session.Log, given Option
 	if err != nil {
 		return nil, err
 	}
+	if err := in.options.CheckAttempts(state); err != nil {
+		return nil, err
+	}
 	if in.options.Mode == string(policy.Full) {
 		chosen.Mode = StoredOptions(state).Mode // full mode is never stored
 	}

@@ -151,7 +151,7 @@ func TestAWorktreesWorkIsKeptWhereverItIs(t *testing.T) {
 		p.run("Go.", session.Done)
 		p.contains(p.sent(-1), want)
 		if !strings.Contains(want, "no file") {
-			p.contains(p.shell("cat ~/.hame/cache/worktrees/*/out/a 2>/dev/null || git log --branches --not HEAD -p"), "2\n")
+			p.contains(p.shell("cat ~/.hame/worktrees/*/project/out/a 2>/dev/null || git log --branches --not HEAD -p"), "2\n")
 		}
 	}
 }

@@ -64,6 +64,13 @@ type Options struct {
 	// Worktree has the session work in a copy of the workspace, made when it is first opened.
 	Worktree bool `json:"worktree,omitempty"`
 
+	// Attempts tries the first task so often, each in a worktree, and applies the first that
+	// passes Verify. With Compare all finish, and none is applied. They take turns among
+	// AttemptModels, the first of which is Model.
+	Attempts      int      `json:"attempts,omitempty"`
+	AttemptModels []string `json:"attempt_models,omitempty"`
+	Compare       bool     `json:"compare,omitempty"`
+
 	// Trust uses the project's hooks, servers and allow rules. It is never stored.
 	Trust bool `json:"-"`
 	// Servers are MCP servers beside those of the files, such as an editor's. They
@@ -77,6 +84,8 @@ type Options struct {
 	Fresh bool `json:"-"`
 	// NoSave keeps a plain yes from adding a rule to the project's settings.
 	NoSave bool `json:"-"`
+	// DiscardAttempts removes the attempts' worktrees once one is applied.
+	DiscardAttempts bool `json:"-"`
 	// Observe is hame.Agent's Observe.
 	Observe func(hame.Update) `json:"-"`
 	// Delegate runs each subagent, in place of hame.Call's Delegate.
@@ -115,7 +124,7 @@ func (o Options) over(state *session.State) (Options, error) {
 	// These are never stored.
 	merged := Options{
 		Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, MCPConfig: o.MCPConfig, Attended: o.Attended,
-		Fresh: o.Fresh, NoSave: o.NoSave, Observe: o.Observe, Delegate: o.Delegate,
+		Fresh: o.Fresh, DiscardAttempts: o.DiscardAttempts, NoSave: o.NoSave, Observe: o.Observe, Delegate: o.Delegate,
 	}
 	if !o.Fresh {
 		state.Value(optionsName, &merged)

@@ -46,10 +46,9 @@ type Session struct {
 	skills          []skills.Skill
 
 	// These change while it runs.
-	worktrees  sync.Map // a worktree's folder to its *workplace
-	worktreeMu sync.Mutex
-	grants     appliedGrants
-	reopening  atomic.Bool // a change has been stored that takes a new sandbox
+	worktrees sync.Map // a worktree's folder to its *workplace
+	grants    appliedGrants
+	reopening atomic.Bool // a change has been stored that takes a new sandbox
 }
 
 // choices are what the user may change while the session is open.

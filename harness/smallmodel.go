@@ -9,6 +9,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/smallmodel"
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/policy"
 )
 
@@ -21,6 +22,7 @@ func (s *Session) addSmallModelHelp(agent *hame.Agent) {
 		KeepTools: s.options.Tools != nil,
 		Readable:  s.readableSize,
 		Planning:  func(r *hame.Run) bool { return s.placeOf(r).policy.Mode() == policy.Plan },
+		ForUser:   s.standsForUser,
 		Changes:   s.changedFiles,
 	}))
 }
@@ -43,6 +45,9 @@ func (s *Session) readableSize(r *hame.Run, name string) (size int64, ok bool) {
 }
 
 func (s *Session) changedFiles(ctx context.Context, r *hame.Run) (map[string]string, error) {
+	if place := s.placeOf(r); place.attempt {
+		return changedInCopy(ctx, place.tree)
+	}
 	manager := undo.New(s.harness.dirs.Data, s.dirs.Workspace)
 	defer manager.Close()
 	files, err := manager.Diff(ctx, s.harness.Store(), r.Session().ID())
@@ -51,6 +56,15 @@ func (s *Session) changedFiles(ctx context.Context, r *hame.Run) (map[string]str
 		if file.Status != undo.MadeByTool {
 			changes[file.Path] = file.Diff
 		}
+	}
+	return changes, err
+}
+
+func changedInCopy(ctx context.Context, tree *worktree.Tree) (map[string]string, error) {
+	files, err := tree.Changes(ctx, true)
+	changes := map[string]string{}
+	for _, file := range files {
+		changes[file.Path] = file.Diff
 	}
 	return changes, err
 }

@@ -70,7 +70,7 @@ func (s *Session) workplaceStage(ctx context.Context, agent *hame.Agent) error {
 		return err
 	}
 	if command := s.options.Verify; command != "" {
-		agent.Middleware = append(agent.Middleware, hooks.Verify(preparedHost{s.place.host, s.place.shell.Prepare}, command, s.redact))
+		agent.Middleware = append(agent.Middleware, hooks.Verify(s.verifyOn, command, s.redact))
 	}
 	if err := s.addLanguageServers(agent); err != nil {
 		return err
@@ -88,10 +88,11 @@ func (s *Session) toolsStage(ctx context.Context, agent *hame.Agent) (err error)
 		return err
 	}
 	s.team, err = s.addTeam(agent, s.agentModel, s.openWorktree)
-	if err == nil {
-		s.onClose(s.team.Close)
+	if err != nil {
+		return err
 	}
-	return err
+	s.onClose(s.team.Close)
+	return s.addAttempts(ctx, agent)
 }
 
 // contextStage adds what the model is told beside the prompt, with the to-do,

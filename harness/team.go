@@ -3,15 +3,12 @@ package harness
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/llm"
 )
@@ -22,7 +19,7 @@ func (in *inputs) addTeam(
 	openModel func(context.Context, string) (llm.Model, error),
 	openWorktree func(context.Context, *hame.Call) (*subagents.Worktree, error),
 ) (team *subagents.Team, err error) {
-	team = &subagents.Team{Main: agent, OpenModel: openModel, OpenWorktree: openWorktree, Delegate: in.options.Delegate}
+	team = &subagents.Team{Main: agent, OpenModel: openModel, OpenWorktree: openWorktree, Delegate: in.options.Delegate, Worktrees: in.harness.Worktrees()}
 	if err := in.settings.Decode("agents", &team.Limits); err != nil {
 		return nil, err
 	}
@@ -54,36 +51,6 @@ func (s *Session) agentModel(ctx context.Context, name string) (llm.Model, error
 		return nil, fmt.Errorf("%s would start a download; to agree, give it an alias in your settings", name)
 	}
 	return s.openModel(ctx, name, false)
-}
-
-// openWorktree gives the worktree a sandbox and rules like the session's own.
-func (s *Session) openWorktree(ctx context.Context, c *hame.Call) (*subagents.Worktree, error) {
-	name := fmt.Sprintf("%.5x", sha256.Sum256([]byte(hame.SubagentID(c.Run.Session().ID(), c.ID)+c.Run.State().Created.Key)))
-	s.worktreeMu.Lock() // git locks its own files, and does not wait for them
-	tree, err := subagents.AddWorktree(ctx, c.Run.State().Place().Workspace, filepath.Join(s.harness.dirs.Cache, "worktrees", name))
-	s.worktreeMu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	dirs, err := host.FindDirs(tree.Place.Dir)
-	if err != nil {
-		return nil, err
-	}
-	place, err := s.newWorkplace(dirs, s.Mode())
-	if err != nil {
-		return nil, err
-	}
-	for _, rule := range s.Rules() {
-		s.addRuleTo(place, rule)
-	}
-	s.worktrees.Store(dirs.Workspace, place)
-	tree.Host = place.host
-	tree.Record = func(ctx context.Context, commands func()) { s.undo.Cover(ctx, c, commands) }
-	tree.Release = func() {
-		s.worktrees.Delete(dirs.Workspace)
-		place.close()
-	}
-	return tree, nil
 }
 
 // Entry is something that a session has by name, such as an agent or a skill.

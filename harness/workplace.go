@@ -40,6 +40,8 @@ type workplace struct {
 	// tree is set if the folder is a copy, and release lets go of that.
 	tree    *worktree.Tree
 	release func()
+	// attempt is set if the user's check must pass here.
+	attempt bool
 	// added are the writable folders beside the workspace.
 	added []string
 	// mayAllow reports whether the allow rules from a source count.

@@ -43,18 +43,22 @@ func (h *Harness) copyFor(ctx context.Context, id, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if place.Workspace == h.dirs.Home || undo.HomeOrRoot(place.Workspace) {
-		return "", fmt.Errorf("a worktree is a copy of one project, and %s holds all your files; start in the project's folder", place.Workspace)
-	}
-	store := h.dirs.Worktrees()
-	if old, err := store.Open(id); err == nil && !old.RemoveIfApplied(ctx) {
-		return "", fmt.Errorf("an earlier session named %q has left work in %s; choose another name, or see `hame apply --help`", id, old.Dir())
-	}
-	tree, err := h.createWorktree(ctx, id, place.Workspace)
+	tree, err := h.freshWorktree(ctx, id, place.Workspace)
 	if err != nil {
 		return "", err
 	}
 	return tree.Place(place.Start), os.MkdirAll(tree.Place(place.Start), 0o755)
+}
+
+// freshWorktree never hands on what an earlier session of the same name has left.
+func (h *Harness) freshWorktree(ctx context.Context, id, workspace string) (*worktree.Tree, error) {
+	if workspace == h.dirs.Home || undo.HomeOrRoot(workspace) {
+		return nil, fmt.Errorf("a worktree is a copy of one project, and %s holds all your files; start in the project's folder", workspace)
+	}
+	if old, err := h.Worktrees().Open(id); err == nil && !old.RemoveIfApplied(ctx) {
+		return nil, fmt.Errorf("an earlier session named %q has left work in %s; choose another name, or see `hame apply --help`", id, old.Dir())
+	}
+	return h.createWorktree(ctx, id, workspace)
 }
 
 // createWorktree returns the copy that a session has, or makes it.

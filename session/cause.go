@@ -19,6 +19,8 @@ const (
 	CauseTime   Cause = "time"
 	// CauseLoop: the run kept repeating itself.
 	CauseLoop Cause = "loop"
+	// CauseAttempts: no attempt passed the check, or the one that did could not be applied.
+	CauseAttempts Cause = "attempts"
 	// CauseOutput: the model's output limit kept cutting its answer short.
 	CauseOutput Cause = "output"
 

@@ -43,23 +43,32 @@ func (e *editor) call(method string, params object) string {
 	e.Helper()
 	e.send(object{"id": method, "method": method, "params": params})
 	for {
-		var m struct {
-			ID, Params, Result, Error json.RawMessage
-			Method                    string
-		}
-		e.must(e.from.Decode(&m))
-		if m.Method == "" {
-			return string(m.Result) + string(m.Error)
-		}
-		e.seen += string(m.Params) + "\n"
-		if m.Method == "session/request_permission" {
-			outcome := object{"outcome": "cancelled"}
-			if option := e.choose(); option != "" {
-				outcome = object{"outcome": "selected", "optionId": option}
-			}
-			e.send(object{"id": m.ID, "result": object{"outcome": outcome}})
+		if reply, ok := e.receive(); ok {
+			return reply
 		}
 	}
+}
+
+// receive takes one message, and returns it if it is a reply.
+func (e *editor) receive() (reply string, ok bool) {
+	e.Helper()
+	var m struct {
+		ID, Params, Result, Error json.RawMessage
+		Method                    string
+	}
+	e.must(e.from.Decode(&m))
+	if m.Method == "" {
+		return string(m.Result) + string(m.Error), true
+	}
+	e.seen += string(m.Params) + "\n"
+	if m.Method == "session/request_permission" {
+		outcome := object{"outcome": "cancelled"}
+		if option := e.choose(); option != "" {
+			outcome = object{"outcome": "selected", "optionId": option}
+		}
+		e.send(object{"id": m.ID, "result": object{"outcome": outcome}})
+	}
+	return "", false
 }
 
 func (e *editor) newSession() string {

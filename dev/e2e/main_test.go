@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -79,8 +80,10 @@ type command struct {
 	out, errs bytes.Buffer
 }
 
-func (u *user) command(args ...string) *command {
-	c := &command{Cmd: exec.CommandContext(u.Context(), os.Getenv(programVariable), args...)}
+func (u *user) command(args ...string) *command { return u.commandIn(u.Context(), args...) }
+
+func (u *user) commandIn(ctx context.Context, args ...string) *command {
+	c := &command{Cmd: exec.CommandContext(ctx, os.Getenv(programVariable), args...)}
 	c.Dir = u.dir
 	c.Stdout = &c.out
 	c.Stderr = &c.errs

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/eval/stats"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/process/command"
 	"github.com/hame/hame/internal/text"
@@ -52,6 +54,10 @@ type Trial struct {
 	// Check is the end of what a failed check printed, and Dir the kept work.
 	Check string `json:"check,omitempty"`
 	Dir   string `json:"dir,omitempty"`
+	// Attempts are those that the trial made.
+	Attempts session.Attempts `json:"attempts,omitempty"`
+
+	copies []*worktree.Tree
 }
 
 // Report is the outcome of an evaluation. Its means are for one trial.
@@ -69,6 +75,9 @@ func Harness(h *harness.Harness, opts harness.Options) Agent {
 	return func(ctx context.Context, task Task, dir string) (Trial, error) {
 		opts := opts
 		opts.Dir, opts.OnAsk, opts.Deny = dir, "deny", append(slices.Clip(opts.Deny), "Read(/"+filepath.Dir(task.Dir)+"/*/**)")
+		if opts.Attempts > 0 {
+			opts.Verify = cmp.Or(opts.Verify, task.Verify)
+		}
 		s, err := h.Open(ctx, "eval-"+text.Head(task.Name, 100)+"-"+session.NewID(), opts)
 		if err != nil {
 			return Trial{}, err
@@ -78,7 +87,13 @@ func Harness(h *harness.Harness, opts harness.Options) Agent {
 		if r == nil {
 			return Trial{}, err
 		}
-		return Trial{Session: r.Session, Status: r.Status, Reason: r.Reason, Steps: r.Steps, Usage: r.Usage, Cost: r.Cost}, nil
+		trial := Trial{Session: r.Session, Status: r.Status, Reason: r.Reason, Steps: r.Steps, Usage: r.Usage, Cost: r.Cost, Attempts: r.Attempts}
+		for _, a := range r.Attempts {
+			if tree, err := h.Worktrees().Open(a.Session); err == nil {
+				trial.copies = append(trial.copies, tree)
+			}
+		}
+		return trial, nil
 	}
 }
 
@@ -134,6 +149,9 @@ func (c Config) try(ctx context.Context, task Task) (trial Trial, err error) {
 	}
 	defer func() {
 		if trial.Dir == "" {
+			for _, tree := range trial.copies {
+				_ = tree.Remove(context.WithoutCancel(ctx)) // `hame ps --worktrees` lists one that stays.
+			}
 			os.RemoveAll(dir)
 		}
 	}()

@@ -34,6 +34,8 @@ const (
 // Task is a starting tree, a prompt and a hidden check.
 type Task struct {
 	Name, Dir, Prompt string
+	// Verify is a check that the agent may see. Attempts go by it.
+	Verify string
 }
 
 // Load reads the tasks in a folder, or the one task that the folder is. only, if
@@ -79,7 +81,7 @@ func readTask(dir string) (Task, error) {
 	if err == nil {
 		_, err = settings.ReadFile(filepath.Join(dir, checkFile), maxCheck)
 	}
-	return Task{filepath.Base(dir), dir, prompt.Body}, err
+	return Task{filepath.Base(dir), dir, prompt.Body, prompt.String("verify")}, err
 }
 
 // SetUp copies the starting tree into a new folder. A task need not have one.

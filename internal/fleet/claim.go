@@ -155,6 +155,8 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 	opts.Trust = spec.Trust
 	opts.Attended = spec.Attended
 	opts.NoSave = true
+	opts.Worktree = false // The workspace is a copy already.
+	opts.DiscardAttempts = true
 	opts.Observe = w.observer()
 	opts.Delegate = l.delegate
 	l.session, err = w.harness.Open(l.life, l.id, opts)

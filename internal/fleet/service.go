@@ -74,6 +74,12 @@ func (s *Service) start(ctx context.Context, id string, opts harness.Options, fr
 	if err != nil {
 		return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 	}
+	if opts.Compare || opts.Worktree && from.Shared {
+		return fmt.Errorf("%w: a worker's copies are out of your reach, so a fleet has no --compare, and no --worktree on a shared folder", service.ErrUnusable)
+	}
+	if err := resolved.CheckAttempts(&session.State{}); err != nil {
+		return fmt.Errorf("%w: %w", service.ErrUnusable, err)
+	}
 	opts.Budget = resolved.Budget
 	spec := Spec{Session: id, Options: opts, Trust: opts.Trust, Attended: opts.Attended, Source: from}
 	if err = s.create(ctx, spec, s.Dirs, m, key); errors.Is(err, session.ErrConflict) {

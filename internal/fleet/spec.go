@@ -154,7 +154,7 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 	if err := spec.attach(log, place).Create(ctx); err != nil {
 		return err
 	}
-	if err := log.Append(ctx, session.FromUser, lasting(specName, spec)); err != nil {
+	if err := log.Append(ctx, session.FromUser, lasting(specName, spec), session.OnFleet.Took()); err != nil {
 		return err
 	}
 	if spec.Dir == "" || spec.Shared {

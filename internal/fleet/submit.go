@@ -59,7 +59,7 @@ func (s *Service) Submit(outer context.Context, b Batch) error {
 			<-starting
 			var state *session.State
 			if err == nil {
-				state, err = s.await(ctx, id, b.Wait)
+				state, err = s.Await(ctx, id, b.Wait)
 			}
 			reporting.Lock()
 			defer reporting.Unlock()
@@ -96,11 +96,15 @@ func (s *Service) submit(ctx context.Context, id string, t Task) error {
 	opts.Dir = t.Dir
 	opts.Model = cmp.Or(t.Model, opts.Model)
 	opts.Verify = cmp.Or(t.Verify, opts.Verify)
+	opts.Attempts = cmp.Or(t.Attempts, opts.Attempts)
+	if t.Model != "" {
+		opts.AttemptModels = nil
+	}
 	return s.start(ctx, id, opts, t.Source, t.message(), key)
 }
 
-// await returns a session's state once its run has stopped.
-func (s *Service) await(ctx context.Context, id string, throughPauses bool) (*session.State, error) {
+// Await returns a session's state once its run has stopped.
+func (s *Service) Await(ctx context.Context, id string, throughPauses bool) (*session.State, error) {
 	for {
 		one, err := s.Store.Summary(ctx, id)
 		if err != nil {

@@ -28,9 +28,10 @@ type Task struct {
 	ID     string          `json:"id"`
 	Prompt string          `json:"prompt"`
 	Schema json.RawMessage `json:"schema,omitempty"`
-	// Model and Verify take the place of the flags.
-	Model  string `json:"model,omitempty"`
-	Verify string `json:"verify,omitempty"`
+	// Model, Verify and Attempts take the place of the flags.
+	Model    string `json:"model,omitempty"`
+	Verify   string `json:"verify,omitempty"`
+	Attempts int    `json:"attempts,omitempty"`
 	Source
 }
 
@@ -93,7 +94,7 @@ func readTask(line []byte, dir string) (Task, error) {
 	} else if ok {
 		return Task{}, fmt.Errorf("%q must be a %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Type)
 	} else if err != nil {
-		return Task{}, fmt.Errorf("it should be one JSON object in UTF-8, with id, prompt, git, ref, dir, shared, model, verify or schema: %w", err)
+		return Task{}, fmt.Errorf("it should be one JSON object in UTF-8, with id, prompt, git, ref, dir, shared, model, verify, attempts or schema: %w", err)
 	} else if rest := bytes.Trim(line[decoder.InputOffset():], ", \t"); len(rest) > 0 {
 		return Task{}, errors.New("there is more after the task; give each its own line")
 	}

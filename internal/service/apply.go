@@ -49,6 +49,39 @@ func (w Worktrees) Of(ctx context.Context, id string) (*worktree.Tree, error) {
 	return nil, fmt.Errorf("%w: %q has no worktree, so its changes are in %s already; `hame rewind` takes them back", ErrUnusable, id, place.Workspace)
 }
 
+// Attempt returns the session of one of a session's attempts. For 0 that is the one that was
+// applied, unless the session has a worktree of its own or made no attempts.
+func (w Worktrees) Attempt(ctx context.Context, id string, number int) (string, error) {
+	state, err := session.Load(ctx, w.Harness.Store(), id)
+	if err != nil && number == 0 {
+		return id, nil
+	} else if err != nil {
+		return "", err
+	}
+	all := state.Attempts()
+	if number == 0 && (all == nil || state.Place().Original != "") {
+		return id, nil
+	}
+	for _, a := range all {
+		if a.Number == number || number == 0 && a.Applied {
+			return a.Session, nil
+		}
+	}
+	return "", fmt.Errorf("%w: %q made %s; choose one with --attempt", ErrUnusable, id, text.Count(len(all), "attempt"))
+}
+
+// OfAttempts returns the copies that a session's attempts still have.
+func (w Worktrees) OfAttempts(ctx context.Context, id string) (trees []*worktree.Tree) {
+	if state, err := session.Load(ctx, w.Harness.Store(), id); err == nil {
+		for _, a := range state.Attempts() {
+			if tree, err := w.Harness.Worktrees().Open(a.Session); err == nil {
+				trees = append(trees, tree)
+			}
+		}
+	}
+	return trees
+}
+
 // atRest is Of for a session that is not changing its files.
 func (w Worktrees) atRest(ctx context.Context, id string) (*worktree.Tree, error) {
 	tree, err := w.Of(ctx, id)
@@ -82,7 +115,7 @@ func (w Worktrees) Apply(ctx context.Context, id string, a Apply) (*worktree.Rep
 		if a.DryRun {
 			return nil, fmt.Errorf("%w: a branch changes none of your files, and has no dry run", ErrUnusable)
 		}
-		report, err = tree.Branch(ctx, cmp.Or(a.BranchName, tree.DefaultBranch()), w.title(ctx, id))
+		report, err = tree.Branch(ctx, cmp.Or(a.BranchName, tree.DefaultBranch()), w.title(ctx, id), nil)
 	default:
 		report, err = tree.Apply(ctx, how)
 	}

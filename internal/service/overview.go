@@ -196,6 +196,8 @@ func doing(s session.Summary, state *session.State) string {
 		return first
 	case s.Status != session.Running:
 		return state.Run.Reason
+	case len(state.Side) > 0 && state.Attempts() != nil:
+		return text.Count(len(slices.DeleteFunc(state.Attempts(), func(a session.Attempt) bool { return a.Status != session.Running })), "attempt") + " at work"
 	case state.Turn != nil:
 		for _, c := range state.Turn.Calls {
 			if c.Result == nil {

@@ -51,11 +51,12 @@ func sendBack(r *hame.Run, why string) (session.Jump, error) {
 }
 
 // Verify returns the middleware that keeps a run from being done until the
-// user's command passes on h. Subagents are not held to it. redact takes secrets
+// user's command passes on a run's host. A run with none is not held to it. redact takes secrets
 // out of its output.
-func Verify(h host.Host, command string, redact func(string) string) hame.Middleware {
+func Verify(hostOf func(*hame.Run) host.Host, command string, redact func(string) string) hame.Middleware {
 	return hame.Middleware{Name: "verify", AfterAgent: func(ctx context.Context, r *hame.Run) (session.Jump, error) {
-		if r.Session().Parent() != nil {
+		h := hostOf(r)
+		if h == nil {
 			return session.Continue, nil
 		}
 		check := "the check `" + text.Line(command, 200) + "`"

@@ -18,7 +18,7 @@ func verified(t *testing.T, command string, turns ...llmtest.Turn) *testkit.Sess
 	testkit.Must(t, err)
 	t.Cleanup(func() { local.Close() })
 	redact := strings.NewReplacer("hunter2", "[redacted]").Replace
-	return testkit.Open(t, &hame.Agent{Middleware: []hame.Middleware{hooks.Verify(local, command, redact)}}, turns...)
+	return testkit.Open(t, &hame.Agent{Middleware: []hame.Middleware{hooks.Verify(func(*hame.Run) host.Host { return local }, command, redact)}}, turns...)
 }
 
 func TestAFailedCheckSendsTheAgentBackWithItsOutput(t *testing.T) {

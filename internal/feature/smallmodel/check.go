@@ -27,7 +27,7 @@ type progress struct {
 func digest(diff string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(diff))) }
 
 func (c Config) checks(r *hame.Run) bool {
-	return active(r) && r.Session().Parent() == nil && !c.Planning(r) && offered(r.Setup().Tools, "write")
+	return active(r) && c.ForUser(r) && !c.Planning(r) && offered(r.Setup().Tools, "write")
 }
 
 func (c Config) noteStart(ctx context.Context, r *hame.Run) (session.Jump, error) {

@@ -32,6 +32,8 @@ type Config struct {
 	Readable func(r *hame.Run, name string) (size int64, ok bool)
 	// Planning reports whether the run may only read.
 	Planning func(r *hame.Run) bool
+	// ForUser reports whether the run does the user's own task, and not a part of it.
+	ForUser func(r *hame.Run) bool
 	// Changes returns the diff of each file that the session has changed.
 	Changes func(ctx context.Context, r *hame.Run) (map[string]string, error)
 }

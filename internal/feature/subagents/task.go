@@ -22,7 +22,8 @@ const subagentNote = "\nYou are a subagent. Your last message is all that the ag
 type taskInput struct {
 	Prompt     string `json:"prompt,omitempty" jsonschema:"The whole task; it sees nothing else."`
 	Agent      string `json:"agent,omitempty"`
-	Worktree   bool   `json:"worktree,omitempty" jsonschema:"Work in a git worktree, and return a branch."`
+	Worktree   bool   `json:"worktree,omitempty" jsonschema:"Work in a copy of your folder."`
+	Apply      bool   `json:"apply,omitempty" jsonschema:"With id: merge its copy into your files."`
 	Background bool   `json:"background,omitempty" jsonschema:"Return at once; you get its answer later."`
 	ID         string `json:"id,omitempty" jsonschema:"An earlier subagent, to give it a further prompt."`
 }
@@ -64,6 +65,8 @@ type started struct {
 func identify(c *hame.Call, in taskInput) (started, error) {
 	s := started{origin: origin{c.ID, in.Agent, in.Worktree}, id: in.ID, prompt: in.Prompt, call: new(*c)}
 	switch {
+	case in.Apply && (in.ID == "" || in.Prompt != ""):
+		return s, errors.New("apply takes the id of a subagent that has answered, and no prompt")
 	case in.ID == "" && strings.TrimSpace(in.Prompt) == "":
 		return s, errors.New("the prompt is empty")
 	case in.ID == "":
@@ -106,6 +109,13 @@ func (t *Team) Task() hame.Tool {
 			return nil, err
 		}
 		s, err := identify(c, in)
+		if in.Apply && err == nil {
+			tree, err := t.treeOf(s)
+			if err != nil {
+				return nil, err
+			}
+			return ApplyAccess(context.Background(), tree)
+		}
 		access := t.access(s.Agent)
 		if in.ID != "" && in.Prompt == "" {
 			return access, err // It only goes on with what was allowed.
@@ -131,6 +141,9 @@ func (t *Team) task(ctx context.Context, c *hame.Call, in taskInput) (hame.Outpu
 	s, err := identify(c, in)
 	if err != nil {
 		return hame.Output{}, err
+	}
+	if in.Apply {
+		return t.apply(ctx, s)
 	}
 	if in.ID != "" {
 		return t.again(ctx, c, s, in.Background)
@@ -264,7 +277,7 @@ func (t *Team) inWorktree(ctx context.Context, s started, child *hame.Agent, del
 	if err != nil && (out.Text == "" || errors.Is(context.Cause(ctx), hame.ErrDetach)) {
 		return out, err // it will go on, and needs its worktree then
 	}
-	out.Text += "\n\n" + tree.Finish(context.WithoutCancel(ctx), cmp.Or(s.prompt, "Work of subagent "+s.id))
+	out.Text += "\n\n" + tree.Finish(context.WithoutCancel(ctx), s.id, cmp.Or(s.prompt, "Work of subagent "+s.id))
 	return out, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
@@ -37,7 +38,8 @@ type Team struct {
 	Limits  Limits
 	// OpenModel opens an agent's model. It returns nil for one to inherit.
 	OpenModel func(ctx context.Context, name string) (llm.Model, error)
-	// OpenWorktree gives a subagent a checkout of its own, or the one it had.
+	Worktrees worktree.Store
+	// OpenWorktree gives a subagent a copy of its own, or the one it had.
 	OpenWorktree func(ctx context.Context, c *hame.Call) (*Worktree, error)
 	// Delegate runs a subagent; the default is hame.Call's Delegate.
 	Delegate Runner

@@ -97,7 +97,7 @@ func (t *Tree) Apply(ctx context.Context, trial Trial) (*Report, error) {
 		if real, err := trial.allows(m, r); !real {
 			return err
 		}
-		r.Refs, err = t.saveCommits(ctx)
+		r.Refs, err = t.saveCommits(ctx, t.Repositories)
 		if err != nil {
 			return err
 		}
@@ -184,7 +184,7 @@ func (t *Tree) Undo(ctx context.Context, trial Trial) (*Report, error) {
 		case last.Branch == "":
 			err = t.undoFiles(ctx, b, last, r, trial)
 		case !trial.DryRun:
-			err = t.moveBranch(ctx, last.Branch, last.Commit, last.Previous)
+			err = t.moveBranch(ctx, last.Branch, last.Commit, last.Previous, nil)
 		}
 		if err != nil || trial.DryRun {
 			return err

@@ -14,9 +14,13 @@ import (
 // DefaultBranch is where Branch puts the work if it is given no name.
 func (t *Tree) DefaultBranch() string { return "hame/" + t.name }
 
+// RefUpdater runs `git update-ref` with these arguments in the original.
+type RefUpdater func(ctx context.Context, args ...string) error
+
 // Branch puts the copy's commits on a branch of the original's repository, and one more
-// with the files that it has changed. It makes no branch if that would hold nothing new.
-func (t *Tree) Branch(ctx context.Context, name, message string) (*Report, error) {
+// with the files that it has changed. It makes no branch if that would hold nothing new. Commits
+// that are not on that branch get their own. update may be nil.
+func (t *Tree) Branch(ctx context.Context, name, message string, update RefUpdater) (*Report, error) {
 	r := t.report()
 	if !slices.Contains(t.Repositories, ".") {
 		return r, fmt.Errorf("%s is no git repository, so it can have no branch", t.Original)
@@ -34,11 +38,19 @@ func (t *Tree) Branch(ctx context.Context, name, message string) (*Report, error
 		if err != nil {
 			return err
 		}
-		commit, err := t.commit(ctx, b, edits, message, r)
+		unsaved, err := t.fetch(ctx, ".")
+		if err != nil {
+			return err
+		}
+		commit, err := t.commit(ctx, b, edits, message)
+		if err != nil {
+			return err
+		}
+		r.Refs, err = t.otherBranches(ctx, unsaved, commit, update)
 		if err != nil || commit == "" {
 			return err
 		}
-		if err := t.moveBranch(ctx, name, previous, commit); err != nil {
+		if err := t.moveBranch(ctx, name, previous, commit, update); err != nil {
 			return err
 		}
 		r.Branch = name
@@ -46,6 +58,27 @@ func (t *Tree) Branch(ctx context.Context, name, message string) (*Report, error
 		b.Applied = append(b.Applied, applied{Time: time.Now(), Edits: edits, Branch: name, Commit: commit, Previous: previous})
 		return b.save()
 	})
+}
+
+// otherBranches gives the original the branches that the copy has made, under their own names
+// where those are free. A commit that is on the main one needs no made-up name.
+func (t *Tree) otherBranches(ctx context.Context, unsaved []ref, main string, update RefUpdater) (names []string, err error) {
+	g := git{dir: t.Original}
+	for _, r := range unsaved {
+		name, isBranch := strings.CutPrefix(r.name, "refs/heads/")
+		if _, err := g.run(ctx, "", "rev-parse", "--verify", "--quiet", r.name); err == nil || !isBranch {
+			if _, err := g.run(ctx, "", "merge-base", "--is-ancestor", r.commit, main); err == nil {
+				continue
+			}
+			name = fmt.Sprintf("%s-%.8s", t.DefaultBranch(), r.commit)
+		}
+		if err := t.moveBranch(ctx, name, "", r.commit, update); err != nil {
+			return names, err
+		}
+		names = append(names, "refs/heads/"+name)
+	}
+	nested, err := t.saveCommits(ctx, slices.DeleteFunc(slices.Clone(t.Repositories), func(path string) bool { return path == "." }))
+	return append(names, nested...), err
 }
 
 // ownBranch returns where a branch is, and fails unless it is new or as an earlier Branch left it.
@@ -62,16 +95,19 @@ func (t *Tree) ownBranch(ctx context.Context, b *base, name string) (commit stri
 }
 
 // moveBranch fails if the branch is not at from, or is checked out. An empty commit stands for no branch.
-func (t *Tree) moveBranch(ctx context.Context, name, from, to string) error {
+func (t *Tree) moveBranch(ctx context.Context, name, from, to string, update RefUpdater) error {
 	g := git{dir: t.Original}
 	if at, _ := g.run(ctx, "", "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+name); at != "" {
 		return fmt.Errorf("the branch %s is checked out in %s; switch to another first", name, at)
 	}
-	args := []string{"update-ref", "-m", "hame apply", "refs/heads/" + name, to, from}
+	args := []string{"-m", "hame apply", "refs/heads/" + name, to, from}
 	if to == "" {
-		args = []string{"update-ref", "-d", "refs/heads/" + name, from}
+		args = []string{"-d", "refs/heads/" + name, from}
 	}
-	_, err := g.run(ctx, "", args...)
+	if update != nil {
+		return update(ctx, args...)
+	}
+	_, err := g.run(ctx, "", append([]string{"update-ref"}, args...)...)
 	return err
 }
 
@@ -104,12 +140,8 @@ func (t *Tree) inNestedRepository(path string) bool {
 }
 
 // commit returns "" if the user's HEAD has all of it.
-func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string, r *Report) (string, error) {
+func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string) (string, error) {
 	all, _, err := t.refs(ctx, ".")
-	if err != nil {
-		return "", err
-	}
-	r.Refs, err = t.saveCommits(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/text"
 )
 
@@ -45,7 +47,7 @@ func (g git) run(ctx context.Context, input string, args ...string) (string, err
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(complaint.String(), 300))
+		return "", fmt.Errorf("git: %w: %s", err, text.Line(complaint.String(), 300))
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
@@ -64,13 +66,16 @@ func (t *Tree) refs(ctx context.Context, repository string) (all, unsaved []ref,
 	if err != nil {
 		return nil, nil, err
 	}
-	var commits strings.Builder
 	for line := range strings.Lines(listing) {
 		commit, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		if !strings.HasSuffix(name, "^{}") && !strings.HasPrefix(name, "refs/remotes/") {
 			all = append(all, ref{name, commit})
-			commits.WriteString(commit + "\n")
 		}
+	}
+	all = append(all, onlyInReflogs(theirs, all)...)
+	var commits strings.Builder
+	for _, r := range all {
+		commits.WriteString(r.commit + "\n")
 	}
 	known, err := g.run(ctx, commits.String(), "cat-file", "--batch-check")
 	for _, r := range all {
@@ -81,37 +86,61 @@ func (t *Tree) refs(ctx context.Context, repository string) (all, unsaved []ref,
 	return all, unsaved, err
 }
 
+// onlyInReflogs names the older stashes, and the commits that a detached HEAD was left on.
+func onlyInReflogs(gitDir string, named []ref) (more []ref) {
+	for log, pattern := range map[string]string{"HEAD": `\tcheckout: moving from ([0-9a-f]{40,64}) to `, "refs/stash": `(?m)^[0-9a-f]+ ([0-9a-f]{40,64}) `} {
+		entries, _ := gitfiles.ReadSmall(gitDir + "/logs/" + log) // Most have no stash.
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(entries, -1) {
+			if commit := match[1]; !slices.ContainsFunc(slices.Concat(named, more), func(r ref) bool { return r.commit == commit }) {
+				more = append(more, ref{"left-" + commit[:8], commit})
+			}
+		}
+	}
+	return more
+}
+
 // hasOwnObjects spares a copy in which git has written nothing the need for git.
 func (t *Tree) hasOwnObjects(repository string) bool {
 	found, _ := fs.Glob(os.DirFS(filepath.Join(t.Dir(), repository, ".git/objects")), "*/[0-9a-fp]*")
 	return len(found) > 0
 }
 
-// saveCommits fetches the copy's own commits into the original, under refs/hame.
-func (t *Tree) saveCommits(ctx context.Context) (names []string, err error) {
-	for _, repository := range t.Repositories {
-		if !t.hasOwnObjects(repository) {
-			continue
-		}
-		_, unsaved, err := t.refs(ctx, repository)
+// fetch brings the objects of the commits that only the copy has into the original, and returns
+// their refs. HEAD is among them only if it is on no branch.
+func (t *Tree) fetch(ctx context.Context, repository string) ([]ref, error) {
+	if !t.hasOwnObjects(repository) {
+		return nil, nil
+	}
+	_, unsaved, err := t.refs(ctx, repository)
+	if err != nil || unsaved == nil {
+		return nil, err
+	}
+	args := []string{"-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", filepath.Join(t.Dir(), repository, ".git")}
+	for _, r := range unsaved {
+		args = append(args, r.commit)
+	}
+	if head := unsaved[0]; head.name == "HEAD" && slices.ContainsFunc(unsaved[1:], func(other ref) bool { return other.commit == head.commit }) {
+		unsaved = unsaved[1:]
+	}
+	_, err = git{dir: filepath.Join(t.Original, repository)}.run(ctx, "", args...)
+	return unsaved, err
+}
+
+func (r ref) short() string { return strings.TrimPrefix(strings.TrimPrefix(r.name, "refs/"), "heads/") }
+
+// saveCommits keeps the own commits of some of the copy's repositories in the original's, under refs/hame.
+func (t *Tree) saveCommits(ctx context.Context, repositories []string) (names []string, err error) {
+	for _, repository := range repositories {
+		unsaved, err := t.fetch(ctx, repository)
 		if err != nil {
 			return names, err
 		}
-		var specs []string
 		for _, r := range unsaved {
-			if r.name == "HEAD" && slices.ContainsFunc(unsaved[1:], func(other ref) bool { return other.commit == r.commit }) {
-				continue
+			name := "refs/hame/" + t.name + "/" + r.short()
+			if _, err := (git{dir: filepath.Join(t.Original, repository)}).run(ctx, "", "update-ref", "--create-reflog", name, r.commit); err != nil {
+				return names, err
 			}
-			name := "refs/hame/" + t.name + "/" + strings.TrimPrefix(strings.TrimPrefix(r.name, "refs/"), "heads/")
-			specs = append(specs, "+"+r.name+":"+name)
 			names = append(names, name)
-		}
-		if specs == nil {
-			continue
-		}
-		fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", filepath.Join(t.Dir(), repository, ".git")}
-		if _, err := (git{dir: filepath.Join(t.Original, repository)}).run(ctx, "", append(fetch, specs...)...); err != nil {
-			return names, err
 		}
 	}
 	return names, nil

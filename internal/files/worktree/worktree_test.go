@@ -224,12 +224,12 @@ func TestABranchHasTheCopysCommitsAndChangesButNotTheUsersOtherWork(t *testing.T
 	tree := s.copy("s")
 	s.sh(tree.Dir(), "echo 2 >a; git commit -qm mine a; rm b; echo n >n; echo r >r.out")
 	before := contents(t, s.dir)
-	r, err := tree.Branch(t.Context(), tree.DefaultBranch(), "The rest")
+	r, err := tree.Branch(t.Context(), tree.DefaultBranch(), "The rest", nil)
 	testkit.Must(t, err)
 	testkit.InOrder(t, r.String(), "left      r.out")
 	sameTrees(t, contents(t, s.dir), before)
 	testkit.Equal(t, s.sh(s.dir, "git log --format=%s hame/s; git diff --name-status main hame/s"), "The rest\nmine\nfirst\nM\ta\nD\tb\nA\tn")
-	if _, err := tree.Branch(t.Context(), "main", ""); err == nil {
+	if _, err := tree.Branch(t.Context(), "main", "", nil); err == nil {
 		t.Fatal("the user's branch was moved")
 	}
 	_, err = tree.Undo(t.Context(), Trial{})

@@ -267,3 +267,19 @@ func TestAWorkerPassesOnACommandThatTemporalMissed(t *testing.T) {
 	must(t, (&hame.Agent{}).Attach(log).Start(t.Context(), hame.Input{Text: do("echo heard")}))
 	has(t, r.reaches("s", session.Done).Run.Text, "heard")
 }
+
+func TestATaskMakesAttemptsAndItsHintsNameCommandsThatReachIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.worker()
+	wait, _ := r.submit([]fleet.Task{
+		{ID: "tries", Attempts: 2, Verify: "test -e made", Prompt: do("touch made")},
+		{ID: "asks", Prompt: do("touch approved", "ls")},
+	}, "--worktree")
+	results := wait()
+	has(t, string(ok(os.ReadFile(results["tries"].Patch))(t)), "made")
+	has(t, r.run(0, "why", "b-asks"), "hame-fleet approve b-asks", "hame-fleet wait b-asks")
+	r.run(4, "wait", "b-asks")
+	r.run(0, "approve", "b-asks")
+	has(t, r.run(0, "wait", "b-asks"), "approved")
+}

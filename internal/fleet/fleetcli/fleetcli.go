@@ -57,6 +57,9 @@ it: by TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*
 	root.AddCommand(a.workerCommand(), a.serveCommand(), a.submitCommand(), a.patchCommand())
 	return cli.MainWith(root, cli.Sessions{
 		Store: func() (session.Store, error) { return a.openStore(context.Background()) },
+		Service: func(ctx context.Context) (cli.Remote, error) {
+			return a.openService(ctx, service.Policy{Roots: service.Roots{"/"}}, slog.New(slog.DiscardHandler))
+		},
 		Visit: func(ctx context.Context, id string) (func(), error) { return fleet.Visit(ctx, a.store, id) },
 	}, args)
 }

@@ -55,7 +55,7 @@ file again starts nothing twice: it waits for the same sessions. Exit 0 if all a
 				return err
 			}
 			if p.paused > 0 {
-				fmt.Fprintln(p.log, "Answer the paused tasks in the page or the API of `hame-fleet serve`, and give the same command again.")
+				fmt.Fprintln(p.log, "Answer the paused tasks with `hame-fleet approve SESSION`, `deny` or `answer`, or on the page of `hame-fleet serve`. Then give the same command again.")
 			}
 			if p.done < p.total {
 				return fmt.Errorf("%s did not end as done; `hame-fleet why SESSION` says why", text.Count(p.total-p.done, "task"))

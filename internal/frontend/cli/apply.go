@@ -20,6 +20,7 @@ import (
 // applyFlags are the flags of hame apply.
 type applyFlags struct {
 	service.Apply
+	attempt                     int
 	diff, resolve, discard, yes bool
 }
 
@@ -55,6 +56,13 @@ On a conflict it names the files, changes none, and exits 1.`,
 			return usage("a second name is that of a branch; add --branch")
 		}
 		f.BranchName = cmp.Or(args[1:]...)
+		if f.discard && f.attempt == 0 {
+			return a.discardAll(ctx, trees, args[0], f.yes)
+		}
+		var err error
+		if args[0], err = trees.Attempt(ctx, args[0], f.attempt); err != nil {
+			return err
+		}
 		switch {
 		case f.diff:
 			return a.showWorktree(ctx, trees, args[0])
@@ -64,6 +72,7 @@ On a conflict it names the files, changes none, and exits 1.`,
 		return a.apply(ctx, trees, args[0], f)
 	})
 	flags := cmd.Flags()
+	flags.IntVar(&f.attempt, "attempt", 0, "use the worktree of attempt `N`")
 	flags.BoolVar(&f.diff, "diff", false, "print the changes as a patch, and make none")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "list the changes and conflicts, and make none")
 	flags.BoolVar(&f.Branch, "branch", false, "commit them on BRANCH (default hame/SESSION), and leave your files")
@@ -153,6 +162,20 @@ func (a *app) showWorktree(ctx context.Context, trees service.Worktrees, id stri
 	return nil
 }
 
+// discardAll also deletes the copies of a session's attempts.
+func (a *app) discardAll(ctx context.Context, trees service.Worktrees, id string, yes bool) error {
+	attempts := trees.OfAttempts(ctx, id)
+	for _, tree := range attempts {
+		if err := a.discard(ctx, trees, tree.Session, yes); err != nil {
+			return err
+		}
+	}
+	if _, err := trees.Of(ctx, id); err != nil && attempts != nil {
+		return nil
+	}
+	return a.discard(ctx, trees, id, yes)
+}
+
 func (a *app) discard(ctx context.Context, trees service.Worktrees, id string, yes bool) error {
 	tree, err := trees.Of(ctx, id)
 	if err != nil {
@@ -171,6 +194,7 @@ func (a *app) discard(ctx context.Context, trees service.Worktrees, id string, y
 
 func (a *app) openCommand() *cobra.Command {
 	var editor string
+	var attempt int
 	cmd := a.withWorktrees(&cobra.Command{
 		Use:     "open SESSION",
 		Short:   "Open a session's worktree in your editor, or print its folder",
@@ -178,7 +202,11 @@ func (a *app) openCommand() *cobra.Command {
 		Example: "  hame open fix --editor code\n  cd \"$(hame open fix)\"",
 		Args:    ArgCount(1, 1),
 	}, func(ctx context.Context, trees service.Worktrees, args []string) error {
-		tree, err := trees.Of(ctx, args[0])
+		id, err := trees.Attempt(ctx, args[0], attempt)
+		if err != nil {
+			return err
+		}
+		tree, err := trees.Of(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -194,6 +222,7 @@ func (a *app) openCommand() *cobra.Command {
 		}
 		return a.edit(ctx, editor, tree)
 	})
+	cmd.Flags().IntVar(&attempt, "attempt", 0, "open the worktree of attempt `N`")
 	cmd.Flags().StringVar(&editor, "editor", "", "the `COMMAND` that opens a folder")
 	return cmd
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/service"
-	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -83,16 +82,11 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 	if len(chosen) == 0 && !onlyResumes {
 		return usage("that is not what session %q waits for.\n%s", id, narrate.Pending(result))
 	}
-	h, err := a.harness()
-	if err != nil {
-		return err
-	}
-	defer h.Close()
 	ids := []string{}
 	for _, q := range chosen {
 		ids = append(ids, q.ID)
 	}
-	goesOn, err := service.NewLocal(h, service.Config{}).AnswerAnywhere(ctx, id, ids, answer, a.say)
+	goesOn, err := a.deliver(ctx, id, ids, answer)
 	if err != nil {
 		return err
 	}
@@ -107,9 +101,34 @@ func (a *app) answer(ctx context.Context, store session.Store, id string, answer
 		case len(result.Pending) > 0:
 			fmt.Fprintln(w, narrate.Pending(result))
 		case goesOn:
-			fmt.Fprintln(w, "It goes on. For its result: hame wait "+text.Quote(id))
+			fmt.Fprintln(w, "It goes on. For its result: "+narrate.Command(result, "wait"))
 		default:
 			fmt.Fprintln(w, "To go on: "+narrate.Resume(result))
 		}
 	})
+}
+
+// deliver reports whether the run goes on by itself. With no questions it only resumes that.
+func (a *app) deliver(ctx context.Context, id string, questions []string, answer session.Answer) (goesOn bool, err error) {
+	if a.remote == nil {
+		h, err := a.harness()
+		if err != nil {
+			return false, err
+		}
+		defer h.Close()
+		return service.NewLocal(h, service.Config{}).AnswerAnywhere(ctx, id, questions, answer, a.say)
+	}
+	remote, err := a.remote(ctx)
+	if err != nil {
+		return false, err
+	}
+	if len(questions) == 0 {
+		return true, remote.Resume(ctx, id, "")
+	}
+	for _, q := range questions {
+		if err := remote.Answer(ctx, id, q, answer, ""); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -90,12 +90,16 @@ func (a *app) waitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		output := "text"
-		if a.json {
-			output = "json"
-		}
-		return a.newProgress(output).finish(result)
+		return a.resultPrinter().finish(result)
 	})
+}
+
+// resultPrinter is for the result of a run that went on elsewhere.
+func (a *app) resultPrinter() *progress {
+	if a.json {
+		return a.newProgress("json")
+	}
+	return a.newProgress("text")
 }
 
 func (a *app) stopCommand() *cobra.Command {

@@ -43,6 +43,8 @@ type app struct {
 	started bool
 	// elsewhere, if set, opens a store in place of the user's own.
 	elsewhere func() (session.Store, error)
+	// remote reaches the sessions of that store.
+	remote func(context.Context) (Remote, error)
 }
 
 // Main runs the command and returns its exit code.

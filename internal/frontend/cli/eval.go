@@ -26,6 +26,9 @@ the starting files in tree/, and check.sh, which the agent never sees and which 
 			if config.Repeat < 1 || config.Repeat > 1000 || config.Parallel < 1 {
 				return usage("--repeat takes 1 to 1000, and --parallel at least 1")
 			}
+			if opts.Worktree || opts.Compare || opts.Attempts > 0 && other != "" {
+				return usage("a trial is scored in its own folder, so it takes no --worktree or --compare, and --command no --attempts")
+			}
 			if config.Tasks, err = eval.Load(args[0], only); err != nil {
 				return asUsage(err)
 			}

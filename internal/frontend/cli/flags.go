@@ -81,17 +81,38 @@ func agentFlags(cmd *cobra.Command, o *harness.Options) {
 	f.StringArrayVar(&o.MCPConfig, "mcp-config", nil, "this once, also use the MCP servers of this `FILE` or JSON (repeatable)")
 	f.BoolVarP(&o.Worktree, "worktree", "w", false, "work in a copy of the project; hame apply brings the changes back")
 	f.StringVar(&o.Verify, "verify", "", "send the agent back to work until this `COMMAND` passes")
+	f.IntVar(&o.Attempts, "attempts", 0, "try the task in `N` copies at once, and apply the first that passes --verify; --model may then list several")
+	f.BoolVar(&o.Compare, "compare", false, "let all attempts finish, and apply none")
+	model := &modelList{Value: f.Lookup("model").Value}
+	f.Lookup("model").Value = model
 	f.IntVar(&o.Budget.Steps, "max-steps", 0, "stop after `N` model replies (default 1000)")
 	f.IntVar(&o.Budget.Tokens, "max-tokens", 0, "stop after `N` tokens")
 	f.Float64Var(&o.Budget.Cost, "max-cost", 0, "stop after spending this many `USD`")
 	f.DurationVar(&o.Budget.Time, "timeout", 0, "stop after this long, such as 10m")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return checkPositive(cmd.Flags(), o) }
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if o.Attempts > 0 && len(model.names) > 1 {
+			o.AttemptModels = model.names
+			o.Model = model.names[0]
+		}
+		return checkPositive(cmd.Flags(), o)
+	}
+}
+
+// modelList remembers each model that was named. Without attempts, the last flag counts.
+type modelList struct {
+	pflag.Value
+	names []string
+}
+
+func (m *modelList) Set(value string) error {
+	m.names = append(m.names, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })...)
+	return m.Value.Set(value)
 }
 
 // checkPositive refuses a zero, which would otherwise mean no limit at all.
 func checkPositive(f *pflag.FlagSet, o *harness.Options) error {
 	for name, value := range map[string]float64{
-		"max-steps": float64(o.Budget.Steps), "max-tokens": float64(o.Budget.Tokens), "max-cost": o.Budget.Cost,
+		"attempts": float64(o.Attempts), "max-steps": float64(o.Budget.Steps), "max-tokens": float64(o.Budget.Tokens), "max-cost": o.Budget.Cost,
 		"timeout": o.Budget.Time.Seconds(), "idle-timeout": o.IdleTimeout.Seconds(), "context-window": float64(o.ContextWindow),
 	} {
 		if f.Changed(name) && (!(value > 0) || math.IsInf(value, 0)) {

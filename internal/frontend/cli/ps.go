@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/service"
@@ -16,7 +18,7 @@ import (
 )
 
 func (a *app) psCommand() *cobra.Command {
-	var here bool
+	var here, worktrees bool
 	cmd := a.withJSON(&cobra.Command{
 		Use: "ps", Short: "List the sessions that work or wait, and those that lately ended", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -26,6 +28,9 @@ func (a *app) psCommand() *cobra.Command {
 			}
 			defer h.Close()
 			place, _ := host.FindDirs("") // a folder that is gone has no sessions of its own
+			if worktrees {
+				return a.listWorktrees(cmd.Context(), h, func(project string) bool { return !here || project == place.Workspace })
+			}
 			rows, err := (&service.Overview{Harness: h}).Rows(cmd.Context(), func(s session.Summary) bool {
 				return !here || s.InProject().Workspace == place.Workspace
 			})
@@ -36,7 +41,36 @@ func (a *app) psCommand() *cobra.Command {
 		},
 	})
 	cmd.Flags().BoolVar(&here, "here", false, "only those of this project")
+	cmd.Flags().BoolVar(&worktrees, "worktrees", false, "list every worktree instead, with those of attempts and subagents")
 	return cmd
+}
+
+func (a *app) listWorktrees(ctx context.Context, h *harness.Harness, keep func(project string) bool) error {
+	type row struct {
+		Session   string `json:"session"`
+		Dir       string `json:"dir"`
+		Project   string `json:"project"`
+		Unapplied int    `json:"unapplied"`
+	}
+	rows := []row{}
+	for _, tree := range h.Worktrees().List() {
+		if !keep(tree.Project()) {
+			continue
+		}
+		n, err := tree.Unapplied(ctx)
+		if err != nil {
+			a.say(tree.Session + ": " + err.Error())
+		}
+		rows = append(rows, row{tree.Session, tree.Dir(), tree.Project(), n})
+	}
+	return a.print(rows, func(w io.Writer) {
+		t := table(w)
+		fmt.Fprintln(t, "SESSION\tUNAPPLIED\tFOLDER")
+		for _, r := range rows {
+			fmt.Fprintf(t, "%s\t%d\t%s\n", r.Session, r.Unapplied, r.Dir)
+		}
+		t.Flush()
+	})
 }
 
 func writeRows(w io.Writer, rows []service.Row) {

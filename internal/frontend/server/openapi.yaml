@@ -477,7 +477,7 @@ components:
       properties:
         session: {type: string}
         status: {$ref: "#/components/schemas/Status"}
-        cause: {type: string, description: "Why the run stopped short of done: question, stop, steps, tokens, cost, time, loop, output, refusal, schema, error or cancel."}
+        cause: {type: string, description: "Why the run stopped short of done: question, stop, steps, tokens, cost, time, loop, attempts, output, refusal, schema, error or cancel."}
         reason: {type: string}
         text: {type: string}
         account: {type: string}

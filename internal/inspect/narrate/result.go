@@ -20,13 +20,16 @@ func Result(r *hame.Result) string {
 		lines[0] += " (estimated)"
 	}
 	lines[0] += " · session " + r.Session
+	if r.Attempts != nil {
+		lines = append(lines, Attempts(r))
+	}
 	switch {
 	case len(r.Pending) > 0:
 		lines = append(lines, Pending(r))
 	case r.Status == session.Running && r.Runner != "":
-		lines = append(lines, "It goes on. For its result: "+command(r, "wait"))
+		lines = append(lines, "It goes on. For its result: "+Command(r, "wait"))
 	case r.Status == session.Done && r.Worktree != "" && r.Runner != session.OnFleet:
-		lines = append(lines, "It worked in a copy. To see its changes: "+command(r, "apply")+" --diff", "To take them: "+command(r, "apply"))
+		lines = append(lines, "It worked in a copy. To see its changes: "+Command(r, "apply")+" --diff", "To take them: "+Command(r, "apply"))
 	case r.Status != session.Done && r.Status != session.Idle:
 		lines = append(lines, strings.TrimSpace(r.Reason+"\n"+r.Account), "To go on: "+Resume(r))
 	}
@@ -84,7 +87,7 @@ func Pending(r *hame.Result) string {
 			if len(q.Choices) > 0 {
 				lines = append(lines, "  choices: "+strings.Join(q.Choices, " | "))
 			}
-			lines = append(lines, "  "+command(r, "answer")+` "YOUR ANSWER"`)
+			lines = append(lines, "  "+Command(r, "answer")+` "YOUR ANSWER"`)
 			continue
 		}
 		approvals = true
@@ -97,10 +100,10 @@ func Pending(r *hame.Result) string {
 		}
 	}
 	if approvals {
-		lines = append(lines, "To answer all, or add an id for one:", "  "+command(r, "approve"), "  "+command(r, "deny"))
+		lines = append(lines, "To answer all, or add an id for one:", "  "+Command(r, "approve"), "  "+Command(r, "deny"))
 	}
 	if r.Runner != "" {
-		return strings.Join(append(lines, "It then goes on. For its result: "+command(r, "wait")), "\n")
+		return strings.Join(append(lines, "It then goes on. For its result: "+Command(r, "wait")), "\n")
 	}
 	return strings.Join(append(lines, "Then: "+Resume(r)), "\n")
 }
@@ -111,15 +114,15 @@ func Resume(r *hame.Result) string {
 	case r.WorkflowName != "":
 		return "resume it in the program that runs the workflow " + text.Quote(r.WorkflowName)
 	case r.Runner == session.OnFleet:
-		return command(r, "resume")
+		return Command(r, "resume")
 	case r.Runner == session.InBackground:
-		return command(r, "run --background --session")
+		return Command(r, "run --background --session")
 	}
-	return command(r, "run --session")
+	return Command(r, "run --session")
 }
 
-// command is one that reaches the session.
-func command(r *hame.Result, words string) string {
+// Command is one that reaches the session.
+func Command(r *hame.Result, words string) string {
 	program := "hame "
 	if r.Runner == session.OnFleet {
 		program = "hame-fleet "
