@@ -48,7 +48,7 @@ func (s *Session) openCopy(ctx context.Context, c *hame.Call, attempt bool) (*su
 		s.worktrees.Delete(began)
 		place.close()
 	})
-	return &subagents.Worktree{Tree: tree, Place: s.placeFor(dirs), Release: release, UpdateRefs: s.refUpdater(c, caller)}, nil
+	return &subagents.Worktree{Tree: tree, Place: s.harness.placeFor(dirs), Release: release, UpdateRefs: s.refUpdater(c, caller)}, nil
 }
 
 // subagentTree also returns the workspace that the subagent's log names. For one that the first

@@ -131,7 +131,7 @@ func (s *Session) storeOptions(ctx context.Context) error {
 			}
 		}
 		if was := state.Place(); state.Seq > 0 && was.Workspace != "" && was.Workspace != s.dirs.Workspace {
-			changed = append(changed, s.placeFor(s.dirs).Moved())
+			changed = append(changed, s.harness.placeFor(s.dirs).Moved())
 		}
 		return changed, err
 	})

@@ -18,7 +18,7 @@ func (s *Session) assemble(ctx context.Context) (*hame.Agent, error) {
 		Asking:      s.options.asking(),
 		IdleTimeout: s.options.IdleTimeout,
 		Observe:     s.options.Observe,
-		Place:       s.placeFor(s.dirs),
+		Place:       s.harness.placeFor(s.dirs),
 	}
 	for _, stage := range []func(context.Context, *hame.Agent) error{
 		s.modelStage,

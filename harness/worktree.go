@@ -77,9 +77,9 @@ func (h *Harness) createWorktree(ctx context.Context, id, workspace string) (*wo
 }
 
 // placeFor is what a session's log says of folders.
-func (in *inputs) placeFor(dirs host.Dirs) session.Place {
+func (h *Harness) placeFor(dirs host.Dirs) session.Place {
 	place := session.Place{Dir: dirs.Start, Workspace: dirs.Workspace}
-	if tree := in.harness.dirs.Worktrees().Of(dirs.Workspace); tree != nil {
+	if tree := h.Worktrees().Of(dirs.Workspace); tree != nil {
 		place.Original = tree.Project()
 	}
 	return place

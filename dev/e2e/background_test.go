@@ -195,3 +195,25 @@ func TestAttemptsTakeTurnsAmongTheModelsAndOneCanBeChosen(t *testing.T) {
 	u.contains(u.hame(1, "apply", "s", "--attempt", "1", "--resolve"), "not resolved yet")
 	u.contains(u.lastRequest().Last().Text, "conflict with yours in: a.")
 }
+
+func TestAForkTriesAgainFromAStepInFilesAsTheyWereThen(t *testing.T) {
+	for _, flags := range [][]string{nil, {"--worktree"}} {
+		t.Run(strings.Join(flags, ""), func(t *testing.T) {
+			u := newUser(t, bash("echo one >>log"), bash("echo two >>log; mv kept moved; mkdir d; touch d/new"), mockapi.Say("Done."), bash("echo other >>log; ls; cat log"))
+			u.write("kept", "kept\n")
+			u.write("log", "")
+			u.run(0, append(flags, "--session", "s", "Go.")...)
+			before := u.read("log")
+			u.hame(0, "sessions", "fork", "s", "again", "--step", "2", "--worktree")
+			u.run(0, "--session", "again")
+			u.equal(u.lastRequest().Last().Text, "kept\nlog\none\nother\n")
+
+			u.hame(0, "rewind", "again")
+			log, err := os.ReadFile(strings.TrimSpace(u.hame(0, "open", "again")) + "/log")
+			u.equal([]any{string(log), err, u.read("log")}, []any{"", nil, before})
+			u.hame(0, "rewind", "again", "--undo")
+			u.hame(0, "apply", "again")
+			u.equal(u.read("log")+u.read("kept")+u.read("moved"), "one\nother\nkept\n")
+		})
+	}
+}

@@ -155,11 +155,12 @@ func TestARewoundWorktreeSubagentLeavesNoBranch(t *testing.T) {
 	}
 }
 
-func TestARewindNamesASubagentsWorktreeThatStays(t *testing.T) {
+func TestARewindLeavesASubagentsWorktreeThatHoldsWork(t *testing.T) {
 	u := newUserOf(t)
 	u.setUpForUndo()
 	u.delegateToWorktree("auto", bash("echo new >added; echo new >.env"))
-	u.contains(u.hame(0, "rewind", "s"), "/worktrees/", "a subagent's worktree")
+	u.contains(u.hame(0, "rewind", "s"), "refs/heads/hame/")
+	u.contains(u.hame(0, "ps", "--worktrees", "--json"), `"unapplied":1`)
 }
 
 func (u *user) delegateToWorktree(mode string, work mockapi.Turn) {

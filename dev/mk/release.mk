@@ -1,4 +1,4 @@
-.PHONY: dist test-dist test-promise test-windows bench test-stress test-evals
+.PHONY: dist test-dist test-promise test-windows bench bench-parallel test-stress test-evals
 
 dist: ## Build archives for Linux and macOS on amd64 and arm64, with checksums, in dist/
 	VERSION=$(VERSION) sh dev/scripts/dist.sh
@@ -15,8 +15,12 @@ test-windows: ## Check that the library builds for Windows
 bench: build ## Measure start, steps, memory and scale (SCENARIOS="start steps" picks some)
 	go run ./dev/bench bin/hame $(SCENARIOS)
 
-test-stress: ## Kill hame 1,000 times, fill its disk and take its home away (Linux)
-	go test -count=1 -tags stress -run 'Kills|DiskFills|ReadOnlyHome' ./dev/e2e
+test-stress: ## Kill hame 1,000 times, disturb 20 sessions at once, fill its disk and take its home away (Linux)
+	go test -count=1 -tags stress -run 'Kills|DiskFills|ReadOnlyHome|FitIn' ./dev/e2e
+
+bench-parallel: ## Measure 20 sessions in the background, and a worktree of 50,000 files (Linux)
+	go test -count=1 -v -tags stress -run FitIn ./dev/e2e
+	go test -run '^$$' -bench Copy -benchtime 5x ./internal/files/worktree
 
 .tools/harbor:
 	$(or $(PYTHON),python3) -m venv $@.new && $@.new/bin/python -m pip install -q harbor==0.26.0 pytest mypy ruff && mv $@.new $@

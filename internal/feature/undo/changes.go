@@ -108,7 +108,9 @@ func (m *Manager) changesAfter(ctx context.Context, h *history, seq int64) (r *c
 }
 
 func (r *changeReader) read(ctx context.Context, s *span) (all [][]change, err error) {
-	if r.located[s.place] == "" {
+	if s.copy != "" {
+		r.located[s.place] = s.copy
+	} else if r.located[s.place] == "" {
 		if r.located[s.place], err = s.locate(r.manager.workspace); err != nil {
 			return nil, err
 		}
@@ -133,6 +135,11 @@ func (r *changeReader) read(ctx context.Context, s *span) (all [][]change, err e
 			changes[i].Path = s.relocate(changes[i].Path, r.workspace)
 			changes[i].Rebuildable = s.relocate(changes[i].Rebuildable, r.workspace)
 			changes[i].around = around
+		}
+	}
+	for i := range all {
+		if s.copy != "" {
+			all[i] = onlyInCopy(all[i], s.copy)
 		}
 	}
 	return all, ctx.Err()

@@ -94,6 +94,8 @@ type span struct {
 	record
 	seq   int64
 	began time.Time
+	// copy is where a fork has the span's workspace, if not in the same place.
+	copy string
 }
 
 // history is all of a session's spans.
@@ -125,6 +127,10 @@ func readHistory(ctx context.Context, store session.Store, id string) (*history,
 				readable = h.add(e, data.Value)
 			} else if data.Name == treeValue {
 				readable = h.addTree(e, data.Value)
+			} else if data.Name == copiedValue {
+				for _, s := range h.spans {
+					readable = readable && json.Unmarshal(data.Value, &s.copy) == nil
+				}
 			}
 		}
 		if !readable {

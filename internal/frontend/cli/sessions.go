@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -101,11 +102,12 @@ func (a *app) showCommand() *cobra.Command {
 func (a *app) forkCommand() *cobra.Command {
 	var step int
 	var name string
+	var ownCopy bool
 	cmd := a.sessionCommand(&cobra.Command{
 		Use:     "fork SESSION [NAME]",
 		Short:   "Go on from a session, or one of its steps, in a new one",
-		Long:    "Go on from a session, or from before one of its steps, in a new one, whose name is printed. Files are not changed; see hame rewind.",
-		Example: "  hame sessions fork fix retry --step 7\n  hame run --session retry --model openai/gpt-6.1-sol",
+		Long:    "Go on from a session, or from before one of its steps, in a new one, whose name is printed. It works in the same files as they are now, unless it gets a worktree.",
+		Example: "  hame sessions fork fix retry --step 7 --worktree\n  hame run --session retry --model openai/gpt-6.1-sol",
 		Args:    ArgCount(1, 2),
 	}, func(ctx context.Context, store session.Store, id string, rest []string) error {
 		seq, err := session.BeforeStep(ctx, store, id, step)
@@ -116,7 +118,12 @@ func (a *app) forkCommand() *cobra.Command {
 		if err := session.CheckID(to); err != nil {
 			return asUsage(err)
 		}
-		if err := session.Fork(ctx, store, id, seq, to); errors.Is(err, session.ErrExists) {
+		if ownCopy {
+			err = a.forkInWorktree(ctx, id, seq, to)
+		} else {
+			err = session.Fork(ctx, store, id, seq, to)
+		}
+		if errors.Is(err, session.ErrExists) {
 			return usage("%w; choose another name", err)
 		} else if err != nil {
 			return err
@@ -125,7 +132,23 @@ func (a *app) forkCommand() *cobra.Command {
 	})
 	stepFlag(cmd, &step, "fork from just before step `N`, counted from 1")
 	cmd.Flags().StringVar(&name, "name", "", "the new session's name")
+	if a.elsewhere == nil {
+		cmd.Flags().BoolVarP(&ownCopy, "worktree", "w", false, "give it a copy of the files, as they were then")
+	}
 	return cmd
+}
+
+func (a *app) forkInWorktree(ctx context.Context, id string, seq int64, to string) error {
+	h, err := a.harness()
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	missed, err := h.ForkInWorktree(ctx, id, seq, to)
+	if missed != nil {
+		a.say("not as it was then: " + text.Line(strings.Join(missed, ", "), 1000))
+	}
+	return err
 }
 
 func (a *app) removeCommand() *cobra.Command {
