@@ -1,8 +1,8 @@
 package harness
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -73,7 +73,7 @@ func (s *Session) RemoveRule(ctx context.Context, rule policy.Rule) error {
 			err = ErrReopen
 		}
 	}
-	return errors.Join(s.logChange(ctx, "Removed "+describeRule(rule)), err)
+	return cmp.Or(s.logChange(ctx, "Removed "+describeRule(rule)), err)
 }
 
 // AddDir stores one more writable folder with the session, and returns ErrReopen.
@@ -88,14 +88,37 @@ func (s *Session) AddDir(ctx context.Context, dir string) error {
 	if slices.ContainsFunc(s.Folders(), func(writable string) bool { return settings.Within(real, writable) }) {
 		return fmt.Errorf("%s is writable already", dir)
 	}
+	return s.chooseDirs(ctx, append(without(s.chosenDirs(), real), real), "Added the folder "+real+" to this session")
+}
+
+// RemoveDir takes back one of Folders that AddDir or the options gave, and returns ErrReopen.
+func (s *Session) RemoveDir(ctx context.Context, dir string) error {
+	all := s.chosenDirs()
+	left := slices.DeleteFunc(slices.Clone(all), func(given string) bool {
+		real, _ := filepath.EvalSymlinks(given)
+		return given == dir || real == dir
+	})
+	if len(left) == len(all) {
+		return fmt.Errorf("%s was not added to this session; take it out of the settings that name it", dir)
+	}
+	return s.chooseDirs(ctx, left, "Removed the folder "+dir+" from this session")
+}
+
+func (s *Session) chosenDirs() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chosen.AddDirs
+}
+
+func (s *Session) chooseDirs(ctx context.Context, dirs []string, change string) error {
 	if err := s.Create(ctx); err != nil {
 		return err
 	}
-	if err := s.choose(ctx, func(o *Options) { o.AddDirs = append(without(o.AddDirs, real), real) }); err != nil {
+	if err := s.choose(ctx, func(o *Options) { o.AddDirs = dirs }); err != nil {
 		return err
 	}
 	s.reopening.Store(true)
-	return errors.Join(s.logChange(ctx, "Added the folder "+real+" to this session"), ErrReopen)
+	return cmp.Or(s.logChange(ctx, change), ErrReopen)
 }
 
 // Folders lists the workspace, and the other folders that may be changed.

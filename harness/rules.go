@@ -56,8 +56,8 @@ func (s *Session) Rules() []policy.Rule {
 func (s *Session) Mode() policy.Mode { return s.place.policy.Mode() }
 
 // ErrReopen says that a change takes a new sandbox. After SetMode, open the session
-// again with that mode. AddDir and RemoveRule have stored their change, so it is
-// enough to open it again.
+// again with that mode. AddDir, RemoveDir and RemoveRule have stored their change, so
+// it is enough to open it again.
 var ErrReopen = errors.New("the session must be opened again to change its sandbox")
 
 // SetMode changes the mode from the next call on.

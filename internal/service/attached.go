@@ -51,10 +51,11 @@ type View interface {
 	SetEffort(ctx context.Context, effort llm.Effort) error
 	Mode() policy.Mode
 	SetMode(ctx context.Context, mode policy.Mode) error
-	// RemoveRule and AddDir may return harness.ErrReopen, with their change stored.
+	// RemoveRule, AddDir and RemoveDir may return harness.ErrReopen, with their change stored.
 	AddRule(ctx context.Context, verdict session.Verdict, text string, save bool) error
 	RemoveRule(ctx context.Context, rule policy.Rule) error
 	AddDir(ctx context.Context, dir string) error
+	RemoveDir(ctx context.Context, dir string) error
 	Rename(ctx context.Context, title string) error
 
 	// Create stores a new session before it has a prompt.

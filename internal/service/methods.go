@@ -59,6 +59,7 @@ func (c *connection) methods() map[string]method {
 		"AddRule":         action3(s.AddRule),
 		"RemoveRule":      action1(s.RemoveRule),
 		"AddDir":          action1(s.AddDir),
+		"RemoveDir":       action1(s.RemoveDir),
 		"Rename":          action1(s.Rename),
 		"Create":          action(s.Create),
 		"Compact":         action1(s.Compact),
@@ -119,6 +120,7 @@ func (g *guest) Create(ctx context.Context) error          { return g.do(ctx, "C
 
 func (g *guest) SetModel(ctx context.Context, name string) error { return g.do(ctx, "SetModel", name) }
 func (g *guest) AddDir(ctx context.Context, dir string) error    { return g.do(ctx, "AddDir", dir) }
+func (g *guest) RemoveDir(ctx context.Context, dir string) error { return g.do(ctx, "RemoveDir", dir) }
 func (g *guest) Rename(ctx context.Context, title string) error  { return g.do(ctx, "Rename", title) }
 func (g *guest) Compact(ctx context.Context, focus string) error { return g.do(ctx, "Compact", focus) }
 

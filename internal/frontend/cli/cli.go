@@ -195,7 +195,10 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 	answer := make(chan string, 1)
 	go func() {
 		var word string
-		_, _ = fmt.Fscanln(a.stdin, &word) // a failed read counts as no
+		// "y not?" is no consent, and neither is a failed read.
+		if _, err := fmt.Fscanln(a.stdin, &word); err != nil {
+			word = ""
+		}
 		answer <- strings.ToLower(word)
 	}()
 	select {

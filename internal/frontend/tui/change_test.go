@@ -41,7 +41,7 @@ func TestARuleChangedInMidSessionReachesTheSandboxAndTheLog(t *testing.T) {
 	if deny := harness.StoredOptions(p.state()).Deny; len(deny) != 1 {
 		t.Errorf("the session has stored %q", deny)
 	}
-	term.press("/permissions\rremove\r" + down + "\r")
+	term.press("/permissions\rremove rule\r" + down + "\r")
 	term.idle("Removed the deny rule")
 	contains(t, p.run(term, 3, "sh  show.sh"), "private words", "still here")
 	term.press("/permissions deny Bash(\r")
@@ -73,6 +73,12 @@ func TestAnAddedFolderIsWritableInThisSessionOnly(t *testing.T) {
 	term.press("/add-dir ../nowhere\r/add-dir ../lib\r")
 	term.see("there is no folder", "Added the folder")
 	p.run(term, 2, "sh make.sh after")
+	term.press("/permissions\rremove folder\rlib\r")
+	term.see("Removed the folder")
+	p.run(term, 3, "sh make.sh later")
+	term.press("/add-dir ../lib\r")
+	term.until("the folder again", func() bool { return strings.Count(term.text(), "Added the folder") == 2 })
+	term.idle("· sandbox")
 	term.press("/new\r")
 	term.idle("A new session")
 	term.press("run: sh make.sh later #\r")

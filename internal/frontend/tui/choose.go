@@ -62,9 +62,8 @@ func (m *model) checkModel(name string, known []llm.Info) {
 		}
 		return family == id || !strings.HasPrefix(info.ID, family+"-") // an alias is in no list
 	})
-	ownServer := harness.StoredOptions(m.session.State()).BaseURL != "" || m.Options.BaseURL != ""
 	near := slices.IndexFunc(listed, func(info llm.Info) bool { return text.Typo(id, info.ID) })
-	if len(listed) == 0 || ownServer && near < 0 || slices.ContainsFunc(listed, func(info llm.Info) bool { return info.ID == id }) {
+	if len(listed) == 0 || m.ownServer() && near < 0 || slices.ContainsFunc(listed, func(info llm.Info) bool { return info.ID == id }) {
 		m.setModel(name)
 		return
 	}
@@ -88,7 +87,8 @@ func (m *model) setModel(name string) {
 				}
 				m.Options.Model = name
 				now := s.Model().Info().Name()
-				if m.Options.BaseURL != "" || harness.StoredOptions(s.State()).BaseURL != "" { // the name alone would lead to another server
+				// The name alone would lead to a server that the user's settings do not use now.
+				if m.ownServer() && !strings.HasPrefix(m.setting("model"), s.Model().Info().Provider+"/") {
 					m.note("The model is " + now + ", for this session.")
 				} else {
 					m.keepChoice("model", now)
@@ -98,13 +98,25 @@ func (m *model) setModel(name string) {
 	})
 }
 
+// ownServer reports whether the session was given an address for its model.
+func (m *model) ownServer() bool {
+	return m.Options.BaseURL != "" || harness.StoredOptions(m.session.State()).BaseURL != ""
+}
+
+// setting reads a word from the settings as they are now.
+func (m *model) setting(key string) (value string) {
+	if files, err := settings.Load(m.dirs, m.session.Dirs(), m.Options.Trust); err == nil {
+		_ = files.Decode(key, &value) // the next start reports what is broken
+	}
+	return value
+}
+
 // keepChoice saves a choice in the user's settings, and says so.
 func (m *model) keepChoice(key, value string) {
 	if !m.check(settings.Set(m.dirs.UserFile(), key, value)) {
 		return
 	}
-	var inForce string
-	if files, err := settings.Load(m.dirs, m.session.Dirs(), m.Options.Trust); err == nil && files.Decode(key, &inForce) == nil && inForce != value {
+	if inForce := m.setting(key); inForce != value && inForce != "" {
 		m.note("The " + key + " is " + value + ". New sessions here keep " + inForce + ", which the project's settings name.")
 	} else {
 		m.note("The " + key + " is " + value + ", for new sessions too.")
@@ -168,9 +180,10 @@ func (m *model) chooseSkill(string) {
 	d := &dialog{title: "Skills", search: true}
 	for _, skill := range m.session.Skills() {
 		d.choices = append(d.choices, choice{label: skill.Name, detail: skill.Description, do: func() {
-			m.editor.Set(editor.Draft{Text: "/" + skill.Name + " "})
 			if m.Plain {
 				m.note("To use it, type /" + skill.Name + " and your request.")
+			} else {
+				m.editor.Set(editor.Draft{Text: "/" + skill.Name + " "})
 			}
 		}})
 	}

@@ -351,3 +351,29 @@ func TestAForkSaysWhatBecomesOfFiles(t *testing.T) {
 	term.idle("This is now other")
 	contains(t, strings.Join(strings.Fields(term.text()), " "), "Files are not copied: both sessions work in ~/shop")
 }
+
+func TestWordsAtTheTrustCommandSayNo(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t))
+	p.write(".hame/settings.json", `{"permissions":{"allow":["Bash(make *)"]}}`)
+	term := p.launch(80, 24, binary, "trust")
+	term.see("[y/N]")
+	term.press("y should I?\r")
+	if term.wait() == 0 || p.has("../hame/trust") {
+		t.Error("the project was trusted")
+	}
+}
+
+func TestTwoTerminalsFollowOneSession(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("Hello."), bash("touch made"), mockapi.Say("Over.")))
+	owner := p.start("--session", "s", "--mode", "ask", "hi")
+	owner.idle("Hello.")
+	guest := p.start("--session", "s")
+	guest.press("from the guest\r")
+	guest.see(armed)
+	owner.see("❯ from the guest")
+	owner.answer("y")
+	guest.idle("Over.")
+	contains(t, guest.text(), "answered elsewhere: allowed", "touch made · allowed")
+}

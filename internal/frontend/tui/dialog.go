@@ -81,6 +81,7 @@ func (m *model) show(d *dialog) {
 		m.dismiss()
 	}
 	d.title = text.Line(d.title, 200)
+	m.completion.choices = nil
 	if d.search && d.placeholder == "" {
 		d.placeholder = "type to search"
 	}
@@ -117,8 +118,11 @@ func (m *model) cancelDialog(d *dialog) {
 func (m *model) dialogKey(d *dialog, k tea.KeyPressMsg) {
 	d.heard(d.input.Shown() == "")
 	switch name := k.Keystroke(); {
+	case name == "enter" && d.effect != "" && d.input.Continue():
 	case name == "enter":
 		m.enter(d)
+	case name == "ctrl+d" && d.input.Shown() == "":
+		m.quit(nil)
 	case name == "up", name == "ctrl+p":
 		d.step(-1, k)
 	case name == "down", name == "ctrl+n", d.search && (name == "tab" || name == "ctrl+r"):
@@ -126,7 +130,7 @@ func (m *model) dialogKey(d *dialog, k tea.KeyPressMsg) {
 	case name == "ctrl+z", name == "ctrl+l":
 		m.windowKey(name)
 	case !d.takesText() && k.Text != "": // a message, which the dialog must not swallow
-		d.guard = guard{behind: true, guarded: true}
+		d.stepBack()
 		m.editKey(k)
 	case !d.takesText() || !d.input.Key(k):
 	case d.search:

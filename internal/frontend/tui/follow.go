@@ -44,6 +44,9 @@ func (m *model) handleWaiting() {
 	if m.job == nil && (m.lastStart > m.watched || m.session.NeedsWait()) {
 		m.watch()
 	}
+	if m.staleSandbox && m.job == nil && m.dialog == nil {
+		m.renewSandbox()
+	}
 	for len(m.early) > 0 && m.session != nil && m.job == nil && m.dialog == nil {
 		do := m.early[0]
 		m.early = m.early[1:]

@@ -31,6 +31,9 @@ func (g *guard) heard(begins bool) {
 	}
 }
 
+// stepBack gives the keyboard to the prompt.
+func (g *guard) stepBack() { *g = guard{behind: true, guarded: true} }
+
 // showGuarded opens a dialog that the user may not expect.
 func (m *model) showGuarded(d *dialog) {
 	m.dismiss()

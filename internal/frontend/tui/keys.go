@@ -2,7 +2,6 @@ package tui
 
 import (
 	"slices"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -39,11 +38,11 @@ func (m *model) key(k tea.KeyPressMsg) {
 	case name == "alt+esc": // two in one read
 		m.key(tea.KeyPressMsg{Code: tea.KeyEscape})
 		m.key(tea.KeyPressMsg{Code: tea.KeyEscape})
+	case (d == nil || d.behind) && m.completionKey(name):
 	case d != nil && (name == "esc" || name == "ctrl+c" && !d.behind):
 		m.cancelDialog(d)
 	case d != nil && !d.behind:
 		m.dialogKey(d, k)
-	case m.completionKey(name):
 	case m.sendKey(name) || m.stopKey(name, hint) || m.windowKey(name):
 		m.completion.choices = nil
 	default:
@@ -54,8 +53,7 @@ func (m *model) key(k tea.KeyPressMsg) {
 // sendKey, stopKey and windowKey report whether the key was theirs.
 func (m *model) sendKey(name string) bool {
 	switch {
-	case name == "enter" && strings.HasSuffix(m.editor.Word(), `\`):
-		m.editor.Complete(strings.TrimSuffix(m.editor.Word(), `\`) + "\n")
+	case name == "enter" && m.editor.Continue():
 	case name == "enter":
 		m.submitDraft(false)
 	case (name == "tab" || name == "alt+enter") && m.running():
@@ -143,8 +141,13 @@ func (m *model) paste(content string) {
 	case d != nil && !d.behind && d.takesText():
 		d.heard(d.input.Shown() == "")
 		d.input.Paste(content)
-	case !m.dropped(content):
-		m.editor.Paste(content)
+	default:
+		if d != nil {
+			d.stepBack()
+		}
+		if !m.dropped(content) {
+			m.editor.Paste(content)
+		}
 	}
 }
 

@@ -72,6 +72,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 	width := m.log.Width
 	m.session = nil
 	m.sandbox = ""
+	m.staleSandbox = false
 	m.asking = false
 	if old != nil {
 		before = inForce(old, before)

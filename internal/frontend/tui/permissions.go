@@ -49,7 +49,8 @@ func (m *model) listPermissions() {
 	for _, verdict := range verdicts() {
 		d.choices = append(d.choices, choice{label: "Add a rule: " + string(verdict), do: func() { m.askRule(verdict) }})
 	}
-	d.choices = append(d.choices, choice{label: "Remove a rule", do: func() { m.chooseRule("") }}, choice{label: "Add a folder", do: func() { m.addDir("") }})
+	d.choices = append(d.choices, choice{label: "Remove a rule", do: func() { m.chooseRule("") }},
+		choice{label: "Add a folder", do: func() { m.addDir("") }}, choice{label: "Remove a folder", do: m.chooseFolder})
 	m.show(d)
 }
 
@@ -125,25 +126,41 @@ func (m *model) addDir(dir string) {
 	m.applyChange(m.session.AddDir(m.ctx, dir))
 }
 
-// applyChange gives the session a new sandbox if a change needs one, once no work is under way.
+func (m *model) chooseFolder() {
+	d := &dialog{title: "Remove", search: true, selected: -1}
+	for _, folder := range m.session.Folders()[1:] {
+		d.choices = append(d.choices, choice{label: m.short(folder), do: func() { m.applyChange(m.session.RemoveDir(m.ctx, folder)) }})
+	}
+	m.pick(d, "There is no folder beside the workspace.")
+}
+
+// applyChange notes that a change needs a new sandbox.
 func (m *model) applyChange(err error) {
 	if !errors.Is(err, harness.ErrReopen) {
 		m.check(err)
 		return
 	}
+	if m.session.IsGuest() {
+		m.log.Say(m.theme.Warn, "The sandbox is another process's, and takes that up only when the session is next opened there.")
+		return
+	}
+	m.staleSandbox = true
 	if m.job != nil {
 		m.note("The sandbox takes that up when the work next stops or asks.")
 	}
+}
+
+// renewSandbox opens the session again, and asks first if that would end anything.
+func (m *model) renewSandbox() {
 	reopen := func() { m.open(m.session.ID(), inForce(m.session, m.Options), false) }
-	m.early = append(m.early, func() {
-		jobs := len(m.runningJobs()) + len(subagents.Awaited(m.session.State()))
-		if jobs == 0 {
-			reopen()
-			return
-		}
-		m.confirmOrKeep(&dialog{title: "That takes a new sandbox, which ends " + text.Count(jobs, "background task") + ". Start it now?", choices: []choice{
-			{key: "y", label: "Yes", do: reopen},
-			{key: "n", label: "No", detail: "it holds from when this session is next opened"},
-		}})
-	})
+	tasks := len(m.runningJobs()) + len(subagents.Awaited(m.session.State()))
+	if tasks == 0 {
+		reopen()
+		return
+	}
+	later := func() { m.staleSandbox = false }
+	m.confirmOrKeep(&dialog{title: "That takes a new sandbox, which ends " + text.Count(tasks, "background task") + ". Start it now?", cancel: later, choices: []choice{
+		{key: "y", label: "Yes", do: reopen},
+		{key: "n", label: "No", detail: "it holds from when this session is next opened", do: later},
+	}})
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hame/hame/internal/config/settings"
@@ -30,12 +31,18 @@ func (m *model) readBranch() {
 	m.branch = text.Line(branch, 30)
 }
 
-// status is the status line, on as many rows as the window needs.
+// status is the status line. It gives up the cache's share before it takes more rows.
 func (m *model) status() (lines []string) {
 	if m.session == nil {
 		return []string{""}
 	}
-	for _, item := range m.statusItems(m.session.State()) {
+	state := m.session.State()
+	items := m.statusItems(state)
+	if style.Width("  "+strings.Join(items, " · ")) > m.log.Width {
+		cache := m.cacheItem(state)
+		items = slices.DeleteFunc(items, func(item string) bool { return item == cache })
+	}
+	for _, item := range items {
 		if last := len(lines) - 1; last >= 0 && style.Width(lines[last])+3+style.Width(item) <= m.log.Width {
 			lines[last] += m.theme.Dim.On(" · ") + item
 		} else {
@@ -43,6 +50,14 @@ func (m *model) status() (lines []string) {
 		}
 	}
 	return lines
+}
+
+func (m *model) cacheItem(state *session.State) string {
+	u := state.Spend.Usage
+	if u.Prompt() == 0 {
+		return ""
+	}
+	return m.theme.Dim.On(fmt.Sprintf("cache %d%%", u.CacheRead*100/u.Prompt()))
 }
 
 func (m *model) statusItems(state *session.State) []string {
@@ -81,8 +96,8 @@ func (m *model) statusItems(state *session.State) []string {
 	} else {
 		items = append(items, t.Dim.On("context "+narrate.Tokens(used)+" tokens"))
 	}
-	if u := state.Spend.Usage; u.Prompt() > 0 {
-		items = append(items, t.Dim.On(fmt.Sprintf("cache %d%%", u.CacheRead*100/u.Prompt())))
+	if cache := m.cacheItem(state); cache != "" {
+		items = append(items, cache)
 	}
 	if limit := cmp.Or(state.Run.Budget.Cost, m.Options.Budget.Cost); limit > 0 {
 		spent := state.Run.Spend.Cost - state.Run.Base.Cost

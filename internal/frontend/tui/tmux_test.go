@@ -29,8 +29,8 @@ func (p *project) inTmux(cols, rows int, args ...string) (term *terminal, histor
 		p.t.Fatal(err)
 	}
 	socket := filepath.Join(dir, "s")
-	p.write("../tmux.conf", "set -g status off\nset -s escape-time 0\n")
-	term = p.launch(cols, rows, "tmux", append([]string{"-u", "-S", socket, "-f", "../tmux.conf", "new", "env", binary}, args...)...)
+	p.write("../tmux.conf", "set -g status off\nset -s escape-time 0\nset -as terminal-features ,*:RGB\n")
+	term = p.launch(cols, rows, "tmux", append([]string{"-u", "-S", socket, "-f", "../tmux.conf", "new", "env", "COLORTERM=truecolor", binary}, args...)...)
 	p.t.Cleanup(func() {
 		term.press("\x03\x03\x03\x03")
 		term.wait()
@@ -90,10 +90,11 @@ func TestAWholeTask(t *testing.T) {
 		}
 		p := newProject(t, mockapi.Start(t, turns...))
 		p.write("../hame/settings.json", `{"theme":"`+c.theme+`"}`)
+		p.write(".git/HEAD", "ref: refs/heads/main\n")
 		p.write("cart.py", "def total(prices, discount=0):\n    return sum(round(p, 2) for p in prices) * (1 - discount)\n")
 		p.write("test.sh", `grep -q 'return round' cart.py && echo '2 passed' && exit
 echo 'FAILED test_discount: 0.92 != 0.90'; until [ -e ../gate ]; do sleep 0.02; done; exit 1`)
-		term, _ := p.inTmux(c.cols, 53, "--ask", "Bash(git commit *)", "--max-cost", "2")
+		term, _ := p.inTmux(c.cols, 44, "--ask", "Bash(git commit *)", "--max-cost", "2")
 		state := func(name string, want ...string) {
 			t.Helper()
 			term.see(want...)
@@ -126,7 +127,7 @@ func (term *terminal) page(theme string) []byte {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	colours := map[string]string{"dark": "background:#16181d;color:#dcdfe4", "light": "background:#fff;color:#1f2328"}[theme]
-	page := fmt.Appendf(nil, `<meta charset=utf-8><style>i{display:inline-block;width:9px;font-style:normal}</style>`+
+	page := fmt.Appendf(nil, `<meta charset=utf-8><style>i{display:inline-block;width:9px;height:18px;vertical-align:top;font-style:normal}</style>`+
 		`<body style="margin:0;%s"><pre style="margin:0;padding:16px;font:15px/18px 'DejaVu Sans Mono',Menlo,monospace">`, colours)
 	for y := range term.emulator.Height() {
 		for x := range term.emulator.Width() {
@@ -135,6 +136,10 @@ func (term *terminal) page(theme string) []byte {
 			if cell.Style.Fg != nil {
 				c := color.RGBAModel.Convert(cell.Style.Fg).(color.RGBA)
 				css = fmt.Sprintf("color:rgb(%d,%d,%d);", c.R, c.G, c.B)
+			}
+			if cell.Style.Bg != nil {
+				c := color.RGBAModel.Convert(cell.Style.Bg).(color.RGBA)
+				css += fmt.Sprintf("background:rgb(%d,%d,%d);", c.R, c.G, c.B)
 			}
 			if cell.Style.Attrs&uv.AttrBold != 0 {
 				css += "font-weight:bold;"

@@ -84,9 +84,11 @@ type model struct {
 
 	session *service.Attached
 	sandbox string
-	branch  string
-	noticed []string
-	job     *job
+	// staleSandbox says that a change has been stored which the sandbox does not have yet.
+	staleSandbox bool
+	branch       string
+	noticed      []string
+	job          *job
 	// held waits for a job that is not a run. asking is set while the questions
 	// of a paused run are being put.
 	held   []editor.Draft
@@ -144,7 +146,7 @@ func Run(ctx context.Context, config Config) (err error) {
 func newModel(ctx context.Context, config Config) (m *model, err error) {
 	m = &model{Config: config, ctx: ctx, box: mailbox{ready: make(chan struct{}, 1)}}
 	m.log = transcript.New(&m.theme, 80)
-	m.log.Unfolded = m.Plain
+	m.log.Plain = m.Plain
 	m.Options.Attended = true
 	m.Options.Observe = m.box.observe
 	m.dirs, err = settings.FindDirs(os.Getenv)

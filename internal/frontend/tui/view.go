@@ -59,10 +59,7 @@ func (m *model) questionLines(room int) (lines []string) {
 			m.printBody(d)
 		}
 	}
-	if len(lines) == 0 {
-		return nil
-	}
-	return append([]string{""}, lines...)
+	return spaced(lines)
 }
 
 // busy reports whether anything is under way that a spinner stands for.
@@ -126,38 +123,47 @@ func (m *model) field(e *editor.Editor, mark, placeholder string) screen.Frame {
 
 // work shows what is going on, and what waits.
 func (m *model) work() []string {
-	spinner := "●"
-	rows := 4
-	if m.busy() {
-		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-		spinner = string(frames[time.Now().UnixNano()/int64(spinTime)%int64(len(frames))])
+	if m.dialog != nil {
+		return spaced(m.waitingLines())
 	}
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	spinner := string(frames[time.Now().UnixNano()/int64(spinTime)%int64(len(frames))])
+	rows := 4
 	if m.expanded {
 		rows = max(rows, m.height-12)
 	}
 	var foot []string
-	switch j := m.job; {
-	case m.dialog != nil:
-		return nil
-	case j != nil:
+	if j := m.job; j != nil {
 		label := cmp.Or(j.label, m.log.Activity, "Working")
-		foot = []string{m.theme.Accent.On(spinner+" "+label+"…") + m.theme.Dim.On(fmt.Sprintf(" %v · esc stops", time.Since(j.began).Truncate(time.Second))+m.releaseHint())}
-	case m.shells.running > 0:
+		keys := fmt.Sprintf(" %v · esc stops", time.Since(j.began).Truncate(time.Second)) + m.releaseHint()
+		foot = []string{m.theme.Accent.On(spinner+" "+label+"…") + m.theme.Dim.On(keys)}
+	} else if m.shells.running > 0 {
 		foot = []string{m.theme.Accent.On(spinner+" Running…") + m.theme.Dim.On(" esc stops")}
 	}
 	if m.session != nil {
 		foot = append(foot, m.todos(m.session.Todos())...)
+	}
+	return append(m.log.Live(spinner, rows), spaced(append(foot, m.waitingLines()...))...)
+}
+
+// spaced puts a blank line before any lines.
+func spaced(lines []string) []string {
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]string{""}, lines...)
+}
+
+func (m *model) waitingLines() (lines []string) {
+	if m.session != nil {
 		for _, w := range m.session.State().Queue {
-			foot = append(foot, m.waiting(w.FollowUp, llm.JoinText(w.Parts[:1])))
+			lines = append(lines, m.waiting(w.FollowUp, llm.JoinText(w.Parts[:1])))
 		}
 	}
-	for _, in := range m.held {
-		foot = append(foot, m.waiting(false, in.Text))
+	for _, d := range m.held {
+		lines = append(lines, m.waiting(false, d.Text))
 	}
-	if len(foot) > 0 {
-		foot = append([]string{""}, foot...)
-	}
-	return append(m.log.Live(spinner, rows), foot...)
+	return lines
 }
 
 func (m *model) releaseHint() string {

@@ -122,6 +122,16 @@ func (e *Editor) Complete(word string) {
 	e.put(marked(word, typed))
 }
 
+// Continue turns a backslash that was typed before the cursor into a new line, if there is one.
+func (e *Editor) Continue() bool {
+	if !strings.HasSuffix(e.before(), `\`) || e.marks[e.cursor-1] != typed {
+		return false
+	}
+	e.cut(-1)
+	e.put(marked("\n", typed))
+	return true
+}
+
 // Begins reports whether the text starts with a prefix that was typed.
 func (e *Editor) Begins(prefix string) bool {
 	return strings.HasPrefix(e.text, prefix) && e.marks[0] == typed

@@ -45,6 +45,7 @@ func (t *Transcript) answered(d *session.Answered, by session.Origin) {
 	switch {
 	case q.Text != "":
 		t.Question(q.Question)
+		t.lastQuestion = ""
 		if d.Allow {
 			t.Echo(llm.Text(d.Text))
 		} else {

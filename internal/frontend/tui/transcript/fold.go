@@ -23,7 +23,7 @@ type fold struct {
 // folds takes a call that has succeeded and needs no line of its own.
 func (t *Transcript) folds(c *call, d details) bool {
 	switch {
-	case t.Unfolded:
+	case t.Plain:
 		return false
 	case c.tool == "read":
 		if at, known := slices.BinarySearch(t.fold.reads, c.about); !known {
@@ -63,7 +63,7 @@ func (t *Transcript) foldLine() string {
 	f := t.fold
 	switch {
 	case f.onlyThought():
-		return margin + t.theme.Thought.On("thought (ctrl+o)")
+		return margin + t.theme.Thought.On("thought"+t.howToOpen())
 	case f.reads == nil && f.searches == nil && f.todos == "":
 		return ""
 	}

@@ -118,7 +118,7 @@ func (t *Transcript) changes(c *call, d diff.Diff) []string {
 	rows := head.Draw(t.theme, t.Width, margin, !named)
 	switch {
 	case len(rows) > 2*most: // its lines are long
-		return append(rows[:most], margin+t.theme.Dim.On("… more (ctrl+o)"))
+		return append(rows[:most], margin+t.theme.Dim.On("… more"+t.howToOpen()))
 	case more > 0:
 		return append(rows, margin+t.more(more))
 	}
@@ -144,8 +144,15 @@ func (t *Transcript) title(mark string, c *call, notes ...string) string {
 	return style.Fit(head, t.Width-style.Width(note)) + t.theme.Dim.On(note)
 }
 
+func (t *Transcript) howToOpen() string {
+	if t.Plain {
+		return " (/output)"
+	}
+	return " (ctrl+o)"
+}
+
 func (t *Transcript) more(n int) string {
-	return t.theme.Dim.On("… " + text.Count(n, "more line") + " (ctrl+o)")
+	return t.theme.Dim.On("… " + text.Count(n, "more line") + t.howToOpen())
 }
 
 // output shows the last rows of clean text. A lone line is wrapped.
@@ -158,7 +165,7 @@ func (t *Transcript) output(s string, rows int) (lines []string) {
 	if len(all) == 1 {
 		lines = style.Wrap(t.theme.Dim.On(text.Head(s, 2000)), t.Width, bar, bar)
 		if len(lines) > rows+1 {
-			lines = append(lines[:rows], bar+t.theme.Dim.On("… more (ctrl+o)"))
+			lines = append(lines[:rows], bar+t.theme.Dim.On("… more"+t.howToOpen()))
 		}
 		return lines
 	}

@@ -30,8 +30,8 @@ type Transcript struct {
 	Activity string
 	// Retries counts the failed requests since the session was opened.
 	Retries int
-	// Unfolded gives each call its line at once, where no live part can stand in for it.
-	Unfolded bool
+	// Plain gives each call its line at once, as there is no live part to stand in for it.
+	Plain bool
 
 	theme *style.Theme
 	out   []string
@@ -68,6 +68,7 @@ func (t *Transcript) Follow(id string, state *session.State) {
 	t.forgetCalls()
 	clear(t.queued)
 	clear(t.asked)
+	t.lastQuestion = ""
 	for _, waiting := range state.Queue {
 		t.queued[waiting.Seq] = waiting.Parts
 	}
