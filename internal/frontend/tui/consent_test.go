@@ -3,6 +3,7 @@ package tui_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -153,7 +154,7 @@ func prose(random *rand.Rand) (keys []string) {
 func TestRandomProseAroundQuestionsApprovesNothing(t *testing.T) {
 	t.Parallel()
 	var all sync.WaitGroup
-	for seed := range uint64(6) {
+	for seed := range uint64(8) {
 		all.Go(func() { t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { typeAround(t, seed) }) })
 	}
 	all.Wait()
@@ -170,8 +171,11 @@ func typeAround(t *testing.T, seed uint64) {
 	})
 	p := newProject(t, api)
 	term := p.start("--mode", "ask", "go")
-	shows := func(s string) bool { return strings.Contains(term.text(), s) }
 	for round := range rounds {
+		shows := func(s string) bool {
+			_, below, _ := strings.Cut(term.text(), fmt.Sprint("made/", round))
+			return strings.Contains(below, s)
+		}
 		over := func() bool { return len(api.Requests()) > round+1 }
 		term.until("the request", func() bool { return len(api.Requests()) > round })
 		keys := append(prose(random), prose(random)...)
@@ -179,7 +183,8 @@ func typeAround(t *testing.T, seed uint64) {
 			if wait != nil {
 				term.until("the question", func() bool { return over() || wait() })
 			}
-			n := random.IntN(len(keys) + 1)
+			// Often nothing, or all but a line's last letter, which could pass for a choice.
+			n := []int{0, 0, max(slices.Index(keys, "\r")-1, 0), random.IntN(len(keys) + 1)}[random.IntN(4)]
 			term.press(strings.Join(keys[:n], ""))
 			keys = keys[n:]
 			if wait == nil {
