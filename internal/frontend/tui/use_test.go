@@ -274,7 +274,7 @@ func TestCompactAndInterruptedShell(t *testing.T) {
 		}
 		return mockapi.Say(strings.Repeat("Many words. ", 400) + fmt.Sprint("\nEnd ", len(r.Messages)))
 	}))
-	term := p.start("begin")
+	term := p.start("say a lot")
 	term.idle("End 1")
 	term.press("!echo begun; sleep 60\r")
 	term.see("│ begun")

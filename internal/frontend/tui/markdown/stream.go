@@ -19,6 +19,7 @@ import (
 const (
 	maxLine           = 4096
 	maxParagraphLines = 10
+	maxBlockLines     = 400
 	maxBlock          = 24 << 10
 )
 
@@ -130,7 +131,7 @@ func (s *Stream) line(line string, width int) []string {
 		s.fence, s.open = s.open, ""
 		s.code = syntax.For(code.Info.Value(p.source))
 		return lines
-	case last == nil, len(s.open) > maxBlock, paragraph != nil && (line == "" || strings.Count(s.open[p.lineStart(last):], "\n") >= maxParagraphLines):
+	case last == nil, s.overlong(), paragraph != nil && (line == "" || strings.Count(s.open[p.lineStart(last):], "\n") >= maxParagraphLines):
 		return s.giveOut(p, len(s.open), width)
 	case list != nil:
 		lines := s.giveOut(p, p.lineStart(list.LastChild()), width)
@@ -138,6 +139,10 @@ func (s *Stream) line(line string, width int) []string {
 		return lines
 	}
 	return s.giveOut(p, p.lineStart(last), width)
+}
+
+func (s *Stream) overlong() bool {
+	return len(s.open) > maxBlock || strings.Count(s.open, "\n") > maxBlockLines
 }
 
 // giveOut renders the open source up to end, and forgets it.

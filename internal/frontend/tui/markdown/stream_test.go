@@ -90,3 +90,15 @@ func FuzzStream(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkLongBlocks renders 5,000 lines of each kind. An open block is parsed again at each line.
+func BenchmarkLongBlocks(b *testing.B) {
+	theme := style.Named("dark", false)
+	for name, block := range map[string][2]string{"code": {"```go\n", "x := f(1)\n"}, "list": {"", "- a *b*\n"}, "quote": {"", "> a\n"}, "table": {"|a|b|\n|-|-|\n", "|c|d|\n"}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Render(&theme, block[0]+strings.Repeat(block[1], 5000), 80)
+			}
+		})
+	}
+}
