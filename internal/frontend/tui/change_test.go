@@ -132,7 +132,7 @@ func TestTheUsersOwnCommandRunsDuringTheWork(t *testing.T) {
 	term := p.start("go")
 	term.see("│ waiting")
 	term.press("!echo mine-$((40+2))\r")
-	term.see("│ mine-42")
+	term.see("● ! echo mine", "│ mine-42")
 	p.write("gate", "")
 	term.idle("Over.")
 	contains(t, string(p.lastRequest().Body), "mine-42")

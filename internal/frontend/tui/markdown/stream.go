@@ -42,7 +42,7 @@ type Stream struct {
 // newParser leaves out HTML and definitions of links, which stay the text that they are:
 // a terminal can show neither, and a definition may come long after its use.
 func newParser() parser.Parser {
-	return parser.New(parser.WithDefaultParsers(false), parser.WithExtensions(extension.TableParser, extension.StrikethroughParser),
+	return parser.New(parser.WithDefaultParsers(false), parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()),
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewSetextHeadingParser(), 100),
 			util.Prioritized(parser.NewThematicBreakParser(), 200),
