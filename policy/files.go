@@ -186,7 +186,7 @@ func (j judge) write(a session.Access) session.Decision {
 	}); r != nil {
 		return r.decide("changing " + name)
 	}
-	save := "Edit(/" + escapeGlob(a.Target) + ")"
+	save := "Edit(/" + escapeGlob(j.inProject(a.Target)) + ")"
 	switch {
 	case !inside:
 		return j.byMode(session.Ask, name+" is outside the workspace", save)

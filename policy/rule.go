@@ -168,6 +168,15 @@ func (p *Policy) globs(r rule) (globs []string, err error) {
 	return append(globs, p.inOtherCopies(globs, restricts)...), nil
 }
 
+// inProject names a path of a copy as the user's own folder has it, so that a saved rule outlasts the copy.
+func (p *Policy) inProject(path string) string {
+	originals := p.config.Originals
+	if rest, inside := strings.CutPrefix(path, p.dirs.Workspace+"/"); inside && originals != nil {
+		return filepath.Join(originals[len(originals)-1], rest)
+	}
+	return path
+}
+
 func (p *Policy) inOtherCopies(globs []string, restricts bool) (others []string) {
 	move := func(from, to string) {
 		for _, glob := range globs {

@@ -36,3 +36,11 @@ func (s *State) Attempts() (all Attempts) {
 	s.Value(attemptsName, &all)
 	return all
 }
+
+// AttemptsIn returns those that an event records, or nil.
+func AttemptsIn(d *Stored) (all Attempts) {
+	if d.Name == attemptsName {
+		_ = json.Unmarshal(d.Value, &all) // Stored wrote it.
+	}
+	return all
+}

@@ -110,7 +110,7 @@ func (f *Files) lockLog(id string) (*os.File, error) {
 		file.Close()
 		time.Sleep(5 * time.Millisecond)
 	}
-	return nil, fmt.Errorf("%w: %q; wait for it, or go on in a copy with `hame sessions fork`", ErrBusy, id)
+	return nil, fmt.Errorf("%w: %q; join it with `hame attach`, or go on in a new one with `hame sessions fork`", ErrBusy, id)
 }
 
 func exists(path string) bool {

@@ -217,3 +217,22 @@ func TestAForkTriesAgainFromAStepInFilesAsTheyWereThen(t *testing.T) {
 		})
 	}
 }
+
+func TestASessionThatStaysForItsJobTakesARewindAndAPrompt(t *testing.T) {
+	u := newUser(t, mockapi.Use("bash", `{"command":"sleep 1000","background":true}`), bash("touch made"), mockapi.Say("Done."), mockapi.Say("Done."))
+	u.background("Go.")
+	u.hame(0, "wait", "s")
+	u.equal(u.rows()[0].Open, true)
+	u.contains(u.hame(0, "rewind", "s", "--files"), "remove    made")
+	u.contains(u.wait(u.command("run", "--session", "s", "--mode", "plan", "More."), 1).errs.String(), "other options (mode)", "hame stop s")
+	u.equal(u.run(0, "--session", "s", "More.").Status, session.Done)
+}
+
+func TestAlwaysInAWorktreeSavesARuleAboutTheProject(t *testing.T) {
+	u := newUser(t, mockapi.Use("write", `{"path":"a","content":"1"}`), mockapi.Use("write", `{"path":"a","content":"2"}`))
+	u.background("--worktree", "--mode", "ask", "Go.")
+	u.hame(4, "wait", "s")
+	u.hame(0, "approve", "s", "--always")
+	u.hame(0, "wait", "s")
+	u.contains(u.read(".hame/settings.local.json"), "Edit(/"+u.dir+"/a)")
+}

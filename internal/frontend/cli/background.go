@@ -111,7 +111,13 @@ func (a *app) stopCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(result, func(w io.Writer) { fmt.Fprintln(w, narrate.Result(result)) })
+		return a.print(result, func(w io.Writer) {
+			if result.Status == session.Cancelled {
+				fmt.Fprintln(w, narrate.Result(result))
+			} else {
+				fmt.Fprintf(w, "No run had to be cancelled: %s is %s.\n", id, result.Status)
+			}
+		})
 	})
 }
 

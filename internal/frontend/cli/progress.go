@@ -27,10 +27,12 @@ type progress struct {
 	streamed string // of the latest reply
 	fresh    bool   // the next text begins a new reply
 	calls    narrate.Calls
+	// margins number the lines of attempts, by session.
+	margins map[string]string
 }
 
 func (a *app) newProgress(output string) *progress {
-	return &progress{app: a, output: output, live: output == "text" && a.stdout.terminal() && a.stderr.terminal()}
+	return &progress{app: a, output: output, margins: map[string]string{}, live: output == "text" && a.stdout.terminal() && a.stderr.terminal()}
 }
 
 func (p *progress) observe(u hame.Update) {
@@ -48,6 +50,10 @@ func (p *progress) observe(u hame.Update) {
 	}
 	line := p.calls.Line(u.Session, *u.Event)
 	switch d := u.Event.Data.(type) {
+	case *session.Stored:
+		for _, a := range session.AttemptsIn(d) {
+			p.margins[a.Session] = fmt.Sprintf("%2d│ ", a.Number)
+		}
 	case *session.Retried:
 		p.fresh = true
 	case *session.Replied:
@@ -60,7 +66,8 @@ func (p *progress) observe(u hame.Update) {
 		return
 	}
 	if !own {
-		line = "  │ " + strings.ReplaceAll(line, "\n", "\n  │ ")
+		margin := cmp.Or(p.margins[u.Session], "  │ ")
+		line = margin + strings.ReplaceAll(line, "\n", "\n"+margin)
 	}
 	p.endLine()
 	fmt.Fprintln(p.stderr, text.Safe(line))

@@ -10,8 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
@@ -30,17 +32,12 @@ func (a *app) rewindCommand() *cobra.Command {
 		if cmd.Flags().Changed("step") && (target.Step < 1 || target.Undo) {
 			return usage("--step counts from 1, and does not go with --undo")
 		}
-		log, err := session.Open(ctx, store, id)
+		r, err := a.rewinder(ctx, store, id)
 		if err != nil {
 			return err
 		}
-		defer log.Close()
-		undoManager, err := a.undoManager()
-		if err != nil {
-			return err
-		}
-		defer undoManager.Close()
-		plan, err := undoManager.Plan(ctx, log, target)
+		defer r.Close()
+		plan, err := r.PlanRewind(ctx, target)
 		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return asUsage(err)
 		}
@@ -52,7 +49,7 @@ func (a *app) rewindCommand() *cobra.Command {
 			return errors.New("nothing was changed")
 		}
 		if !dryRun {
-			if err := undoManager.Apply(ctx, log, plan); err != nil {
+			if err := r.ApplyRewind(ctx, plan); err != nil {
 				return err
 			}
 		}
@@ -66,6 +63,48 @@ func (a *app) rewindCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	return cmd
 }
+
+// rewinder is a session's log, or the process that has that open.
+type rewinder interface {
+	PlanRewind(context.Context, undo.Target) (*undo.Plan, error)
+	ApplyRewind(context.Context, *undo.Plan) error
+	Close() error
+}
+
+func (a *app) rewinder(ctx context.Context, store session.Store, id string) (rewinder, error) {
+	log, busy := session.Open(ctx, store, id)
+	if busy == nil {
+		manager, err := a.undoManager()
+		if err != nil {
+			return nil, errors.Join(err, log.Close())
+		}
+		return logRewinder{manager, log}, nil
+	}
+	h, err := a.harness()
+	if err != nil || !errors.Is(busy, session.ErrBusy) {
+		return nil, cmp.Or(err, busy)
+	}
+	guest, err := service.NewLocal(h, service.Config{}).Visit(ctx, id, harness.Options{})
+	if err != nil {
+		return nil, busy
+	}
+	return guest, nil
+}
+
+type logRewinder struct {
+	manager *undo.Manager
+	log     *session.Log
+}
+
+func (r logRewinder) PlanRewind(ctx context.Context, t undo.Target) (*undo.Plan, error) {
+	return r.manager.Plan(ctx, r.log, t)
+}
+
+func (r logRewinder) ApplyRewind(ctx context.Context, plan *undo.Plan) error {
+	return r.manager.Apply(ctx, r.log, plan)
+}
+
+func (r logRewinder) Close() error { return errors.Join(r.manager.Close(), r.log.Close()) }
 
 func (a *app) printRewind(plan *undo.Plan, applied, shown bool) error {
 	return a.print(struct {

@@ -61,6 +61,8 @@ func whyStopped(id string, state *session.State) *Answer {
 	case session.Done:
 		if r.WorkflowName != "" {
 			a.say("It is done: the workflow %s returned, after %s of its agents.", r.WorkflowName, text.Count(r.Total.Steps, "step"))
+		} else if r.Attempts != nil {
+			a.say("It is done: an attempt passed, after %s in all.", text.Count(r.Steps, "step"))
 		} else {
 			a.say("It is done: after %s the model finished, with an answer and no further call.", after)
 		}
@@ -79,6 +81,9 @@ func whyStopped(id string, state *session.State) *Answer {
 		if r.Account != "" {
 			a.say("%s", r.Account)
 		}
+	}
+	if r.Attempts != nil {
+		a.say("%s", narrate.Attempts(r))
 	}
 	if n := len(r.Denied); n > 0 {
 		last := r.Denied[n-1]
