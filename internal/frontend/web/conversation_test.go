@@ -272,3 +272,14 @@ func TestAMentionInPastedTextStaysText(t *testing.T) {
 		p.press(kb.Enter)
 	}
 }
+
+func TestABrowserWithoutSharedWorkersStillFollows(t *testing.T) {
+	p := newPage(t, llmtest.Func(llmtest.Say("Heard.")))
+	p.run("a", "", "go")
+	p.signIn()
+	p.eval("delete window.SharedWorker")
+	p.visit("#/s/a")
+	p.sees(".reply", "Heard.")
+	p.prompt("a", "from elsewhere")
+	p.sees(".message", "from elsewhere")
+}

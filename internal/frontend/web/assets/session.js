@@ -37,6 +37,7 @@ export class SessionView {
   constructor(id, server, changed) {
     this.id = id;
     const { signal } = this.closed;
+    fill(this.tabs, views.map(([view, label]) => h("a", { href: linkTo(id, view) }, label)));
     this.questions = new Questions(server, (path, body) => this.command(path, body), () => this.draw());
     this.questions.guard.watch(signal);
     this.composer = new Composer(id, (message, key) => this.send(message, key));
@@ -51,7 +52,7 @@ export class SessionView {
     this.waits = h("a", { class: "callout banner", href: linkTo(id), hidden: true }, "The agent is waiting for you. Go to its question");
     this.talk = h("div", "talk", this.conversation.node, this.questions.node, this.composer.node);
     this.look = h("div", "look", this.inspector.node);
-    this.node = h("div", "session", h("header", "", h("div", "heading", fill(this.title, id), this.facts), this.tabs, this.actions),
+    this.node = h("div", "session", h("header", "", h("div", "heading", fill(this.title, id), this.facts), this.actions, this.tabs),
       this.offline, this.waits, this.talk, this.changes.node, this.look);
     this.refresh = coalesce(async () => {
       // The banner tells of a lost server, and a new connection asks again.
@@ -123,6 +124,7 @@ export class SessionView {
     this.view = views.find(([view]) => view === name)?.[0] ?? "";
     if (this.talk.hidden) this.questions.guard.hold();
     this.talk.hidden = this.view !== "";
+    views.forEach(([view], i) => (this.tabs.children[i].ariaCurrent = view === this.view ? "page" : null));
     this.changes.node.hidden = this.view !== "changes";
     this.look.hidden = !this.inspecting;
     this.draw();
@@ -200,11 +202,11 @@ export class SessionView {
     if (now === this.drawn) return;
     this.drawn = now;
     fill(this.facts, s && badge(waits ? "paused" : s.status), this.forkOf && h("a", { href: linkTo(this.forkOf) }, "A fork: see its source"), h("span", "preview", facts));
-    fill(this.tabs, views.map(([view, label]) => !(s?.parent && view === "changes") && h("a", { href: linkTo(this.id, view), "aria-current": view === this.view && "page" }, label)));
+    this.tabs.children[1]?.toggleAttribute("hidden", !!s?.parent); // A subagent's changes are its parent's.
     fill(this.actions, s?.parent ? h("a", { href: linkTo(s.parent, this.inspecting ? "inspector" : "") }, "Back to its parent") : s && [
       resumable && button("Resume", () => this.command("/resume").catch(showError), "primary"),
-      button("Fork", () => fork(this.id)),
       !underWay && button("Rewind", () => this.rewind({})),
+      button("Fork", () => fork(this.id)),
     ]);
     this.node.classList.toggle("settled", !underWay && !s?.parent);
     this.waits.hidden = !waits || this.view === "" || !!s?.parent;
