@@ -7,11 +7,12 @@ test-api: .tools/api/bin/schemathesis ## Run schemathesis against the HTTP API
 	python3 -m venv .tools/api && .tools/api/bin/pip install --quiet schemathesis==4.32.5
 
 test-web: ## Drive the web page in the Chromium on PATH
-	go test -count=1 -tags outside -skip Firefox ./internal/frontend/web
+	go test -count=1 -timeout 25m -tags outside -skip Firefox ./internal/frontend/web
 
-screenshots: ## Photograph each view of the web page into .tools/screenshots, and one for the docs
-	go test -count=1 -tags outside -run Views ./internal/frontend/web -screenshots "$(CURDIR)/.tools/screenshots"
+screenshots: ## Photograph each view of the web page into .tools/screenshots, and two for the docs
+	go test -count=1 -tags outside -run 'Views|Changes' ./internal/frontend/web -screenshots "$(CURDIR)/.tools/screenshots"
 	cp .tools/screenshots/inspector-light.png docs/inspector.png
+	cp .tools/screenshots/changes-light.png docs/changes.png
 
 lint-web: ## Run eslint on all the JavaScript, and tsc on the web page (needs npm)
 	cd internal/frontend/web/_lint && npm install --silent --no-audit --no-fund --no-package-lock && npm run --silent lint
