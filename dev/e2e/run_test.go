@@ -49,6 +49,8 @@ func TestResultHasTheContractsShape(t *testing.T) {
 	u.contains(strings.Join(types, " "), "created", "replied", "call_ended", "ended result")
 	delete(last, "session")
 	delete(last, "usage")
+	u.equal(last["total"].(map[string]any)["steps"], 2)
+	delete(last, "total")
 	u.equal(last, "map[cost_usd:<nil> denied:[] pending:[] reason: status:done steps:2 text:Done. type:result]")
 }
 
