@@ -3,6 +3,7 @@ package tui_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -47,6 +48,10 @@ func TestMain(m *testing.M) {
 	binary = filepath.Join(dir, "hame")
 	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../../cmd/hame").CombinedOutput(); err != nil {
 		panic(fmt.Sprint(err, string(out)))
+	}
+	// Most of these tests wait for a question's choices, and leave the processor idle.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
