@@ -173,3 +173,18 @@ func TestMemoryOffersTheFilesThatTheProjectHas(t *testing.T) {
 	term.see("▸ CLAUDE.md")
 	lacks(t, term.text(), "AGENTS.md")
 }
+
+func TestAFolderCanBeAddedWhileAQuestionWaits(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("sh make.sh"), mockapi.Say("Over.")))
+	p.write("../lib/README.md", "A library.")
+	p.write("make.sh", "touch ../lib/made")
+	term := p.start("--mode", "ask", "go")
+	term.answer("/add-dir ../lib")
+	term.see("Added the folder")
+	term.answer("y")
+	term.idle("Over.")
+	if !p.has("../lib/made") {
+		t.Errorf("the sandbox kept the folder closed:\n%s", term.text())
+	}
+}

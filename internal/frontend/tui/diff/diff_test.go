@@ -38,7 +38,7 @@ func FuzzEveryChangedLineIsDrawn(f *testing.F) {
 	f.Add("x = \"東京\" + y\n", "x = \"京都\" + \x1b[2Jy\n\tz\n", uint8(12))
 	bare := func(s string) string {
 		return strings.Map(func(r rune) rune {
-			if strings.ContainsRune(" \n+-0123456789", r) {
+			if strings.ContainsRune(" \n+-↪0123456789", r) {
 				return -1
 			}
 			return r

@@ -61,7 +61,7 @@ func (f *file) draw(t *style.Theme, width int) (rows []string) {
 		if f.created { // a page of green would say nothing more
 			back = ""
 		}
-		for _, row := range style.Break(code, width, sign.On(l.gutter(digits)), sign.On(line{kind: l.kind}.gutter(digits))) {
+		for _, row := range style.Break(code, width, sign.On(l.gutter(digits)), sign.On(fmt.Sprintf("%*s ↪ ", digits, ""))) {
 			if back != "" {
 				row = back.On(style.Pad(row, band))
 			}

@@ -170,9 +170,12 @@ func (t *Transcript) output(s string, rows int) (lines []string) {
 		return lines
 	}
 	total := len(all)
-	if total > rows+1 { // few rows are better spent on words than on blanks and rules
-		all = style.Last(slices.DeleteFunc(all, func(line string) bool { return rows <= failureRows && strings.Trim(line, " -=_─") == "" }), rows)
-		lines = []string{bar + t.more(total-len(all))}
+	if total > rows+1 && rows <= failureRows { // few rows are better spent on words than on blanks and rules
+		all = slices.DeleteFunc(all, func(line string) bool { return strings.Trim(line, " -=_─") == "" })
+	}
+	if len(all) > rows+1 {
+		all = style.Last(all, rows)
+		lines = []string{bar + t.more(total-rows)}
 	}
 	for _, line := range all {
 		lines = append(lines, style.Fit(bar+t.theme.Dim.On(line), t.Width))
