@@ -45,7 +45,11 @@ type guest struct {
 
 // visit connects to a session's host, or fails with ErrGone.
 func visit(ctx context.Context, h *harness.Harness, id string, hold bool, observe func(hame.Update)) (*guest, error) {
-	conn, err := socket.Dial(socketOf(h, id))
+	return visitAt(ctx, h, socketOf(h, id), id, hold, observe)
+}
+
+func visitAt(ctx context.Context, h *harness.Harness, path, id string, hold bool, observe func(hame.Update)) (*guest, error) {
+	conn, err := socket.Dial(path)
 	if err != nil {
 		return nil, ErrGone
 	}

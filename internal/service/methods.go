@@ -43,6 +43,7 @@ func (c *connection) methods() map[string]method {
 		"Model":        getter(func() llm.Info { return s.Model().Info() }),
 		"Effort":       getter(s.Effort),
 		"Mode":         getter(s.Mode),
+		"Glance":       getter(func() Glance { return glanceAt(id, s.State()) }),
 		"Stays":        getter(c.slot.stays),
 		"NeedsWait":    getter(c.seat.needsWait),
 		"JobOutput": func(_ context.Context, args json.RawMessage) (any, error) {

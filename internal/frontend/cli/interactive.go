@@ -35,7 +35,7 @@ func (a *app) withTerminal(root *cobra.Command) {
 		return notMistyped(cmd, args)
 	}
 	root.RunE = func(cmd *cobra.Command, args []string) error {
-		if headless {
+		if headless || f.background {
 			return a.run(cmd.Context(), f, strings.Join(args, " "))
 		}
 		if i := slices.IndexFunc(onlyHeadless, cmd.Flags().Changed); i >= 0 {
@@ -49,10 +49,16 @@ func (a *app) openTerminal(ctx context.Context, f *runFlags, plain bool, prompt 
 	if !term.IsTerminal(int(a.stdin.Fd())) || !a.stdout.terminal() {
 		return usage("there is no terminal on standard input and output; use `hame run \"PROMPT\"`, or see `hame --help`")
 	}
+	launcher := findLauncher()
+	if launcher == nil {
+		return launch()
+	}
 	config := tui.Config{
 		In: a.stdin, Out: a.stdout.file, Plain: plain || os.Getenv("TERM") == "dumb", Version: Version(), Options: f.Options,
 		Pick: f.session == sessionChoice{resume: pickSession}, Attach: attachments, Export: exportFile, DescribeTrust: describeRequests,
 	}
+	config.Notify = notifyDesktop
+	config.Stay = func() context.Context { return launcher.release(ctx) }
 	config.First.Text = prompt
 	if config.First.Attachments, err = attachments(f.attach); err != nil {
 		return asUsage(err)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -108,11 +109,16 @@ func findLauncher() *launcher {
 	return l
 }
 
-// release gives the shell its prompt back, and takes this process off the terminal.
-func (l *launcher) release() {
+// release gives the shell its prompt back, and takes this process off the terminal. Its context
+// ends when the process is told to: by the signal that closed the terminal, or by a later one.
+func (l *launcher) release(terminal context.Context) context.Context {
+	if context.Cause(terminal) == signalled(syscall.SIGTERM) {
+		return terminal
+	}
+	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT) // It lasts as long as the process.
 	l.released.Store(true)
-	signal.Ignore(syscall.SIGHUP)
 	_, _ = syscall.Setsid() // It fails only for a group's leader, which the launcher is.
 	leaveStandardFiles()
 	_, _ = l.file.Write([]byte{0}) // The window may have closed, and the launcher with it.
+	return ctx
 }

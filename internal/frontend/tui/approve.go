@@ -21,9 +21,14 @@ const allEdits = "Edit(/**)"
 
 // showQuestions puts the first question that waits, and closes one that no longer does.
 func (m *model) showQuestions() {
+	if m.session == m.left {
+		return
+	}
 	state := m.session.State()
 	var pending []session.Question
 	if m.asking {
+		pending = state.Pending()
+	} else if m.running() && state.Attempts() != nil { // one attempt asks while others work
 		pending = state.Pending()
 	} else if m.running() { // the others are put once the run has paused
 		pending = slices.DeleteFunc(slices.Clone(state.Live), func(q session.Question) bool { return q.Answer != nil })
@@ -32,7 +37,7 @@ func (m *model) showQuestions() {
 		m.dismiss()
 	}
 	switch {
-	case m.dialog != nil || (m.job != nil && (m.job.stopped || m.asking)):
+	case m.dialog != nil || m.board != nil || (m.job != nil && (m.job.stopped || m.asking)):
 	case len(pending) > 0:
 		m.ask(pending[0])
 	case m.asking && state.Run.Status == session.Paused:
@@ -104,7 +109,7 @@ func (m *model) approval(d *dialog, q session.Question, answer func(session.Answ
 	if len(q.Save) > 0 {
 		d.choices = append(d.choices, choice{"a", "Always", "saves " + strings.Join(q.Save, ", "), func() { answer(session.Answer{Allow: true, Always: true}) }})
 	}
-	if m.asksOnlyForEdits(q) {
+	if !d.other && m.asksOnlyForEdits(q) {
 		d.choices = append(d.choices, choice{"e", "All edits", "in this folder, for this session", func() {
 			if m.check(m.session.AddRule(m.ctx, session.Allow, allEdits, false)) {
 				answer(session.Answer{Allow: true})
@@ -116,7 +121,9 @@ func (m *model) approval(d *dialog, q session.Question, answer func(session.Answ
 
 // asksOnlyForEdits reports whether allEdits would have spared the question.
 func (m *model) asksOnlyForEdits(q session.Question) bool {
-	other := func(rule string) bool { return !strings.HasPrefix(rule, "Edit(/"+m.dir()+"/") }
+	other := func(rule string) bool {
+		return !strings.HasPrefix(rule, "Edit(/"+m.session.State().Place().InProject().Dir+"/")
+	}
 	return m.session.Mode() == policy.Ask && len(q.Save) > 0 && !slices.ContainsFunc(q.Save, other)
 }
 

@@ -39,6 +39,8 @@ type dialog struct {
 	body func(width int) []string
 	// question is the pending question that it puts.
 	question *session.Question
+	// other says that it is about another session than the open one.
+	other bool
 	// effect says what Enter does with a line that picks nothing.
 	effect string
 

@@ -3,11 +3,14 @@ package tui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/frontend/tui/transcript"
+	"github.com/hame/hame/internal/inspect/narrate"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -16,6 +19,13 @@ const longRun = 30 * time.Second
 
 // follow takes in an update, whoever caused it. Another front end may drive the same session.
 func (m *model) follow(u hame.Update) {
+	if m.session == nil && u.Session != m.log.Session && m.job != nil {
+		m.arriving = append(m.arriving, u)
+		return
+	}
+	if u.Event != nil && u.Session == m.log.Session && u.Event.Seq <= m.shown {
+		return
+	}
 	m.log.Apply(u)
 	if u.Event == nil || u.Session != m.log.Session {
 		return
@@ -38,7 +48,7 @@ func (m *model) handleWaiting() {
 	if d := m.dialog; d != nil && d.behind && m.editor.Shown() == "" {
 		m.turnTo(d)
 	}
-	if m.session == nil {
+	if m.session == nil || m.session == m.left {
 		return
 	}
 	if m.job == nil && (m.lastStart > m.watched || m.session.NeedsWait()) {
@@ -71,7 +81,7 @@ func (m *model) handleWaiting() {
 func (m *model) watch() {
 	s := m.session
 	m.asking = false
-	if d := m.dialog; d != nil && d.effect != "" && d.question == nil {
+	if d := m.dialog; d != nil && d.effect != "" && d.question == nil && m.board == nil {
 		m.dismiss() // it was about the session as it stood
 	}
 	var j *job
@@ -93,6 +103,7 @@ func (m *model) resumeRun() {
 }
 
 func (m *model) ended(r *hame.Result, j *job) {
+	m.showOutcome(r)
 	switch {
 	case r.Status == session.Done && m.session.NeedsWait(): // the next run has begun
 	case len(r.Pending) > 0:
@@ -126,5 +137,19 @@ func (m *model) interrupted(gaveBack bool) {
 		m.log.Say(m.theme.Warn, "Interrupted. The work is kept, and what you queued is back in the prompt.")
 	} else {
 		m.log.Say(m.theme.Warn, "Interrupted. The work so far is kept: Enter goes on, or say what to do instead.")
+	}
+}
+
+// showOutcome says where the work is, if that is not in the user's folder.
+func (m *model) showOutcome(r *hame.Result) {
+	switch {
+	case r.Status == session.Paused:
+	case r.Attempts != nil:
+		for _, a := range r.Attempts {
+			m.note(fmt.Sprintf("Attempt %d, %s: %s. %s, %s", a.Number, a.Model, narrate.Verdict(a), text.Count(a.Changes, "file"), text.Count(a.Steps, "step")))
+		}
+		m.note("/apply shows any one of them, and can take it.")
+	case r.Worktree != "" && r.Status == session.Done:
+		m.notice("This session works in a copy. /apply brings its changes into your folder.")
 	}
 }

@@ -38,7 +38,7 @@ func (g *guard) stepBack() { *g = guard{behind: true, guarded: true} }
 func (m *model) showGuarded(d *dialog) {
 	m.dismiss()
 	d.guarded = true
-	d.behind = m.editor.Shown() != ""
+	d.behind = m.editor.Shown() != "" && m.board == nil
 	m.show(d)
 	if m.Plain {
 		m.screen.PushLine()

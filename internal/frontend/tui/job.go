@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/session"
 )
 
@@ -14,7 +15,9 @@ type job struct {
 	// gaveBack says that stopping it returned messages to the prompt.
 	gaveBack bool
 	began    time.Time
-	cancel   context.CancelFunc
+	cancel   context.CancelCauseFunc
+	// instead, if set, takes the place of what would follow the job.
+	instead func()
 }
 
 func (m *model) running() bool { return m.job != nil && m.job.run }
@@ -26,12 +29,15 @@ func (m *model) underWay() bool {
 
 // begin starts a job, which Esc interrupts.
 func (m *model) begin(label string, work func(ctx context.Context) (then func())) *job {
-	ctx, cancel := context.WithCancel(m.ctx)
+	ctx, cancel := context.WithCancelCause(m.ctx)
 	m.job = &job{label: label, began: time.Now(), cancel: cancel}
 	m.spawn(func() func() {
-		defer cancel()
+		defer cancel(nil)
 		then := work(ctx)
 		return func() {
+			if m.job.instead != nil {
+				then = m.job.instead
+			}
 			m.job = nil
 			m.expanded = false
 			then()
@@ -52,7 +58,7 @@ func (m *model) interrupt() {
 	m.job.stopped = true
 	if m.job.label != starting {
 		m.job.label = "Stopping"
-		m.job.cancel()
+		m.job.cancel(service.ErrCancelled)
 	}
 }
 

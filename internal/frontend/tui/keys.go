@@ -38,6 +38,12 @@ func (m *model) key(k tea.KeyPressMsg) {
 	case name == "alt+esc": // two in one read
 		m.key(tea.KeyPressMsg{Code: tea.KeyEscape})
 		m.key(tea.KeyPressMsg{Code: tea.KeyEscape})
+	case m.board != nil && (d == nil || d.behind):
+		m.boardKey(m.board, k)
+	case name == "ctrl+q":
+		m.detach("")
+	case name == "left" && m.editor.Shown() == "" && (d == nil || d.question != nil && d.input.Shown() == ""):
+		m.openBoard("")
 	case (d == nil || d.behind) && m.completionKey(name):
 	case d != nil && (name == "esc" || name == "ctrl+c" && !d.behind):
 		m.cancelDialog(d)
@@ -141,6 +147,8 @@ func (m *model) paste(content string) {
 	case d != nil && !d.behind && d.takesText():
 		d.heard(d.input.Shown() == "")
 		d.input.Paste(content)
+	case m.board != nil:
+		m.board.task.Paste(content)
 	default:
 		if d != nil {
 			d.stepBack()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hame/hame"
@@ -46,6 +47,7 @@ func (m *model) start() {
 				m.quit(OpenError{err})
 				return
 			}
+			m.project = m.dirs.Project(place.Workspace)
 			m.history.Entries = append(history.Entries, m.history.Entries...)
 			preferencesErr := m.readPreferences(files)
 			m.log.Print(style.Fit(m.theme.Highlight.On("hame")+" "+m.theme.Dim.On(m.Version+" · "+m.short(place.Start)), m.log.Width))
@@ -74,7 +76,9 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 	m.sandbox = ""
 	m.staleSandbox = false
 	m.asking = false
-	if old != nil {
+	if old != nil && (old.IsGuest() || old == m.left) {
+		before = m.bareOptions()
+	} else if old != nil {
 		before = inForce(old, before)
 	}
 	m.begin(starting, func(ctx context.Context) func() {
@@ -88,9 +92,13 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 			_ = s.Close() // the terminal has gone, and nothing was written
 			return func() {}
 		}
+		var state *session.State
 		var earlier []string
+		if err == nil {
+			state = s.State()
+		}
 		if err == nil && replay {
-			earlier = replayed(ctx, m.harness.Store(), s, transcript.New(&theme, width))
+			earlier = replayed(ctx, m.harness.Store(), s.ID(), state.Seq, transcript.New(&theme, width))
 		}
 		return func() {
 			m.check(closeErr)
@@ -101,7 +109,7 @@ func (m *model) open(id string, opts harness.Options, replay bool) {
 				}
 				copyRules(&opts, m.Options)
 				m.Options = opts
-				m.opened(s, earlier)
+				m.opened(s, state, earlier)
 			case old != nil:
 				m.check(err)
 				m.open(old.ID(), before, false)
@@ -138,8 +146,10 @@ func copyRules(to *harness.Options, from harness.Options) {
 	to.AddDirs = from.AddDirs
 }
 
-func (m *model) opened(s *service.Attached, earlier []string) {
-	state := s.State()
+// opened shows a session from a state on. It may have moved since, if it is open elsewhere.
+func (m *model) opened(s *service.Attached, state *session.State, earlier []string) {
+	m.shown = state.Seq
+	m.inCopy = m.harness.Worktrees().Of(s.Dirs().Workspace) != nil
 	m.session = s
 	m.lastStart = 0
 	m.watched = state.Seq
@@ -147,8 +157,11 @@ func (m *model) opened(s *service.Attached, earlier []string) {
 	m.completion.files = nil
 	m.log.Follow(s.ID(), state)
 	m.log.Print(earlier...)
+	m.catchUp()
+	m.outliveHost(s)
+	m.watchOthers()
 	m.asking = len(state.Pending()) > 0 && len(m.held) == 0
-	if !m.asking && len(m.held) == 0 && state.Unfinished() {
+	if !m.asking && len(m.held) == 0 && state.Unfinished() && !s.NeedsWait() {
 		m.note("The last run is unfinished. Enter goes on with it.")
 	}
 	if m.Pick {
@@ -169,10 +182,24 @@ func (m *model) opened(s *service.Attached, earlier []string) {
 	})
 }
 
-// replayed shows the end of a session's conversation again.
-func replayed(ctx context.Context, store session.Store, s *service.Attached, log *transcript.Transcript) []string {
-	last := s.State().Seq
-	log.Session = s.ID()
+// catchUp takes in the updates that came while the session was being joined, from where its replay ended.
+func (m *model) catchUp() {
+	updates := m.arriving
+	m.arriving = nil
+	for i, u := range slices.Backward(updates) {
+		if u.Event != nil && u.Session == m.log.Session && u.Event.Seq <= m.shown {
+			updates = updates[i+1:]
+			break
+		}
+	}
+	for _, u := range updates {
+		m.follow(u)
+	}
+}
+
+// replayed shows the end of a session's conversation again, up to the event last.
+func replayed(ctx context.Context, store session.Store, id string, last int64, log *transcript.Transcript) []string {
+	log.Session = id
 	if last == 0 {
 		return nil
 	}
@@ -180,12 +207,15 @@ func replayed(ctx context.Context, store session.Store, s *service.Attached, log
 	if from > 0 {
 		log.Say("", "Earlier messages are left out; /export writes them all.")
 	}
-	for e, err := range store.Read(ctx, s.ID(), from) {
+	for e, err := range store.Read(ctx, id, from) {
 		if err != nil {
 			log.Say("", "The rest cannot be shown: "+err.Error())
 			break
 		}
-		log.Apply(hame.Update{Session: s.ID(), Event: &e})
+		log.Apply(hame.Update{Session: id, Event: &e})
+		if e.Seq == last {
+			break
+		}
 	}
 	log.Flush()
 	return log.Take()

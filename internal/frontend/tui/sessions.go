@@ -3,7 +3,10 @@ package tui
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
+	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
@@ -13,6 +16,12 @@ func (m *model) fresh(string) {
 	m.note("A new session begins.")
 	opts := inForce(m.session, m.Options)
 	copyRules(&opts, m.Options)
+	if place := m.session.State().Place(); place.Original != "" {
+		opts.Dir = place.InProject().Dir
+	} else if opts.Worktree {
+		opts.Dir = m.flags.Dir
+	}
+	opts.BaseURL = cmp.Or(harness.StoredOptions(m.session.State()).BaseURL, opts.BaseURL)
 	m.open("", opts, false)
 }
 
@@ -21,12 +30,30 @@ func (m *model) fork(name string) {
 		return
 	}
 	s := m.session
+	words := strings.Fields(name)
+	if i := slices.Index(words, "--worktree"); i >= 0 {
+		m.forkInWorktree(cmp.Or(strings.Join(slices.Delete(words, i, i+1), " "), session.NewID()))
+		return
+	}
 	name = cmp.Or(name, session.NewID())
 	if m.check(session.Fork(m.ctx, m.harness.Store(), s.ID(), s.State().Seq, name)) {
 		m.note("This is now " + name + ", a copy of " + s.ID() + "'s conversation. Files are not copied: both sessions work in " +
-			m.short(s.Dirs().Workspace) + ", and what this one changes there is changed for the other too.")
+			m.short(s.Dirs().Workspace) + ", and what this one changes there is changed for the other too. /fork --worktree copies them.")
 		m.open(name, inForce(s, m.Options), false)
 	}
+}
+
+func (m *model) forkInWorktree(name string) {
+	s := m.session
+	m.begin("Copying", func(ctx context.Context) func() {
+		_, err := m.harness.ForkInWorktree(ctx, s.ID(), s.State().Seq, name)
+		return func() {
+			if m.check(err) {
+				m.note("This is now " + name + ", with a copy of " + s.ID() + "'s conversation and files. /apply brings its changes back.")
+				m.open(name, inForce(s, m.Options), false)
+			}
+		}
+	})
 }
 
 func (m *model) resume(name string) {
@@ -35,6 +62,10 @@ func (m *model) resume(name string) {
 		opts := m.Options // a stored session has its own model and effort
 		opts.Model = ""
 		opts.Effort = ""
+		opts.Worktree = false
+		opts.Attempts = 0
+		opts.AttemptModels = nil
+		opts.Compare = false
 		m.note("Session " + id)
 		m.open(id, opts, true)
 	}
@@ -44,7 +75,7 @@ func (m *model) resume(name string) {
 			d := &dialog{title: "Resume", search: true}
 			for _, one := range all {
 				// Flags such as --trust were given for this project alone.
-				if one.Parent != "" || one.ID == s.ID() || one.Workspace != s.Dirs().Workspace {
+				if one.Parent != "" || one.ID == s.ID() || one.InProject().Workspace != m.dirs.Project(s.Dirs().Workspace) {
 					continue
 				}
 				if name != "" && (one.ID == name || one.Title == name) {

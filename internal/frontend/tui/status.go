@@ -90,6 +90,9 @@ func (m *model) statusItems(state *session.State) []string {
 	if m.branch != "" {
 		items = append(items, t.Dim.On(m.branch))
 	}
+	if m.inCopy {
+		items = append(items, t.Accent.On("worktree"))
+	}
 	used := state.Tokens()
 	if info.Window > 0 {
 		items = append(items, alarm(used > info.Window*3/4, "context "+narrate.About(info.WindowEstimated, fmt.Sprintf("%d%%", used*100/info.Window))))
@@ -110,6 +113,12 @@ func (m *model) statusItems(state *session.State) []string {
 	}
 	if ids := subagents.Awaited(state); len(ids) > 0 {
 		items = append(items, t.Accent.On(text.Count(len(ids), "subagent")))
+	}
+	for _, port := range s.Ports() {
+		items = append(items, t.Accent.On(fmt.Sprint("localhost:", port.Outside)))
+	}
+	if item := m.othersItem(); item != "" {
+		items = append(items, item)
 	}
 	if m.log.Retries > 0 {
 		items = append(items, t.Warn.On(fmt.Sprintf("retries %d", m.log.Retries)))

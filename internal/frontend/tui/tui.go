@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -57,6 +58,10 @@ type Config struct {
 	Attach        func(paths []string) ([]llm.Part, error)
 	Export        func(ctx context.Context, h *harness.Harness, id, path string) error
 	DescribeTrust func([]settings.Request) string
+	// Stay is called once the terminal has closed, if sessions go on in this process. They
+	// do until its context ends. Notify then tells the user of them.
+	Stay   func() context.Context
+	Notify func(title, body string)
 }
 
 // OpenError says that no session could be opened, so nothing has run.
@@ -83,10 +88,21 @@ type model struct {
 	log         *transcript.Transcript
 
 	session *service.Attached
+	// left is the session that was last left to go on, and arriving the updates of one that is being joined.
+	left     *service.Attached
+	arriving []hame.Update
+	// flags are the options that the terminal was started with, in the workspace project.
+	flags   harness.Options
+	project string
+	board   *board
+	others  others
+	// closed is set once the terminal is no longer there to notify the user.
+	closed  atomic.Bool
 	sandbox string
 	// staleSandbox says that a change has been stored which the sandbox does not have yet.
 	staleSandbox bool
 	branch       string
+	inCopy       bool
 	noticed      []string
 	job          *job
 	// held waits for a job that is not a run. asking is set while the questions
@@ -97,6 +113,8 @@ type model struct {
 	shells shells
 	// lastStart is the Seq of the latest run's start, and watched how far runs have been watched.
 	lastStart, watched int64
+	// shown is the last event that was there when the session was opened.
+	shown int64
 	// shownQuestion is the id of the question that was last put here, until it is answered here.
 	shownQuestion string
 
@@ -130,6 +148,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		m.screen.Release()
 		cancel()
 		m.close()
+		m.stay()
 	}()
 	m.typedAhead = m.screen.Unread()
 	input := tea.WithInput(m.In)
@@ -147,6 +166,7 @@ func newModel(ctx context.Context, config Config) (m *model, err error) {
 	m = &model{Config: config, ctx: ctx, box: mailbox{ready: make(chan struct{}, 1)}}
 	m.log = transcript.New(&m.theme, 80)
 	m.log.Plain = m.Plain
+	m.flags = m.Options
 	m.Options.Attended = true
 	m.Options.Observe = m.box.observe
 	m.dirs, err = settings.FindDirs(os.Getenv)
@@ -154,13 +174,17 @@ func newModel(ctx context.Context, config Config) (m *model, err error) {
 		return nil, err
 	}
 	m.harness, err = harness.New(harness.Config{
-		Notice:   func(message string) { m.box.post(func() { m.notice(message) }) },
+		Notice:   m.noticeLater,
 		Progress: func(file string, done, total int64) { m.box.post(func() { m.downloading(file, done, total) }) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	m.service = service.NewLocal(m.harness, service.Config{})
+	m.service = service.NewLocal(m.harness, service.Config{Notify: func(title, body string) {
+		if m.closed.Load() && m.Notify != nil {
+			m.Notify(title, body)
+		}
+	}})
 	return m, nil
 }
 
@@ -217,6 +241,9 @@ func (m *model) quit(err error) {
 // close waits for the work to stop, shows what it left, and says how to come back.
 func (m *model) close() {
 	m.dismiss()
+	if m.board != nil && m.board.task.Shown() != "" {
+		m.remember(m.board.task.Draft())
+	}
 	if m.editor.Shown() != "" {
 		m.remember(m.editor.Draft())
 	}
@@ -235,14 +262,36 @@ func (m *model) close() {
 			m.log.Apply(l.update)
 		}
 	}
-	if s := m.session; s != nil {
+	if s := m.session; s != nil && s != m.left {
 		if s.State().Seq > 0 {
-			m.log.Say(m.theme.Dim, "To go on: hame --session "+text.Quote(s.ID()))
+			m.log.Say(m.theme.Dim, farewell(s))
 		}
 		m.check(s.Close())
 	}
-	m.check(m.harness.Close())
+	if !m.service.HasDetached() {
+		m.check(m.harness.Close())
+	}
 	m.screen.Draw(m.log.Take(), screen.Frame{})
+}
+
+func farewell(s *service.Attached) string {
+	id := text.Quote(s.ID())
+	switch state := s.State(); {
+	case s.IsGuest() && state.Unfinished():
+		return "It goes on where it was. To come back: hame attach " + id
+	case state.Place().Original != "":
+		return "To go on: hame --session " + id + "\nTo take its changes: hame apply " + id
+	}
+	return "To go on: hame --session " + id
+}
+
+// stay keeps the process for the sessions that were left at work.
+func (m *model) stay() {
+	m.closed.Store(true)
+	if m.service.HasDetached() && m.Stay != nil {
+		m.service.AwaitDetached(m.Stay())
+		_ = m.harness.Close() // Nobody is left to tell.
+	}
 }
 
 // check shows an error, and reports whether there was none.

@@ -22,6 +22,9 @@ const maxTodos = 6
 // it what is left.
 func (m *model) frame() screen.Frame {
 	d := m.dialog
+	if m.board != nil && (d == nil || d.behind) {
+		return m.boardFrame(m.board)
+	}
 	var f screen.Frame
 	if d != nil && !d.behind {
 		f = m.dialogFrame(d)
@@ -63,7 +66,9 @@ func (m *model) questionLines(room int) (lines []string) {
 }
 
 // busy reports whether anything is under way that a spinner stands for.
-func (m *model) busy() bool { return (m.job != nil || m.shells.running > 0) && m.dialog == nil }
+func (m *model) busy() bool {
+	return (m.job != nil || m.shells.running > 0) && m.dialog == nil && m.board == nil
+}
 
 func (m *model) windowTitle() string {
 	title := filepath.Base(m.dir())
@@ -82,12 +87,12 @@ func (m *model) windowTitle() string {
 
 func (m *model) promptFrame() screen.Frame {
 	mark := m.theme.Highlight.On("❯ ")
-	placeholder := "Ask anything · / commands · @ files"
+	placeholder := "Ask anything · / commands · @ files · ← sessions"
 	if m.editor.Begins("!") {
 		mark = m.theme.Warn.On("❯ ")
 	}
 	if m.running() {
-		placeholder = "enter steers · tab queues a follow-up"
+		placeholder = "enter steers · tab queues a follow-up · ctrl+q leaves it running"
 	}
 	f := m.field(&m.editor, mark, placeholder)
 	rule := []string{m.theme.Dim.On(strings.Repeat("─", m.log.Width))}
