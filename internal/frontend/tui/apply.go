@@ -8,7 +8,6 @@ import (
 
 	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/frontend/tui/editor"
-	"github.com/hame/hame/internal/frontend/tui/transcript"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/text"
@@ -36,11 +35,20 @@ func (m *model) pickAttempt(all session.Attempts, how service.Apply) {
 	d := &dialog{title: "Which attempt?", search: true}
 	for _, a := range all {
 		if a.Changes > 0 {
-			detail := strings.Join([]string{text.Count(a.Changes, "file"), narrate.Cost(a.Cost), narrate.Verdict(a)}, " · ")
-			d.choices = append(d.choices, choice{label: fmt.Sprint(a.Number, " ", a.Model), detail: detail, do: func() { m.planApply(a.Session, how, func() {}) }})
+			c := attemptChoice(a)
+			c.do = func() { m.planApply(a.Session, how, func() {}) }
+			d.choices = append(d.choices, c)
 		}
 	}
 	m.pick(d, "No attempt has changed a file.")
+}
+
+func attemptChoice(a session.Attempt) choice {
+	facts := []string{narrate.Verdict(a), text.Count(a.Changes, "file"), text.Count(a.Steps, "step")}
+	if a.Cost != nil {
+		facts = append(facts, narrate.Cost(a.Cost))
+	}
+	return choice{label: fmt.Sprint(a.Number, " ", a.Model), detail: strings.Join(facts, " · ")}
 }
 
 func (m *model) offerApply(id string, applied func()) { m.planApply(id, service.Apply{}, applied) }
@@ -76,7 +84,7 @@ func (m *model) planApply(id string, how service.Apply, applied func()) {
 
 func (m *model) confirmApply(id string, how service.Apply, plan *worktree.Report, applied func()) {
 	m.log.Say("", plan.String())
-	d := &dialog{title: "Apply these to " + m.short(plan.Into) + "?"}
+	d := &dialog{title: "Apply these to " + m.short(plan.Into) + ", from " + id + "?"}
 	d.choices = []choice{{key: "y", label: "Yes", do: func() { m.carryOut(id, how, applied) }}}
 	if how.Undo {
 		d.title = "Take the last apply back?"
@@ -123,7 +131,7 @@ func (m *model) showWorktree(id string, then func()) {
 		return func() {
 			for _, c := range changes {
 				if c.Diff != "" {
-					m.log.Open(transcript.Result{Title: c.Path, Diff: c.Diff})
+					m.printDiff(c.Diff, "see hame apply --diff")
 				}
 			}
 			if m.check(err) {

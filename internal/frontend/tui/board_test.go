@@ -74,7 +74,7 @@ func TestAKeyLeavesTheRunAndItsCommandGoingAndAnotherTerminalJoinsIt(t *testing.
 	first.pty.Close() // the window
 
 	second := p.start("attach", "s")
-	second.see("run: touch started", "esc stops")
+	second.see("run: touch started", "ctrl+b backgrounds")
 	p.write("go", "")
 	second.see("outlived")
 	second.answer("y")

@@ -3,14 +3,11 @@ package tui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/frontend/tui/transcript"
-	"github.com/hame/hame/internal/inspect/narrate"
-	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -23,7 +20,7 @@ func (m *model) follow(u hame.Update) {
 		m.arriving = append(m.arriving, u)
 		return
 	}
-	if u.Event != nil && u.Session == m.log.Session && u.Event.Seq <= m.shown {
+	if m.wasShown(u) {
 		return
 	}
 	m.log.Apply(u)
@@ -145,11 +142,18 @@ func (m *model) showOutcome(r *hame.Result) {
 	switch {
 	case r.Status == session.Paused:
 	case r.Attempts != nil:
+		var rows []choice
 		for _, a := range r.Attempts {
-			m.note(fmt.Sprintf("Attempt %d, %s: %s. %s, %s", a.Number, a.Model, narrate.Verdict(a), text.Count(a.Changes, "file"), text.Count(a.Steps, "step")))
+			rows = append(rows, attemptChoice(a))
 		}
+		m.table(rows, "")
 		m.note("/apply shows any one of them, and can take it.")
 	case r.Worktree != "" && r.Status == session.Done:
 		m.notice("This session works in a copy. /apply brings its changes into your folder.")
 	}
+}
+
+// wasShown is true for an event that the replay had. The end of a user's own command has no Seq.
+func (m *model) wasShown(u hame.Update) bool {
+	return u.Event != nil && u.Session == m.log.Session && u.Event.Seq != 0 && u.Event.Seq <= m.shown
 }

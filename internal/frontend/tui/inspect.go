@@ -112,11 +112,16 @@ func (m *model) showDiff(string) {
 				if file.Diff == "" {
 					m.note(file.Path + " is not shown: " + file.Status)
 				} else {
-					m.log.Print(diff.Parse(text.Clip(file.Diff, 256<<10, "see hame sessions diff")).Draw(&m.theme, m.log.Width, "  ", true)...)
+					m.printDiff(file.Diff, "see hame sessions diff")
 				}
 			}
 		}
 	})
+}
+
+// printDiff names where the rest of a very long one is.
+func (m *model) printDiff(patch, rest string) {
+	m.log.Print(diff.Parse(text.Clip(patch, 256<<10, rest)).Draw(&m.theme, m.log.Width, "  ", true)...)
 }
 
 func (m *model) showServers(string) {

@@ -156,6 +156,9 @@ func (m *model) opened(s *service.Attached, state *session.State, earlier []stri
 	m.readBranch()
 	m.completion.files = nil
 	m.log.Follow(s.ID(), state)
+	if s.IsGuest() && state.Run.Status == session.Running {
+		m.log.Join(state)
+	}
 	m.log.Print(earlier...)
 	m.catchUp()
 	m.outliveHost(s)
@@ -187,7 +190,7 @@ func (m *model) catchUp() {
 	updates := m.arriving
 	m.arriving = nil
 	for i, u := range slices.Backward(updates) {
-		if u.Event != nil && u.Session == m.log.Session && u.Event.Seq <= m.shown {
+		if m.wasShown(u) {
 			updates = updates[i+1:]
 			break
 		}

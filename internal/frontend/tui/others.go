@@ -50,10 +50,14 @@ func (m *model) watchOthers() {
 }
 
 func (m *model) othersItem() string {
-	waiting := 0
+	var working, waiting int
 	for _, g := range m.others.all {
-		if g.Question != "" {
+		switch {
+		case g.Session == m.session.ID():
+		case g.Question != "":
 			waiting++
+		default:
+			working++
 		}
 	}
 	switch {
@@ -61,8 +65,8 @@ func (m *model) othersItem() string {
 		return m.theme.Warn.On("← 1 needs you")
 	case waiting > 1:
 		return m.theme.Warn.On(fmt.Sprintf("← %d need you", waiting))
-	case len(m.others.all) > 0:
-		return m.theme.Accent.On(fmt.Sprintf("← %d working", len(m.others.all)))
+	case working > 0:
+		return m.theme.Accent.On(fmt.Sprintf("← %d working", working))
 	}
 	return ""
 }

@@ -72,14 +72,28 @@ func (t *Transcript) Follow(id string, state *session.State) {
 	for _, waiting := range state.Queue {
 		t.queued[waiting.Seq] = waiting.Parts
 	}
-	if state.Turn != nil {
-		for _, c := range state.Turn.Calls {
-			t.open(c.ID, c.Name, c.Args)
-			for _, q := range c.Questions {
-				t.asked[q.ID] = asked{q, c.ID}
-			}
+	for _, c := range openCalls(state) {
+		t.open(c.ID, c.Name, c.Args)
+		for _, q := range c.Questions {
+			t.asked[q.ID] = asked{q, c.ID}
 		}
 	}
+}
+
+// Join shows the calls of a session that another process is working on as running.
+func (t *Transcript) Join(state *session.State) {
+	for _, c := range openCalls(state) {
+		t.find(c.ID).running = c.Running && c.Result == nil && !c.Waits()
+	}
+}
+
+// openCalls are those of the turn, and steps such as attempts.
+func openCalls(state *session.State) []session.CallState {
+	calls := slices.DeleteFunc(slices.Clone(state.Side), func(c session.CallState) bool { return c.Step == "" || c.Result != nil })
+	if state.Turn != nil {
+		return append(calls, state.Turn.Calls...)
+	}
+	return calls
 }
 
 func (t *Transcript) forgetCalls() {
