@@ -39,16 +39,31 @@ func (p *page) blankBefore(offset int) bool {
 	return offset > 0 && (len(before) == 0 || before[len(before)-1] == '\n')
 }
 
-func (p *page) firstNumber(list *ast.List) int {
-	if p.number > 0 && p.root.FirstChild() == list {
+// itemNumber departs from CommonMark, which would show items 3, 7 and 10 as 3, 4 and 5.
+// Only a number that repeats the one before it is counted on.
+func (p *page) itemNumber(item ast.Node) int {
+	before := item.PreviousSibling()
+	switch {
+	case before == nil && p.number > 0 && p.root.FirstChild() == item.Parent():
 		return p.number
+	case before != nil && p.writtenNumber(before) == p.writtenNumber(item):
+		return p.itemNumber(before) + 1
 	}
-	return list.Start
+	return p.writtenNumber(item)
+}
+
+func (p *page) writtenNumber(item ast.Node) (number int) {
+	for _, c := range bytes.TrimLeft(p.source[min(max(item.Pos(), 0), len(p.source)):], " >") {
+		if c < '0' || c > '9' {
+			break
+		}
+		number = number*10 + int(c-'0')
+	}
+	return number
 }
 
 // blocks renders a node's children, with a blank line wherever the source has one.
 func (p *page) blocks(parent ast.Node, width int) (lines []string) {
-	index := 0
 	for n := range parent.Children() {
 		start := p.lineStart(n)
 		if start >= p.end {
@@ -57,13 +72,12 @@ func (p *page) blocks(parent ast.Node, width int) (lines []string) {
 		if len(lines) > 0 && p.blankBefore(start) {
 			lines = append(lines, "")
 		}
-		lines = append(lines, p.block(n, index, width)...)
-		index++
+		lines = append(lines, p.block(n, width)...)
 	}
 	return lines
 }
 
-func (p *page) block(node ast.Node, index, width int) []string {
+func (p *page) block(node ast.Node, width int) []string {
 	t := p.theme
 	switch n := node.(type) {
 	case *ast.Heading:
@@ -81,7 +95,7 @@ func (p *page) block(node ast.Node, index, width int) []string {
 	case *ast.ListItem:
 		mark := "•"
 		if list := n.Parent().(*ast.List); list.IsOrdered() {
-			mark = fmt.Sprintf("%d%c", p.firstNumber(list)+index, list.Marker)
+			mark = fmt.Sprintf("%d%c", p.itemNumber(n), list.Marker)
 		}
 		return p.nested(n, width, t.Accent.On(mark)+" ", strings.Repeat(" ", style.Width(mark)+1))
 	case *gfm.Table:

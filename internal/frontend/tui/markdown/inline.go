@@ -65,15 +65,17 @@ func (p *page) link(n ast.Node, address string) string {
 }
 
 // emphasis departs from CommonMark where a programmer means the marks themselves: in
-// 2*3*4, src/*/a/*.go and __init__.
+// 2*3*4, src/*/a/*.go, *.log and __init__.
 func (p *page) emphasis(n ast.Node, st style.Style, marks int) string {
 	at := max(n.Pos(), 0)
 	inner := p.inline(n)
 	before, _ := utf8.DecodeLastRune(p.source[:at])
-	glued := before < utf8.RuneSelf && (unicode.IsLetter(before) || unicode.IsDigit(before) || before == '/')
+	glued := before < utf8.RuneSelf && (unicode.IsLetter(before) || unicode.IsDigit(before))
 	mark := strings.Repeat(string(p.source[at:at+1]), marks)
 	name := !strings.ContainsFunc(inner, func(r rune) bool { return r != '_' && !unicode.IsLower(r) })
-	if mark == "*" && glued || mark == "**" && before == '/' || mark == "__" && name {
+	first := p.source[min(at+marks, len(p.source)-1)]
+	glob := mark[0] == '*' && (before == '/' || strings.HasSuffix(inner, "/") || marks == 1 && (first == '.' || first == '/'))
+	if mark == "*" && glued || glob || mark == "__" && name {
 		return mark + inner + mark
 	}
 	return st.On(inner)

@@ -135,7 +135,7 @@ func (s *Stream) line(line string, width int) []string {
 		return s.giveOut(p, len(s.open), width)
 	case list != nil:
 		lines := s.giveOut(p, p.lineStart(list.LastChild()), width)
-		s.number = p.firstNumber(list) + list.ChildCount() - 1
+		s.number = p.itemNumber(list.LastChild())
 		return lines
 	}
 	return s.giveOut(p, p.lineStart(last), width)
