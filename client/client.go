@@ -51,6 +51,13 @@ type Create struct {
 	MaxTokens  int      `json:"max_tokens,omitempty"`
 	MaxCost    float64  `json:"max_cost,omitempty"`
 	MaxSeconds float64  `json:"max_seconds,omitempty"`
+
+	// These are the flags of hame run. AttemptModels stands in for Model.
+	Worktree      bool     `json:"worktree,omitempty"`
+	Verify        string   `json:"verify,omitempty"`
+	Attempts      int      `json:"attempts,omitempty"`
+	AttemptModels []string `json:"attempt_models,omitempty"`
+	Compare       bool     `json:"compare,omitempty"`
 }
 
 // Message is what a user says.
@@ -92,6 +99,8 @@ type Error struct {
 	// Code is a word such as "full" or "not_found"; the OpenAPI document lists them.
 	Code    string `json:"code"`
 	Message string `json:"error"`
+	// Report is that of an Apply that changed nothing.
+	Report *Report `json:"report"`
 	// RetryAfter is set if the same request may succeed later.
 	RetryAfter time.Duration `json:"-"`
 }

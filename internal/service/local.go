@@ -38,6 +38,7 @@ type Local struct {
 	harness  *harness.Harness
 	config   Config
 	sessions Sessions
+	overview Overview
 
 	// These count the sessions that work, and those that linger for their jobs.
 	runningSlots, idleSlots chan struct{}
@@ -64,6 +65,7 @@ func NewLocal(h *harness.Harness, config Config) *Local {
 		harness:      h,
 		config:       config,
 		sessions:     Sessions{h.Store(), config.Roots},
+		overview:     Overview{Harness: h},
 		slots:        map[string]*slot{},
 		runningSlots: make(chan struct{}, most),
 		idleSlots:    make(chan struct{}, most),

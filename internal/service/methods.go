@@ -76,6 +76,9 @@ func (c *connection) methods() map[string]method {
 		"Answer": action3(func(ctx context.Context, question string, a session.Answer, key Key) error {
 			return l.Answer(ctx, id, question, a, key)
 		}),
+		"Receipt": action2(func(ctx context.Context, key Key, result json.RawMessage) error {
+			return synced(ctx, s.Log().Append(ctx, session.FromUser, key.Receipt(result)))
+		}),
 		"Rewind": func(ctx context.Context, args json.RawMessage) (any, error) {
 			var r Rewind
 			var key Key

@@ -38,6 +38,8 @@ const (
 	maxFinished     = 20
 	// recountEvery spaces out the counts of a working session's changes.
 	recountEvery = 5 * time.Second
+	// recountAtRest finds what the user has edited in a worktree.
+	recountAtRest = 2 * time.Minute
 )
 
 // Row is one session of an Overview.
@@ -61,6 +63,8 @@ type Row struct {
 // remembers what it has read, so that it is cheap to ask again.
 type Overview struct {
 	Harness *harness.Harness
+	// Store stands in for a Harness where sessions work on other machines. Rows then have no changes or servers.
+	Store session.Store
 
 	mu    sync.Mutex
 	known map[string]Row
@@ -68,14 +72,26 @@ type Overview struct {
 
 // Rows returns the sessions that keep accepts, or with nil all: by group, and then the latest begun first.
 func (o *Overview) Rows(ctx context.Context, keep func(session.Summary) bool) ([]Row, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	all, err := session.List(ctx, o.Harness.Store())
+	all, err := session.List(ctx, o.store())
 	if err != nil {
 		return nil, err
 	}
+	return o.Among(ctx, slices.DeleteFunc(all, func(s session.Summary) bool { return keep != nil && !keep(s) }))
+}
+
+func (o *Overview) store() session.Store {
+	if o.Harness == nil {
+		return o.Store
+	}
+	return o.Harness.Store()
+}
+
+// Among is Rows for a listing that the caller has, and gives up.
+func (o *Overview) Among(ctx context.Context, all []session.Summary) ([]Row, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	all = slices.DeleteFunc(all, func(s session.Summary) bool {
-		return s.Parent != "" || s.Title == "" || keep != nil && !keep(s) || !isRecent(s) && o.treeOf(s) == nil
+		return s.Parent != "" || s.Title == "" || !isRecent(s) && o.treeOf(s) == nil
 	})
 	rows := make([]Row, len(all))
 	var reading errgroup.Group
@@ -122,7 +138,7 @@ func isRecent(s session.Summary) bool {
 }
 
 func (o *Overview) treeOf(s session.Summary) *worktree.Tree {
-	if s.Original == "" {
+	if s.Original == "" || o.Harness == nil {
 		return nil
 	}
 	return o.Harness.Worktrees().Of(s.Workspace)
@@ -134,22 +150,24 @@ func (o *Overview) read(ctx context.Context, s session.Summary, last Row) Row {
 	row.Summary = s
 	if s.Seq != last.Seq || s.Status != last.Status {
 		row.Pending = []session.Question{}
-		if state, err := session.Load(ctx, o.Harness.Store(), s.ID); err == nil {
+		if state, err := session.Load(ctx, o.store(), s.ID); err == nil {
 			row.Pending = append(row.Pending, state.Pending()...)
 			row.Doing = text.Line(doing(s, state), 200)
 			row.Background = state.Runner() == session.InBackground
 		}
-	}
-	stale := s.Seq != last.Seq || s.Status == session.Running || s.Original != ""
-	if stale && time.Since(last.counted) > recountEvery || s.Status != last.Status {
-		row.Changes = o.count(ctx, s)
-		row.counted = time.Now()
 	}
 	row.Group = Finished
 	if isWaiting(s) || len(row.Pending) > 0 {
 		row.Group = NeedsYou
 	} else if s.Status == session.Running {
 		row.Group = Working
+	}
+	if o.Harness == nil {
+		return row
+	}
+	if o.needsCount(s, last) {
+		row.counted = time.Now()
+		row.Changes = o.count(ctx, s)
 	}
 	row.Ports = nil
 	g, err := visit(ctx, o.Harness, s.ID, false, nil)
@@ -159,6 +177,20 @@ func (o *Overview) read(ctx context.Context, s session.Summary, last Row) Row {
 		row.Ports = g.Ports()
 	}
 	return row
+}
+
+// needsCount spares the disk, since a count reads a whole worktree.
+func (o *Overview) needsCount(s session.Summary, last Row) bool {
+	age := time.Since(last.counted)
+	switch tree := o.treeOf(s); {
+	case s.Status != last.Status:
+		return true
+	case s.Status == session.Running || s.Updated.After(last.counted):
+		return age > recountEvery
+	case tree != nil:
+		return tree.Merged().After(last.counted) || age > recountAtRest
+	}
+	return s.Original != "" && last.Changes > 0 // Its worktree is gone.
 }
 
 // Forget has the next Rows count a session's changes again, as after an apply.

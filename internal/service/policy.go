@@ -39,11 +39,23 @@ type Narrowing struct {
 	MaxTokens  int        `json:"max_tokens,omitempty"`
 	MaxCost    float64    `json:"max_cost,omitempty"`
 	MaxSeconds float64    `json:"max_seconds,omitempty"`
+
+	Worktree      bool     `json:"worktree,omitempty"`
+	Verify        string   `json:"verify,omitempty"`
+	Attempts      int      `json:"attempts,omitempty"`
+	AttemptModels []string `json:"attempt_models,omitempty"`
+	Compare       bool     `json:"compare,omitempty"`
 }
 
 // ForNew gives the options of a new session, and fails with ErrForbidden if the
 // client asks for more than the server has.
 func (p Policy) ForNew(h *harness.Harness, c Create) (harness.Options, error) {
+	if len(c.AttemptModels) > 0 && c.Model == "" {
+		c.Model = c.AttemptModels[0]
+	}
+	if len(c.AttemptModels) > 0 && c.Model != c.AttemptModels[0] {
+		return harness.Options{}, fmt.Errorf("%w: the first of attempt_models is the session's model; leave model out", ErrUnusable)
+	}
 	dir := c.Dir
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(p.Options.Dir, dir)
@@ -91,14 +103,23 @@ func (p Policy) ForStored(h *harness.Harness, state *session.State) (harness.Opt
 	if state.Created.Parent != "" {
 		return harness.Options{}, fmt.Errorf("%w: a subagent takes commands from its parent, %q", ErrUnusable, state.Created.Parent)
 	}
-	was := harness.StoredOptions(state)
+	return p.asStored(h, state, harness.StoredOptions(state))
+}
+
+// asStored is ForStored for any session that may go on by itself.
+func (p Policy) asStored(h *harness.Harness, state *session.State, was harness.Options) (harness.Options, error) {
 	if was.BaseURL != p.Options.BaseURL {
 		was.Model = ""
+		was.AttemptModels = nil
 	}
 	opts, _, err := p.narrow(h, state.Place().InProject().Dir, Narrowing{
 		Model: was.Model, Effort: was.Effort, Mode: was.Mode, Ask: was.Ask, Deny: was.Deny, Tools: was.Tools,
 		MaxSteps: was.Budget.Steps, MaxTokens: was.Budget.Tokens, MaxCost: was.Budget.Cost, MaxSeconds: was.Budget.Time.Seconds(),
+		Verify: was.Verify, Attempts: was.Attempts, AttemptModels: was.AttemptModels, Compare: was.Compare,
 	})
+	if state.Run.Seq > 0 {
+		keepAttempts(&opts, was)
+	}
 	return opts, err
 }
 
@@ -122,13 +143,14 @@ func (p Policy) narrow(h *harness.Harness, dir string, n Narrowing) (o harness.O
 		}
 		return asked && permitted
 	}
-	if take(n.Model != "" && n.Model != o.Model, p.permitsModel(n.Model), fmt.Sprintf("the model %.80q is not open to clients", n.Model)) {
+	if take(n.Model != "" && n.Model != o.Model, p.permitsModel(n.Model), modelRefusal(n.Model)) {
 		o.Model = n.Model
 		o.ContextWindow = 0
 	}
 	if take(n.Mode != "", slices.Contains(Modes(most.Mode), n.Mode), "the widest mode is "+most.Mode) {
 		o.Mode = n.Mode
 	}
+	p.narrowAttempts(&o, n, most.Mode, take)
 	o.Effort = cmp.Or(n.Effort, o.Effort)
 	o.Ask = union(o.Ask, n.Ask)
 	o.Deny = union(o.Deny, n.Deny)

@@ -10,7 +10,7 @@ import (
 	"github.com/hame/hame/session"
 )
 
-var errRewindRunning = fmt.Errorf("%w: the session is running; cancel it first", ErrUnusable)
+var errRunning = fmt.Errorf("%w: the session is running; cancel it first", ErrUnusable)
 
 // Target is the rewind as package undo takes it.
 func (r Rewind) Target() undo.Target {
@@ -21,7 +21,7 @@ func (r Rewind) Target() undo.Target {
 func (l *Local) Rewind(ctx context.Context, id string, r Rewind, key Key) (plan *undo.Plan, err error) {
 	err = l.command(ctx, id, key, func(s *slot) error {
 		if s.running() {
-			return errRewindRunning
+			return errRunning
 		}
 		if err := l.accepting(); err != nil {
 			return err
@@ -93,12 +93,17 @@ func (l *Local) Changes(ctx context.Context, id string) ([]undo.FileDiff, error)
 
 // RepeatedPlan returns the plan of the rewind that was done with that key.
 func (s Sessions) RepeatedPlan(ctx context.Context, id string, key Key) (plan *undo.Plan, err error) {
+	err = s.repeated(ctx, id, key, &plan)
+	return plan, err
+}
+
+// repeated decodes the result of the command that was done with that key.
+func (s Sessions) repeated(ctx context.Context, id string, key Key, into any) error {
 	receipt, err := key.FindStored(ctx, s.Store, id)
 	if receipt == nil {
-		return nil, errors.Join(ErrKeyReused, err)
+		return errors.Join(ErrKeyReused, err)
 	}
-	err = decodeResult(ctx, s.Store, id, receipt, &plan)
-	return plan, err
+	return decodeResult(ctx, s.Store, id, receipt, into)
 }
 
 // PlanRewind works out a rewind, and changes nothing. Only the latest plan can be applied.

@@ -62,6 +62,11 @@ type Standing struct {
 	session.Place
 	Model string `json:"model,omitempty"`
 	Mode  string `json:"mode,omitempty"`
+	// Verify is the session's own check.
+	Verify string `json:"verify,omitempty"`
+	// Attempt is its number among its parent's attempts, and Alone says that it now takes commands.
+	Attempt int  `json:"attempt,omitempty"`
+	Alone   bool `json:"alone,omitempty"`
 	// Plan names the plan that a message may accept, or is 0.
 	Plan int64 `json:"plan,omitempty"`
 	// Seq is that of the last event. Queued counts the messages of Queue.
@@ -104,14 +109,20 @@ func (s Sessions) Get(ctx context.Context, id string) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	standing := &Standing{Result: hame.ResultOf(id, state), Place: state.Created.Place, Seq: state.Seq, Queued: len(state.Queue), Queue: queueOf(state)}
+	standing := &Standing{Result: hame.ResultOf(id, state), Place: state.Place(), Seq: state.Seq, Queued: len(state.Queue), Queue: queueOf(state)}
 	standing.Mode = string(harness.StoredMode(state))
+	standing.Verify = harness.StoredOptions(state).Verify
+	parent, number := s.attemptOf(ctx, id, state)
+	standing.Attempt = number
+	standing.Alone = number > 0 && !Cancellable(parent)
 	standing.Plan = PlanOf(state)
 	if state.Model.Info.ID != "" {
 		standing.Model = state.Model.Info.Name()
 	}
 	return standing, nil
 }
+
+var errForkOfSubagent = fmt.Errorf("%w: a subagent cannot be forked", ErrUnusable)
 
 // Fork makes a session that goes on from just before a step, or with 0 from the
 // end, and returns its id. An empty name makes one up.
@@ -120,7 +131,7 @@ func (s Sessions) Fork(ctx context.Context, id string, step int, name string, ke
 		return "", err
 	}
 	if place, err := s.place(ctx, id); err != nil || place.Parent != "" {
-		return "", errors.Join(fmt.Errorf("%w: a subagent cannot be forked", ErrUnusable), err)
+		return "", errors.Join(errForkOfSubagent, err)
 	}
 	to, err := key.SessionID(name)
 	if err != nil {

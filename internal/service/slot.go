@@ -123,16 +123,28 @@ func (s *slot) ensureOpen(ctx context.Context) error {
 	if s.open != nil {
 		return nil
 	}
-	l := s.service
-	state, err := session.Load(ctx, l.sessions.Store, s.id)
-	if err != nil {
-		return err
-	}
-	opts, err := l.config.ForStored(l.harness, state)
+	opts, err := s.storedOptions(ctx)
 	if err != nil {
 		return err
 	}
 	return s.openWith(opts)
+}
+
+func (s *slot) storedOptions(ctx context.Context) (harness.Options, error) {
+	l := s.service
+	state, err := session.Load(ctx, l.sessions.Store, s.id)
+	if err != nil {
+		return harness.Options{}, err
+	}
+	parent, number := l.sessions.attemptOf(ctx, s.id, state)
+	if number == 0 || Cancellable(parent) {
+		return l.config.ForStored(l.harness, state)
+	}
+	was := harness.StoredOptions(state)
+	if harness.StoredOptions(parent).Model != "" {
+		was.Model = state.Model.Info.Name() // An attempt stores none.
+	}
+	return l.config.asStored(l.harness, state, was)
 }
 
 func (s *slot) openWith(opts harness.Options) (err error) {

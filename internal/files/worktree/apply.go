@@ -180,9 +180,12 @@ func (t *Tree) Undo(ctx context.Context, trial Trial) (*Report, error) {
 		}
 		last := b.Applied[len(b.Applied)-1]
 		r.Branch = last.Branch
+		r.Plan = last.Commit
 		switch {
 		case last.Branch == "":
 			err = t.undoFiles(ctx, b, last, r, trial)
+		case trial.Plan != "" && trial.Plan != r.Plan:
+			err = ErrOutdated
 		case !trial.DryRun:
 			err = t.moveBranch(ctx, last.Branch, last.Commit, last.Previous, nil)
 		}

@@ -65,6 +65,15 @@ func (t *Tree) Applied() time.Time {
 	return b.Applied[len(b.Applied)-1].Time
 }
 
+// Merged returns when the copy was last made, applied, updated or taken back. It reads no file.
+func (t *Tree) Merged() time.Time {
+	saved, err := os.Stat(t.kept("base"))
+	if err != nil {
+		return time.Time{}
+	}
+	return saved.ModTime()
+}
+
 // Use keeps Prune from the copy until release is called, and for a while after.
 func (t *Tree) Use(ctx context.Context) (release func(), err error) {
 	unlock, err := t.store.lock(ctx, t.useLock(), shared)

@@ -98,18 +98,6 @@ func (s *Server) cancel(x *exchange) error {
 	return s.replyWithSession(x, http.StatusOK, x.id, s.config.Service.Cancel(x.ctx, x.id, x.key))
 }
 
-func (s *Server) fork(x *exchange) error {
-	var body struct {
-		Name string `json:"name"`
-		Step int    `json:"step"`
-	}
-	if err := x.decode(&body); err != nil {
-		return err
-	}
-	id, err := s.sessions.Fork(x.ctx, x.id, body.Step, body.Name, x.key)
-	return s.replyWithSession(x, http.StatusCreated, id, err)
-}
-
 func (s *Server) rewind(x *exchange) error {
 	var body service.Rewind
 	if err := x.decode(&body); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/internal/text"
@@ -157,6 +158,7 @@ func problemOf(err error) problem {
 		{service.ErrUnusable, http.StatusConflict, "unusable"},
 		{service.ErrKeyReused, http.StatusConflict, "key_reused"},
 		{service.ErrChanged, http.StatusConflict, "changed"},
+		{worktree.ErrConflict, http.StatusConflict, "conflict"},
 		{service.ErrFull, http.StatusTooManyRequests, "full"},
 		{service.ErrDraining, http.StatusServiceUnavailable, "draining"},
 		{session.ErrNotFound, http.StatusNotFound, "not_found"},

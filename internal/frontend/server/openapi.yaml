@@ -54,6 +54,15 @@ paths:
           content:
             text/event-stream: {}
         4XX: {$ref: "#/components/responses/Problem"}
+  /v1/activity:
+    get:
+      operationId: getActivity
+      summary: List who needs you, who works and who is done, as hame ps does
+      responses:
+        "200":
+          description: Each session in the roots is in one of the two lists.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Activity"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
   /v1/sessions:
     get:
       operationId: listSessions
@@ -304,6 +313,68 @@ paths:
         "429": {$ref: "#/components/responses/Later"}
         "503": {$ref: "#/components/responses/Later"}
         4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/attempts:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listAttempts
+      summary: List the attempts at a session's first task
+      responses:
+        "200":
+          description: Empty if it made none.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Attempts"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/worktree:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getWorktree
+      summary: Read what the copy of a session or an attempt would bring home
+      responses:
+        "200":
+          description: The copy. Without one, the answer is unusable.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Worktree"}}}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/apply:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: apply
+      summary: Merge a copy's changes into the project, commit them on a branch, or take that back
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Apply"}}}}
+      responses:
+        "200":
+          description: What was done, or would be.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/resolve:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: resolve
+      summary: Merge the project's changes into the copy, and have the agent resolve any conflicts
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      responses:
+        "202":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/discard:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: discard
+      summary: Delete a copy, with whatever was not applied
+      parameters:
+        - {$ref: "#/components/parameters/key"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Discard"}}}}
+      responses:
+        "200":
+          description: How the session stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        "503": {$ref: "#/components/responses/Later"}
+        4XX: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -345,6 +416,11 @@ components:
         max_tokens: {$ref: "#/components/schemas/Count"}
         max_cost: {type: number, exclusiveMinimum: 0, maximum: 1000000000}
         max_seconds: {type: number, minimum: 0.001, maximum: 1000000000}
+        worktree: {type: boolean, description: Works in a copy of the project.}
+        verify: {type: string, maxLength: 4096, description: A command that must pass before a run is done. Only where the server has checks.}
+        attempts: {type: integer, minimum: 1, maximum: 20, description: "Tries the first task so often, and applies the first that passes the check."}
+        attempt_models: {type: array, maxItems: 20, items: {type: string, maxLength: 200}, description: The attempts take turns among these. The first is the session's model.}
+        compare: {type: boolean, description: "Lets all attempts finish, and applies none."}
     Message:
       type: object
       additionalProperties: false
@@ -398,6 +474,24 @@ components:
       properties:
         name: {$ref: "#/components/schemas/Name"}
         step: {$ref: "#/components/schemas/Count"}
+        worktree: {type: boolean, description: Gives it a copy of the files as they were then.}
+        model: {type: string, maxLength: 200, description: As in Create.}
+        start: {type: boolean, description: Goes on with the run at once.}
+        prompt: {type: string, description: Starts a run with this message instead.}
+    Apply:
+      type: object
+      additionalProperties: false
+      properties:
+        dry_run: {type: boolean, description: A branch has none.}
+        plan: {type: string, maxLength: 100, description: "That of a dry run's report. If it would now do anything else, it fails with changed."}
+        branch: {type: boolean, description: "Commits on a branch, and changes no file."}
+        branch_name: {type: string, maxLength: 200}
+        undo: {type: boolean, description: Takes the last apply back.}
+    Discard:
+      type: object
+      additionalProperties: false
+      properties:
+        plan: {type: string, maxLength: 100, description: "The worktree's. If that holds anything else by now, it fails with changed."}
     Rewind:
       type: object
       additionalProperties: false
@@ -415,15 +509,16 @@ components:
       required: [code, error]
       properties:
         code:
-          enum: [invalid, token, forbidden, host, origin, not_found, method, unusable, key_reused, changed, exists, busy,
+          enum: [invalid, token, forbidden, host, origin, not_found, method, unusable, key_reused, changed, conflict, exists, busy,
             not_pending, not_queued, running, too_large, full, draining, internal]
         error: {type: string}
         plan: {$ref: "#/components/schemas/Plan", description: The fresh plan of a rewind that failed with changed.}
+        report: {$ref: "#/components/schemas/Report", description: That of an apply that failed with conflict or changed.}
     Health: {type: object, required: [status], properties: {status: {const: ok}}}
     Document: {type: object, required: [openapi, paths], properties: {openapi: {type: string}}}
     Server:
       type: object
-      required: [version, roots, dir, model, modes, always]
+      required: [version, roots, dir, model, modes, always, worktrees, verify, checks]
       properties:
         version: {type: string}
         roots: {type: array, items: {type: string}}
@@ -431,6 +526,9 @@ components:
         model: {type: string, description: Empty if the settings choose it.}
         modes: {type: array, items: {type: string}, description: A project's settings may permit fewer.}
         always: {type: boolean}
+        worktrees: {type: boolean, description: "False for a fleet, which has no copies to read or apply, no compare, and only plain forks."}
+        verify: {type: string, description: The server's own check.}
+        checks: {type: boolean, description: A client may name the check. A project's settings may still forbid it.}
     Status: {enum: [idle, running, done, failed, limit, paused, halted, cancelled, interrupted]}
     Cost: {type: [number, "null"], description: US dollars; null where a price is unknown.}
     Usage:
@@ -461,6 +559,7 @@ components:
           model: {type: string}
           dir: {type: string}
           workspace: {type: string}
+          original: {type: string, description: "The project, if the workspace is a copy of it."}
           parent: {type: string}
           call: {type: string}
           fork_of: {type: string}
@@ -470,6 +569,69 @@ components:
           seq: {$ref: "#/components/schemas/Seq"}
           created: {type: string, format: date-time}
           updated: {type: string, format: date-time}
+    Activity:
+      type: object
+      required: [current, earlier]
+      properties:
+        earlier: {$ref: "#/components/schemas/Summaries"}
+        current:
+          allOf: [{$ref: "#/components/schemas/Summaries"}]
+          type: array
+          items:
+            type: object
+            required: [group, doing, pending, changes]
+            properties:
+              group: {enum: [needs_you, working, done]}
+              doing: {type: string, description: "Its question, its latest call, or how it ended."}
+              pending: {type: array, items: {$ref: "#/components/schemas/Question"}}
+              changes: {type: integer, description: "The files that it changed; in a copy, those not applied. 0 in a fleet."}
+              background: {type: boolean}
+              open: {type: boolean}
+              ports:
+                type: array
+                description: Its servers. Each is at the outside port, on the loopback of the server's machine.
+                items: {type: object, properties: {inside: {type: integer}, outside: {type: integer}}}
+    Attempts:
+      type: array
+      items:
+        type: object
+        required: [number, session, model, status, steps, cost_usd, changes, applied]
+        properties:
+          number: {type: integer}
+          session: {type: string}
+          model: {type: string}
+          status: {$ref: "#/components/schemas/Status", description: "done only if it passed the check, and idle if it never began."}
+          reason: {type: string}
+          steps: {type: integer}
+          cost_usd: {$ref: "#/components/schemas/Cost"}
+          changes: {type: integer}
+          tests: {type: array, items: {type: string}, description: The changed files that the check may rest on.}
+          applied: {type: boolean, description: The run applied it as the winner.}
+    Worktree:
+      type: object
+      required: [dir, into, changes, unapplied, plan]
+      properties:
+        dir: {type: string}
+        into: {type: string, description: The folder that an apply changes.}
+        changes: {$ref: "#/components/schemas/FileDiffs"}
+        unapplied: {type: integer, description: "The files, or else the commits' refs, that are nowhere else."}
+        applied: {type: string, format: date-time, description: The last apply that can be taken back.}
+        branch: {type: string, description: The default name of a branch. Left out where there is no repository.}
+        plan: {type: string}
+    Report:
+      type: object
+      required: [session, into, applied, changes, conflicts]
+      properties:
+        session: {type: string}
+        into: {type: string}
+        branch: {type: string}
+        plan: {type: string}
+        applied: {type: boolean}
+        changes: {$ref: "#/components/schemas/FileDiffs"}
+        conflicts: {$ref: "#/components/schemas/Paths"}
+        left: {$ref: "#/components/schemas/Paths", description: Ignored files that both sides wrote. The project's stay.}
+        installed: {type: array, items: {type: string}, description: Folders of packages that the project must install itself.}
+        refs: {type: array, items: {type: string}, description: They keep the agent's commits.}
     Session:
       type: object
       description: The result of the latest run, as hame run prints it, and the session's place.
@@ -507,6 +669,12 @@ components:
             required: [seq, as, text]
             properties: {seq: {$ref: "#/components/schemas/Seq"}, as: {enum: [prompt, steer, follow_up]}, text: {type: string}}
         workflow: {type: string, description: The workflow that the session belongs to.}
+        original: {type: string, description: "The project, if the workspace is a copy of it."}
+        verify: {type: string}
+        attempts: {$ref: "#/components/schemas/Attempts", description: Only in the result of the run that made them.}
+        attempt: {type: integer, description: Its number among its parent's attempts.}
+        alone: {type: boolean, description: "It is an attempt whose parent is at rest, so it takes commands."}
+        missed: {type: array, items: {type: string}, description: "In the answer to a fork, what is not as it was then."}
     Question:
       type: object
       description: An approval to give or, with question, a question to answer.
@@ -685,6 +853,8 @@ components:
           path: {type: string}
           status: {type: string, description: "added, deleted, modified, or why there is no diff."}
           diff: {type: string}
+          ignored: {type: boolean, description: git ignores it.}
+          merged: {type: boolean, description: Both sides had changed it.}
     Paths:
       type: [array, "null"]
       items: {type: object, required: [path], properties: {path: {type: string}, action: {type: string}, reason: {type: string}}}

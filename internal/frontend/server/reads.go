@@ -17,9 +17,11 @@ func (s *Server) health(x *exchange) error {
 
 func (s *Server) describe(x *exchange) error {
 	p := s.config.Policy
+	widest := cmp.Or(p.Options.Mode, string(policy.Auto))
 	return x.reply(http.StatusOK, map[string]any{
 		"version": s.config.Version, "roots": p.Roots, "dir": p.Options.Dir, "model": p.Options.Model,
-		"modes": service.Modes(cmp.Or(p.Options.Mode, string(policy.Auto))), "always": p.Always,
+		"modes": service.Modes(widest), "always": p.Always,
+		"worktrees": s.copies != nil, "verify": p.Options.Verify, "checks": p.CheckRefusal(widest) == "",
 	}, nil)
 }
 

@@ -41,6 +41,9 @@ type Config struct {
 type Server struct {
 	config   Config
 	sessions service.Sessions
+	// copies is nil unless the sessions' worktrees are on this machine.
+	copies   service.Copies
+	rows     *service.Overview
 	logs     *explain.Cache
 	mux      *http.ServeMux
 	document []byte
@@ -65,6 +68,7 @@ func (s *Server) routes() []route {
 		{"GET", "/v1/openapi.json", "", s.openAPI},
 		{"GET", "/v1/server", "", s.describe},
 		{"GET", "/v1/events", "", s.updates},
+		{"GET", "/v1/activity", "", s.activity},
 		{"GET", "/v1/sessions", "", s.list},
 		{"POST", "/v1/sessions", "Create", s.create},
 		{"GET", one, "", s.get},
@@ -77,6 +81,11 @@ func (s *Server) routes() []route {
 		{"GET", one + "/items", "", s.items},
 		{"GET", one + "/items/{item}", "", s.item},
 		{"GET", one + "/changes", "", s.changes},
+		{"GET", one + "/attempts", "", s.attempts},
+		{"GET", one + "/worktree", "", s.withCopies(s.worktree)},
+		{"POST", one + "/apply", "Apply", s.withCopies(s.apply)},
+		{"POST", one + "/resolve", "", s.withCopies(s.resolve)},
+		{"POST", one + "/discard", "Discard", s.withCopies(s.discard)},
 		{"POST", one + "/messages", "Message", s.send},
 		{"POST", one + "/withdraw", "Withdraw", s.withdraw},
 		{"POST", one + "/answers", "Answer", s.answer},
@@ -99,6 +108,11 @@ func New(config Config) (*Server, error) {
 		mux: http.NewServeMux(), bodies: map[string]func() (*schema.Checker, error){},
 	}
 	s.logs = &explain.Cache{Store: config.Store}
+	s.rows = &service.Overview{Store: config.Store}
+	if copies, ok := config.Service.(service.Copies); ok {
+		s.copies = copies
+		s.rows = copies.Overview()
+	}
 	var err error
 	s.document, err = document()
 	if err != nil {
