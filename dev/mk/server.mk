@@ -7,7 +7,7 @@ test-api: .tools/api/bin/schemathesis ## Run schemathesis against the HTTP API
 	python3 -m venv .tools/api && .tools/api/bin/pip install --quiet schemathesis==4.32.5
 
 test-web: ## Drive the web page in the Chromium on PATH
-	go test -count=1 -timeout 25m -tags outside -skip Firefox ./internal/frontend/web
+	go test -count=1 -timeout 25m -parallel 4 -tags outside -skip Firefox ./internal/frontend/web
 
 screenshots: ## Photograph each view of the web page into .tools/screenshots, and two for the docs
 	go test -count=1 -tags outside -run 'Views|Changes' ./internal/frontend/web -screenshots "$(CURDIR)/.tools/screenshots"

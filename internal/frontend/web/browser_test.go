@@ -82,6 +82,9 @@ type page struct {
 
 // newSite is a page that still lacks its browser.
 func newSite(t testing.TB, model llm.Model) *page {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel() // A test mostly waits, for the page's guards and timers.
+	}
 	top, _ := filepath.EvalSymlinks(t.TempDir())
 	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	p := &page{TB: t, ctx: ctx, dir: top + "/shop"}

@@ -18,11 +18,16 @@ export class Refusal extends Error {
     this.status = response.status;
     this.code = problem.code;
     this.plan = problem.plan;
+    this.report = problem.report;
   }
 }
 
+/** A request that the page itself refuses to send. */
+export class Mistake extends Error {}
+
 /** Whether a failure leaves it unknown what the server did. A proxy's refusal has no code. @param {unknown} error */
 export function lost(error) {
+  if (error instanceof Mistake) return false;
   return !(error instanceof Refusal) || (error.status >= 500 && error.code !== "draining");
 }
 

@@ -81,9 +81,15 @@ function route() {
     if (!view || !matchMedia("(pointer: coarse)").matches) focus("#message");
   }
   view?.show(name, Number(step));
-  document.title = id ? `${id} · hame` : "hame";
   sidebar.current = id;
   sidebar.draw();
+  sidebar.onListed();
+}
+
+/** A hidden tab looks less often, and only so that its title and notifications can tell of a question. */
+function keepListing() {
+  if (server) sidebar.refresh();
+  setTimeout(keepListing, document.hidden ? 10_000 : 4000);
 }
 
 function leave(refused = false) {
@@ -131,6 +137,8 @@ function onKey(event) {
 addEventListener("keydown", onKey);
 addEventListener("hashchange", route);
 addEventListener("unauthorised", () => server && leave());
-setInterval(() => server && !document.hidden && sidebar.refresh(), 4000);
+document.addEventListener("visibilitychange", () => server && !document.hidden && sidebar.refresh());
+sidebar.onListed = () => view?.showListed(sidebar.all.find((s) => s.session === view?.id));
+keepListing();
 root.dataset.theme = localStorage.getItem("hame-theme") ?? "";
 enter();

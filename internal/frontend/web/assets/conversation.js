@@ -12,6 +12,7 @@ const liveOutput = 64_000;
 /**
  * @typedef {object} Actions
  * @property {(seq: number, edit: boolean) => unknown} withdraw takes a waiting message back, with edit into the message box
+ * @property {string} attempts the address of the session's attempts
  * @property {(target: import("./rewind.js").Target) => unknown} rewind
  */
 
@@ -42,6 +43,8 @@ export class Conversation {
   /** The items as they were before each rewind, which a later one may undo. @type {{seq: number, items: Item[]}[]} */
   rewinds = [];
   /** @type {Map<string, {item: Item, call: import("./calls.js").CallState}>} */ calls = new Map();
+  /** @type {Attempt[]} */ attempts = [];
+  /** The attempt's number, for each call that makes or applies one. @type {Map<string, number>} */ attemptCalls = new Map();
   /** Messages that the model has not read yet. @type {Map<number, {parts: Part[], pasted?: number[][], follow_up?: boolean}>} */
   waiting = new Map();
   /** The reply that is streaming. @type {{text: string, reasoning: string, calling: string} | undefined} */
@@ -84,7 +87,8 @@ export class Conversation {
     else if (type === "withdrawn") this.waiting.delete(d.seq);
     else if (type === "admitted") this.admit(seq, d);
     else if (type === "replied") this.reply(seq, d.message?.parts ?? []);
-    else if (type === "proposed") this.call(seq, d);
+    else if (type === "proposed") this.propose(seq, d);
+    else if (type === "stored" && d.name === "attempts/table") this.showAttempts(d.value);
     else if (type === "decided") this.change(d.call, { decision: d, tool: d.tool, args: d.args });
     else if (type === "asked" && !d.live) this.change(d.call, { status: "paused" });
     else if (type === "answered" && d.text && event.origin === "user") this.answer(seq, d);
@@ -141,6 +145,24 @@ export class Conversation {
     const item = { seq, draw: () => callView(call) };
     this.calls.set(id, { item, call });
     this.items.push(item);
+  }
+
+  /** A call that no model made. @param {number} seq @param {{id: string, name: string, args: Args, step?: string}} made */
+  propose(seq, made) {
+    if (this.attemptCalls.has(made.id)) return; // It goes on after a pause.
+    this.call(seq, made);
+    const number = Number(made.step?.match(/^(?:attempt|apply)_(\d+)/)?.[1]);
+    if (!this.attempts[number - 1]) return;
+    this.attemptCalls.set(made.id, number);
+    this.change(made.id, { attempt: this.attempts[number - 1], compare: this.actions.attempts });
+  }
+
+  /** A call that has ended keeps the figures that it had. @param {Attempt[]} attempts */
+  showAttempts(attempts) {
+    this.attempts = attempts;
+    for (const [id, number] of this.attemptCalls) {
+      if (!this.calls.get(id)?.call.end) this.change(id, { attempt: attempts[number - 1] });
+    }
   }
 
   /** @param {string} id @param {Partial<import("./calls.js").CallState>} news */

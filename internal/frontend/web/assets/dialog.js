@@ -31,9 +31,9 @@ export class Dialog {
   }
 
   /** Sets the action, or with no label takes it away. @param {string} [label] @param {() => Promise<unknown>} [act] */
-  offer(label, act) {
+  offer(label, act, kind = "primary") {
     fill(this.leave, label ? "Cancel" : "Close");
-    fill(this.buttons, label && act && button(label, () => this.run(act), "primary"));
+    fill(this.buttons, label && act && button(label, () => this.run(act), kind));
     this.guard.hold();
   }
 

@@ -58,6 +58,11 @@ export function button(label, onclick, kind = "") {
   return h("button", { type: "button", class: kind || undefined, onclick }, label);
 }
 
+/** @param {string} name @param {HTMLElement} control */
+export function field(name, control) {
+  return h("label", "", h("span", "muted", name), control);
+}
+
 /** Shows an error for a while. @param {unknown} error */
 export function showError(error) {
   const toast = h("div", { class: "toast", role: "alert" }, error instanceof Error ? error.message : String(error));

@@ -8,13 +8,17 @@ import { count, visible } from "./format.js";
 
 const listed = 200;
 
+/** @param {PlanItem[]} files */
+export function pathsView(files) {
+  return files.length > 0 && h("ul", "paths",
+    files.slice(0, listed).map((f) => h("li", "", h("span", "muted", f.action ?? "keep"), h("span", "", h("code", "", visible(f.path)), f.reason && ` (${f.reason})`))),
+    files.length > listed && h("li", "muted", `and ${count(files.length - listed, "other")}`));
+}
+
 /** What a plan does to the files. @param {Plan} plan @returns {Child[]} */
 export function filesOfPlan(plan) {
-  const files = [...(plan.changes ?? []), ...(plan.kept ?? [])];
   return [
-    files.length > 0 && h("ul", "paths",
-      files.slice(0, listed).map((f) => h("li", "", h("span", "muted", f.action ?? "keep"), h("span", "", h("code", "", visible(f.path)), f.reason && ` (${f.reason})`))),
-      files.length > listed && h("li", "muted", `and ${count(files.length - listed, "other")}`)),
+    pathsView([...(plan.changes ?? []), ...(plan.kept ?? [])]),
     !plan.changes?.length && h("p", "muted", "No file changes."),
     ...(plan.gaps ?? []).map((gap) => h("p", "callout", `Not all can be put back: ${gap}.`)),
   ];

@@ -2,10 +2,12 @@
 import { badge, button, coalesce, showError, fill, h } from "./dom.js";
 import { at, get, linkTo, live, lost, post } from "./api.js";
 import { filesOf, wordsOf } from "./attachments.js";
+import { Attempts } from "./attempts.js";
 import { Changes } from "./changes.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
-import { fork } from "./fork.js";
+import { fork, tryAgain } from "./fork.js";
+import { count } from "./format.js";
 import { Inspector } from "./inspector.js";
 import { Questions } from "./questions.js";
 import { returning, rewind } from "./rewind.js";
@@ -13,13 +15,12 @@ import { watch } from "./watch.js";
 
 /** The events after which a session's status may have changed. */
 const statusEvents = ["started", "resumed", "ended", "asked", "answered", "queued", "withdrawn", "rewound", "model_set", "call_ended"];
-const views = [["", "Conversation"], ["changes", "Changes"], ["inspector", "Inspector"]];
+const views = [["", "Conversation"], ["changes", "Changes"], ["attempts", "Attempts"], ["inspector", "Inspector"]];
 
 export class SessionView {
   closed = new AbortController();
   /** Fires when a view needs the log from its start. */
   replaying = new AbortController();
-  conversation = new Conversation({ withdraw: (seq, edit) => this.withdraw(seq, edit).catch(showError), rewind: (target) => this.rewind(target) });
   title = h("h1", "preview");
   titled = false;
   facts = h("p", "facts");
@@ -27,6 +28,7 @@ export class SessionView {
   actions = h("div", "actions");
   offline = h("p", { class: "callout banner offline", role: "status", hidden: true }, "The connection is lost. Trying again…");
   /** @type {Standing | undefined} */ standing;
+  /** As the sidebar lists it. Only a listing knows that its process has died. @type {Listed | undefined} */ listed;
   /** The view that is shown: a name of views. */
   view = "";
   forkOf = "";
@@ -36,6 +38,10 @@ export class SessionView {
   /** @param {string} id @param {ServerInfo} server @param {() => void} changed */
   constructor(id, server, changed) {
     this.id = id;
+    this.server = server;
+    this.conversation = new Conversation({
+      withdraw: (seq, edit) => this.withdraw(seq, edit).catch(showError), rewind: (target) => this.rewind(target), attempts: linkTo(id, "attempts"),
+    });
     const { signal } = this.closed;
     fill(this.tabs, views.map(([view, label]) => h("a", { href: linkTo(id, view) }, label)));
     this.questions = new Questions(server, (path, body) => this.command(path, body), () => this.draw());
@@ -44,16 +50,19 @@ export class SessionView {
     this.composer.text.id = "message";
     this.composer.follow(signal);
     new ResizeObserver(() => this.questions.guard.hold()).observe(this.composer.node); // It moves the buttons above it.
-    this.changes = new Changes(id);
+    this.changes = new Changes(id, server, changed);
+    this.attempts = new Attempts(id, server, changed);
     this.inspector = new Inspector(live, id, (step) => [
-      button("Fork from before this step", () => fork(id, step)),
+      server.worktrees && button("Try again from this step", () => tryAgain(id, step, this.standing?.model)),
+      button("Fork from before this step", () => fork(id, server, step)),
       button("Rewind to before it", () => this.rewind({ step })),
     ]);
     this.waits = h("a", { class: "callout banner", href: linkTo(id), hidden: true }, "The agent is waiting for you. Go to its question");
+    this.hint = h("div");
     this.talk = h("div", "talk", this.conversation.node, this.questions.node, this.composer.node);
     this.look = h("div", "look", this.inspector.node);
     this.node = h("div", "session", h("header", "", h("div", "heading", fill(this.title, id), this.facts), this.actions, this.tabs),
-      this.offline, this.waits, this.talk, this.changes.node, this.look);
+      this.offline, this.waits, this.hint, this.talk, this.changes.node, this.attempts.node, this.look);
     this.refresh = coalesce(async () => {
       // The banner tells of a lost server, and a new connection asks again.
       this.showStatus(await get(at(id)).catch((error) => (lost(error) ? this.standing : Promise.reject(error))));
@@ -110,12 +119,14 @@ export class SessionView {
   event(event, isNew) {
     const { type, data } = event;
     this.conversation.event(event);
+    if (type === "stored" && data.name === "attempts/table") this.draw();
     if (type === "forked") this.forkOf = data.from;
     if (type === "queued" && !this.titled) this.titled = !!fill(this.title, wordsOf(data.parts).slice(0, 200) || filesOf(data.parts)[0]?.name || this.id);
     if (!isNew) return;
     if (type === "queued") this.composer.arrived(wordsOf(data.parts));
     if (statusEvents.includes(type)) this.refresh();
     if (this.inspecting) this.inspector.refresh();
+    if (this.view === "attempts" && type === "stored") this.attempts.refresh();
     if (this.view === "changes" && ["call_ended", "ended", "noted", "rewound"].includes(type)) this.changes.refresh();
   }
 
@@ -126,11 +137,13 @@ export class SessionView {
     this.talk.hidden = this.view !== "";
     views.forEach(([view], i) => (this.tabs.children[i].ariaCurrent = view === this.view ? "page" : null));
     this.changes.node.hidden = this.view !== "changes";
+    this.attempts.node.hidden = this.view !== "attempts";
     this.look.hidden = !this.inspecting;
     this.draw();
     if (!this.inspecting && !this.replayed) this.replay();
     if (this.inspecting) this.inspector.open(step);
     else if (this.view === "changes") this.changes.refresh();
+    else if (this.view === "attempts") this.attempts.open();
     else this.conversation.later();
   }
 
@@ -187,32 +200,73 @@ export class SessionView {
   showStatus(s) {
     if (!s || s.seq < (this.standing?.seq ?? 0)) return; // A slow reply must not bring a question back.
     this.standing = s;
-    this.questions.show(s.parent ? [] : s.pending, s.parent ? undefined : s.plan, !!this.composer.text.value.trim());
+    const led = isLed(s);
+    this.questions.show(led ? [] : s.pending, led ? undefined : s.plan, !!this.composer.text.value.trim());
+    this.attempts.check = s.verify ?? "";
+    if (this.view === "attempts") this.attempts.refresh();
     this.draw();
   }
 
+  /** @param {Listed | undefined} listed */
+  showListed(listed) {
+    // An apply from a terminal leaves no event.
+    if (this.view === "changes" && listed?.changes !== this.listed?.changes) this.changes.refresh();
+    this.listed = listed;
+    this.draw();
+  }
+
+  /** How the session stands, with what only a listing knows. */
+  get current() {
+    const { standing: s, listed } = this;
+    return s?.status === "running" && listed?.status === "interrupted" && listed.seq >= s.seq ? { ...s, status: "interrupted" } : s;
+  }
+
+  /** The next thing to do, above the conversation. @param {Standing | undefined} s @returns {[string, string?] | undefined} its words, and the view that it leads to */
+  hintFor(s) {
+    const toApply = this.listed?.changes;
+    if (!s || this.view !== "") return undefined;
+    if (s.status === "interrupted") return ["Its process ended before the run did. Resume goes on from there."];
+    if (s.attempts && !s.attempts.some((a) => a.applied)) return [`${count(s.attempts.length, "attempt")}: compare them`, "attempts"];
+    if (s.status !== "done" || !s.original || !this.server.worktrees) return undefined;
+    if (s.alone) return ["Review and apply this attempt", "changes"];
+    return toApply ? [`Review and apply its ${count(toApply, "change")}`, "changes"] : undefined;
+  }
+
   draw() {
-    const s = this.standing;
+    const s = this.current;
+    const led = !!s && isLed(s);
+    const hint = this.hintFor(s);
+    const tried = !!s?.attempts || this.conversation.attempts.length > 0;
     const waits = !!s?.pending.length;
     const underWay = s?.status === "running" || (s?.status === "paused" && waits);
     const resumable = !!s && !underWay && (s.queued > 0 || !["done", "idle"].includes(s.status));
     const q = this.questions.open;
     const facts = [s?.mode && `${s.mode} mode`, s?.model, s?.dir, s?.status === "paused" && !waits && s.reason].filter(Boolean).join(" · ");
-    const now = JSON.stringify([s?.status, waits, resumable, q?.id, facts, this.view, this.forkOf]);
+    const now = JSON.stringify([s?.status, waits, resumable, q?.id, facts, this.view, this.forkOf, led, hint, tried]);
     if (now === this.drawn) return;
     this.drawn = now;
-    fill(this.facts, s && badge(waits ? "paused" : s.status), this.forkOf && h("a", { href: linkTo(this.forkOf) }, "A fork: see its source"), h("span", "preview", facts));
-    this.tabs.children[1]?.toggleAttribute("hidden", !!s?.parent); // A subagent's changes are its parent's.
-    fill(this.actions, s?.parent ? h("a", { href: linkTo(s.parent, this.inspecting ? "inspector" : "") }, "Back to its parent") : s && [
-      resumable && button("Resume", () => this.command("/resume").catch(showError), "primary"),
-      !underWay && button("Rewind", () => this.rewind({})),
-      button("Fork", () => fork(this.id)),
-    ]);
+    this.changes.standing = s;
+    if (this.view === "changes") this.changes.refresh();
+    fill(this.hint, hint && h(hint[1] ? "a" : "p", { class: `callout banner${hint[1] ? " next" : ""}`, href: hint[1] && linkTo(this.id, hint[1]) }, hint[0]));
+    fill(this.facts, s && badge(waits ? "paused" : s.status), this.forkOf && h("a", { href: linkTo(this.forkOf) }, "A fork: see its source"),
+      s?.original && h("span", { class: "badge", title: `It works in a copy of ${s.original}` }, s.attempt ? `attempt ${s.attempt}` : "own copy"), h("span", "preview", facts));
+    this.tabs.children[1]?.toggleAttribute("hidden", !!s?.parent && !(s.attempt && this.server.worktrees)); // A subagent's changes are its parent's.
+    this.tabs.children[2]?.toggleAttribute("hidden", !tried);
+    fill(this.actions, resumable && !led && button("Resume", () => this.command("/resume").catch(showError), "primary"),
+      s?.parent ? h("a", { href: linkTo(s.parent, this.inspecting ? "inspector" : s.attempt ? "attempts" : "") }, "Back to its parent") : s && [
+        !underWay && button("Rewind", () => this.rewind({})),
+        button("Fork", () => fork(this.id, this.server)),
+      ]);
     this.node.classList.toggle("settled", !underWay && !s?.parent);
-    this.waits.hidden = !waits || this.view === "" || !!s?.parent;
-    this.composer.node.hidden = !!s?.parent;
+    this.waits.hidden = !waits || this.view === "" || led;
+    this.composer.node.hidden = led;
     this.composer.show({ ...purposeOf(underWay, q), queue: underWay, others: [underWay && button("Stop", () => this.stop().catch(showError), "deny stop")] });
   }
+}
+
+/** Whether a session takes commands only from its parent. @param {Standing} s */
+function isLed(s) {
+  return !!s.parent && !s.alone;
 }
 
 /** What the message box is for. @param {boolean} underWay @param {Question | undefined} q */

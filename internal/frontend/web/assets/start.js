@@ -1,16 +1,12 @@
 // The views without a session: signing in, and starting one.
-import { h } from "./dom.js";
+import { field, h } from "./dom.js";
 import { keepToken, post } from "./api.js";
 import { Composer } from "./composer.js";
 import { Draft } from "./draft.js";
+import { placing } from "./placing.js";
 
 /** @type {Record<string, string>} */
 const modeNames = { plan: "Plan: read only", ask: "Ask before each change", auto: "Auto: free in the workspace", full: "Full: no sandbox" };
-
-/** @param {string} name @param {HTMLElement} control */
-function field(name, control) {
-  return h("label", "", h("span", "muted", name), control);
-}
 
 /** @param {boolean} refused @param {() => void} retry */
 export function signIn(refused, retry) {
@@ -29,11 +25,12 @@ export function signIn(refused, retry) {
 /** @param {ServerInfo} server @param {(id: string) => void} open goes to a session at once, so that no key falls in between */
 export function newSession(server, open) {
   const dir = h("input", { value: server.dir, list: "roots", spellcheck: "false" });
-  const model = h("input", { placeholder: server.model || "The server's default", spellcheck: "false" });
+  const model = h("input", { id: "model", placeholder: server.model || "The server's default", spellcheck: "false" });
   const mode = h("select", { id: "mode" }, h("option", { value: "" }, "The server's default"), server.modes.map((value) => h("option", { value }, modeNames[value])));
+  const place = placing(server, model);
   let made = "";
   const composer = new Composer("", async (message, key) => {
-    made = (await post("sessions", { message, dir: dir.value, model: model.value.trim() || undefined, mode: mode.value || undefined }, key)).session;
+    made = (await post("sessions", { message, dir: dir.value, mode: mode.value || undefined, ...place.options() }, key)).session;
   });
   composer.onSent = () => {
     if (!made) return; // An earlier version arrived, and its session is in the list.
@@ -50,5 +47,6 @@ export function newSession(server, open) {
     h("p", "muted", "Every step is logged, so you can approve, steer, inspect and rewind it."),
     composer.node,
     h("div", "fields", field("Folder", dir), field("Mode", mode), field("Model", model)),
+    place.node,
     h("datalist", { id: "roots" }, server.roots.map((value) => h("option", { value }))));
 }
