@@ -59,3 +59,13 @@ func FuzzEveryChangedLineIsDrawn(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAbridgedLongLineShowsItsChange(t *testing.T) {
+	pad := strings.Repeat("界", 5000)
+	source := edit.Diff("a", []byte(pad+"\n"+pad+" old "+pad+"\n"), []byte(pad+"\n"+pad+" new "+pad+"\n"))
+	rows := Parse(source).Abridge(120).Draw(&style.Theme{}, 120, "", false)
+	near := strings.Repeat("界", aroundChange-1)
+	if len(rows) != 3 || rows[1] != "2 - …"+near+" old "+near+"…" || rows[2] != "2 + …"+near+" new "+near+"…" {
+		t.Errorf("got %d rows, starting with %q", len(rows), rows[:3])
+	}
+}
