@@ -56,7 +56,9 @@ func (m *model) ask(q session.Question) {
 	}
 	d := &dialog{question: &q, selected: -1, cancel: m.stopAsking}
 	d.typed = func(line editor.Draft) {
-		if !m.isCommand(line) {
+		if line.Line() == "/stop" { // plain mode has no Esc
+			m.stopAsking()
+		} else if !m.isCommand(line) {
 			m.history.Add(line) // not on disk: an answer may be a password
 			answer(session.Answer{Allow: q.Text != "", Text: strings.TrimSpace(line.Text)})
 		} else if !m.submit(line, false) { // the question is put again afterwards

@@ -382,3 +382,36 @@ func TestTwoTerminalsFollowOneSession(t *testing.T) {
 	guest.idle("Over.")
 	contains(t, guest.text(), "answered elsewhere: allowed", "touch made · allowed")
 }
+
+func TestAnApprovalThatIsTallerThanTheWindowSaysSo(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("touch one"), bash("rm one"+strings.Repeat("\n", 200)+"echo hello")))
+	term := p.start("--mode", "ask", "go")
+	term.see("$ touch one", armed)
+	lacks(t, term.text(), "Scroll up")
+	term.answer("y")
+	term.see("Allow this? Scroll up for all 203 rows.")
+}
+
+func TestStopAtAQuestionLeavesItUnanswered(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("touch made")))
+	term := p.start("--plain", "--mode", "ask", "go")
+	term.see("y: Yes")
+	term.press("/stop\n")
+	term.see("Interrupted.")
+	if len(p.state().Pending()) != 1 || p.has("made") {
+		t.Error("the question was answered")
+	}
+}
+
+func TestACallThatANewRuleDeniesIsNotShownAsAllowed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("touch made"), mockapi.Say("Over.")))
+	term := p.start("--mode", "ask", "go")
+	term.answer("/permissions deny Bash(touch *)")
+	term.see("Added the deny rule")
+	term.answer("y")
+	term.idle("Over.")
+	contains(t, term.text(), "touch made · denied\n")
+}

@@ -37,6 +37,8 @@ type dialog struct {
 
 	// body is what the dialog is about. It stands above it, or in the scrollback if it is too long.
 	body func(width int) []string
+	// printedRows is the height of a body that went to the scrollback.
+	printedRows int
 	// question is the pending question that it puts.
 	question *session.Question
 	// other says that it is about another session than the open one.
@@ -184,7 +186,9 @@ func (m *model) pickChoice(d *dialog, c choice) {
 
 func (m *model) printBody(d *dialog) {
 	if d.body != nil {
-		m.log.Print(d.body(m.log.Width)...)
+		body := d.body(m.log.Width)
+		m.log.Print(body...)
+		d.printedRows = len(body)
 		d.body = nil
 		if d.question != nil {
 			m.log.Previewed(d.question.Preview)
@@ -219,7 +223,11 @@ func (m *model) dialogFrame(d *dialog) screen.Frame {
 }
 
 func (m *model) titleLines(d *dialog) []string {
-	return style.Wrap(m.theme.Bold.On(d.title), m.log.Width, m.theme.Warn.On("? "), "  ")
+	title := m.theme.Bold.On(d.title)
+	if d.printedRows > 0 { // the end of a command says little of its start
+		title += m.theme.Warn.On(fmt.Sprintf(" Scroll up for all %d rows.", d.printedRows))
+	}
+	return style.Wrap(title, m.log.Width, m.theme.Warn.On("? "), "  ")
 }
 
 func (d *dialog) help() string {

@@ -70,6 +70,7 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 		}
 	case end.Outcome == session.CallOK && (d.Summary != "" || output == noOutput):
 	case end.Outcome == session.CallDenied:
+		c.answer = ""                             // a rule has overruled it
 		reason, _, _ := strings.Cut(output, "\n") // the rest is advice for the model
 		body = t.output(strings.TrimPrefix(reason, "Denied: "), outputRows)
 	case c.tool == usersOwn:
@@ -115,7 +116,7 @@ func (t *Transcript) changes(c *call, d diff.Diff) []string {
 	if more == 1 {
 		head, more = d, 0
 	}
-	rows := head.Draw(t.theme, t.Width, margin, !named)
+	rows := head.Abridge(t.Width).Draw(t.theme, t.Width, margin, !named)
 	switch {
 	case len(rows) > 2*most: // its lines are long
 		return append(rows[:most], margin+t.theme.Dim.On("… more"+t.howToOpen()))
