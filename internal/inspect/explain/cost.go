@@ -69,7 +69,7 @@ func (b *bill) add(m session.Moment) {
 		if d.Rule != share.Rule {
 			b.edits += min(m.After.Steps, 1)
 		}
-	case *session.ModelSet, *session.Configured:
+	case *session.ModelSet, *session.Configured, *session.Rewound:
 		b.edits += min(m.After.Steps, 1)
 	}
 	for _, item := range m.Added() {

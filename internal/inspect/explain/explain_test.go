@@ -67,3 +67,18 @@ func TestAReplyThatMiddlewareGaveIsAStepOfItsOwn(t *testing.T) {
 	before, err := session.BeforeStep(t.Context(), s.Store, testkit.ID, 3)
 	testkit.Equal(t, []any{before, err}, []any{steps[2].Seq, nil})
 }
+
+func TestATextThatOnlyASubagentSawIsTracedToIt(t *testing.T) {
+	reader := &hame.Agent{Model: llmtest.New(llmtest.Call("echo", words{"the tide table"}), llmtest.Say("Read.")), Tools: []hame.Tool{echo()}}
+	w := &workflow.Workflow[string, string]{Name: "w", Func: func(f *workflow.Flow, topic string) (string, error) {
+		return workflow.Agent[string](f, "read", reader, topic)
+	}}
+	store := &session.Memory{}
+	_, _, err := w.Run(t.Context(), store, "a", "tides")
+	testkit.Must(t, err)
+	below, err := explain.Subagents(t.Context(), store, "a")
+	testkit.Must(t, err)
+	answer, err := explain.WhyAbout(t.Context(), store, "a", "tide table")
+	testkit.Must(t, err)
+	testkit.InOrder(t, answer.String(), "never in the context", "These subagents have it: "+below[0].ID)
+}

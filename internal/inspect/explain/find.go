@@ -52,7 +52,34 @@ func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Ans
 	if err != nil {
 		return nil, err
 	}
-	return l.About(l.Find(wanted)), nil
+	found := l.Find(wanted)
+	a := l.About(found)
+	if len(found) > 0 {
+		return a, nil
+	}
+	holders, err := subagentsWith(ctx, store, id, wanted)
+	if len(holders) > 0 {
+		a.Lines = a.Lines[:1] // without the guess at where else it was
+		a.say("These subagents have it: %s.", strings.Join(holders, ", "))
+	}
+	return a, err
+}
+
+func subagentsWith(ctx context.Context, store session.Store, id, wanted string) (holders []string, err error) {
+	all, err := Subagents(ctx, store, id)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range all {
+		l, err := ReadLedger(ctx, store, s.ID)
+		if err != nil {
+			return nil, err
+		}
+		if len(l.Find(wanted)) > 0 {
+			holders = append(holders, s.ID)
+		}
+	}
+	return holders, nil
 }
 
 // About tells the story of a text from the items that Find gave for it.

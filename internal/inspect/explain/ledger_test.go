@@ -222,3 +222,19 @@ func TestTheCacheReadsOnlyWhatIsNewAndNoticesARemovedSession(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, []int{hits("one"), hits("other")}, "[0 1]")
 }
+
+func TestARewindCountsAsAChangeThatCouldBreakTheCache(t *testing.T) {
+	counted := func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+		reply, err := llmtest.Say("Yes.")(ctx, req)
+		reply.Usage = llm.Usage{Input: 10}
+		return reply, err
+	}
+	s := testkit.Open(t, &hame.Agent{}, counted, counted)
+	s.Prompt("Keep.", session.Done)
+	kept := s.State().Seq
+	s.Prompt("Discard.", session.Done)
+	rewindTo(t, s, kept)
+	answer, err := explain.WhyCost(t.Context(), s.Store, testkit.ID)
+	testkit.Must(t, err)
+	testkit.InOrder(t, answer.String(), "1 change could break it")
+}

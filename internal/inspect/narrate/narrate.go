@@ -107,7 +107,7 @@ func News(e session.Event) string {
 			return "the model is repeating itself, and has been warned"
 		}
 	case *session.Rewound:
-		return fmt.Sprintf("the conversation was rewound to event %d", d.To)
+		return "the conversation was rewound"
 	case *session.Forked:
 		return "forked from " + d.From
 	}
