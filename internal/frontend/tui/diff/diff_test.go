@@ -69,3 +69,10 @@ func TestAnAbridgedLongLineShowsItsChange(t *testing.T) {
 		t.Errorf("got %d rows, starting with %q", len(rows), rows[:3])
 	}
 }
+
+func TestTheLastLineOfACRLFFileLooksLikeTheOthers(t *testing.T) {
+	got := drawn(style.Theme{}, edit.Diff("a", []byte("x\r\nend\r\n"), []byte("y\r\nend\r\n")), 80)
+	if got != "a\n1 - x\n1 + y\n2   end" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -37,7 +37,7 @@ type Diff struct{ files []*file }
 // Parse reads a diff, which may have been clipped. It goes by the counts of each hunk, so a
 // removed line that looks like a header stays a line. What it cannot place is kept as it is.
 func Parse(source string) Diff {
-	all := strings.Split(style.Exact(strings.TrimRight(source, "\n")), "\n")
+	all := strings.Split(strings.TrimRight(style.Exact(source), "\n"), "\n")
 	var d Diff
 	f := &file{}
 	var h hunk
