@@ -75,7 +75,7 @@ func occurrences(text, part string) (all []int) {
 // logins finds the password or token in "scheme://user:password@host", and in curl's "-u user:password".
 func logins(text string) (found []Match) {
 	inLogin := func(c byte) bool { return c > ' ' && !isQuote(c) && strings.IndexByte(`/\<>`, c) < 0 }
-	for _, mark := range []string{"://", " -u ", " --user "} {
+	for _, mark := range []string{"://", " -u ", " --user ", " --user=", " --proxy-user ", " --proxy-user="} {
 		for _, at := range occurrences(text, mark) {
 			start := at + len(mark)
 			start += len(quoteAt(text, start))

@@ -75,7 +75,7 @@ func isSecret(m meaning, value string, inSettings bool) bool {
 	case !letters:
 		return inSettings && len(value) >= 16
 	case strings.Contains(value, " "):
-		return inSettings && m == password && len(value) >= 16
+		return inSettings && m == password && (len(value) >= 16 || len(value) >= 8 && digits)
 	case m == password && (digits || symbols):
 		return true
 	case digits:
