@@ -28,3 +28,10 @@ func TestChangedLinesAreBounded(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestADiffNamesAFileOutsideTheProjectByItsWholePath(t *testing.T) {
+	got := Diff("/etc/hosts", []byte("a\n"), []byte("b\n"))
+	if !strings.HasPrefix(got, "--- /etc/hosts\n+++ /etc/hosts\n") {
+		t.Error(got)
+	}
+}

@@ -42,9 +42,13 @@ func readable(data []byte) string {
 	return string(data)
 }
 
-// DiffName gives a path as a diff's header has it, quoted if it is odd.
+// DiffName gives a path as a diff's header has it, quoted if it is odd. An absolute path
+// gets no side, so that a file outside the project is never taken for one inside.
 func DiffName(side, path string) string {
-	name := side + strings.TrimPrefix(path, "/")
+	name := path
+	if !strings.HasPrefix(path, "/") {
+		name = side + path
+	}
 	if len(strconv.Quote(name)) == len(name)+2 {
 		return name
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -181,18 +180,15 @@ func (t *thread) diffs(unified string) (all []acp.ToolCallContent) {
 	return all
 }
 
-// absolute reads a diff's label. That has lost the leading slash of a path outside
-// the starting folder, so the folders that exist must tell.
+// absolute reads a diff's label.
 func (t *thread) absolute(label string) string {
 	label = strings.TrimSpace(label)
 	if plain, err := strconv.Unquote(label); err == nil {
 		label = plain
 	}
-	_, path, _ := strings.Cut(label, "/")
-	inside := filepath.Join(t.current().Dirs().Start, path)
-	_, notInside := os.Stat(filepath.Dir(inside))
-	if _, notOutside := os.Stat(filepath.Dir("/" + path)); notInside != nil && notOutside == nil {
-		return "/" + path
+	if filepath.IsAbs(label) {
+		return label
 	}
-	return inside
+	_, path, _ := strings.Cut(label, "/")
+	return filepath.Join(t.current().Dirs().Start, path)
 }
