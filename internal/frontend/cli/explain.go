@@ -92,8 +92,10 @@ func (a *app) printFound(ctx context.Context, store session.Store, id, wanted st
 	if err != nil {
 		return err
 	}
-	found := ledger.Find(wanted)
-	answer := ledger.About(found)
+	found, answer, err := ledger.Trace(ctx, store, wanted)
+	if err != nil {
+		return err
+	}
 	return a.print(struct {
 		*explain.Answer
 		Items []explain.Item `json:"items"`

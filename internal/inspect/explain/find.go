@@ -52,17 +52,23 @@ func WhyAbout(ctx context.Context, store session.Store, id, wanted string) (*Ans
 	if err != nil {
 		return nil, err
 	}
+	_, a, err := l.Trace(ctx, store, wanted)
+	return a, err
+}
+
+// Trace returns the items that hold a text, and their story. If there are none, it looks in the subagents.
+func (l *Ledger) Trace(ctx context.Context, store session.Store, wanted string) ([]Item, *Answer, error) {
 	found := l.Find(wanted)
-	a := l.About(found)
+	a := l.about(found)
 	if len(found) > 0 {
-		return a, nil
+		return found, a, nil
 	}
-	holders, err := subagentsWith(ctx, store, id, wanted)
+	holders, err := subagentsWith(ctx, store, l.id, wanted)
 	if len(holders) > 0 {
 		a.Lines = a.Lines[:1] // without the guess at where else it was
 		a.say("These subagents have it: %s.", strings.Join(holders, ", "))
 	}
-	return a, err
+	return found, a, err
 }
 
 func subagentsWith(ctx context.Context, store session.Store, id, wanted string) (holders []string, err error) {
@@ -82,8 +88,8 @@ func subagentsWith(ctx context.Context, store session.Store, id, wanted string) 
 	return holders, nil
 }
 
-// About tells the story of a text from the items that Find gave for it.
-func (l *Ledger) About(found []Item) *Answer {
+// about tells the story of a text from the items that Find gave for it.
+func (l *Ledger) about(found []Item) *Answer {
 	a := &Answer{Session: l.id}
 	spells := spellsOf(found)
 	for i, s := range spells {
