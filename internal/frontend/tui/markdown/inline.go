@@ -2,12 +2,14 @@ package markdown
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/yuin/goldmark/v2/ast"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/text"
 
 	"github.com/hame/hame/internal/frontend/tui/style"
 )
@@ -26,10 +28,11 @@ func (p *page) span(node ast.Node) string {
 	t := p.theme
 	switch n := node.(type) {
 	case *ast.Text:
+		plain := style.Exact(unescape(n.Value.Str(p.source)))
 		if n.SoftLineBreak() || n.HardLineBreak() {
-			return style.Exact(n.Value.Value(p.source)) + "\n"
+			return plain + "\n"
 		}
-		return style.Exact(n.Value.Value(p.source))
+		return plain
 	case *ast.CodeSpan:
 		code := style.Exact(n.Value.Value(p.source))
 		if t.Code == "" {
@@ -53,6 +56,25 @@ func (p *page) span(node ast.Node) string {
 		return p.link(n, n.Destination.Value(p.source))
 	}
 	return p.inline(node)
+}
+
+// unescape departs from CommonMark in a word with a backslash before a letter. That is a
+// path or a pattern, and has no escapes: C:\me\.ssh, \d+\.\d+.
+func unescape(source string) string {
+	var b strings.Builder
+	decoder := text.NewDecoder()
+	for word := range strings.SplitAfterSeq(source, " ") {
+		if slices.ContainsFunc(strings.Split(word, `\`)[1:], startsWithLetter) {
+			b.WriteString(word)
+		} else {
+			b.Write(decoder.Decode([]byte(word)))
+		}
+	}
+	return b.String()
+}
+
+func startsWithLetter(s string) bool {
+	return s != "" && s[0] < utf8.RuneSelf && unicode.IsLetter(rune(s[0]))
 }
 
 func (p *page) link(n ast.Node, address string) string {
