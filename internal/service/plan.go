@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/policy"
@@ -18,18 +19,37 @@ type Acceptance struct {
 	Mode policy.Mode `json:"mode"`
 }
 
-// PlanOf returns the Seq of the reply that a run in plan mode ended with, or 0 if the
-// session has gone on since.
+// PlanOf returns the Seq of the plan that a run in plan mode ended with. It is 0 if that
+// answer was no plan, or the session has gone on since.
 func PlanOf(state *session.State) int64 {
 	if state.Run.Status != session.Done || len(state.Queue) > 0 || harness.StoredMode(state) != policy.Plan {
 		return 0
 	}
 	for _, item := range slices.Backward(state.Items) {
-		if item.Source == session.SourceReply {
+		if item.Source != session.SourceReply {
+			continue
+		}
+		if isPlan(item.Message.Text()) {
 			return item.Seq
 		}
+		break
 	}
 	return 0
+}
+
+// isPlan looks for either part of the form that plan mode asks the model for: the
+// heading "Plan", or numbered steps.
+func isPlan(answer string) bool {
+	for line := range strings.Lines(strings.ToLower(answer)) {
+		bare := strings.Trim(line, "#*_ \t\r\n")
+		heading, _, _ := strings.Cut(bare, ":")
+		titled := strings.HasPrefix(line, "#") && strings.Contains(" "+heading+" ", " plan ")
+		named := strings.HasSuffix(" "+strings.TrimRight(heading, "*_"), " plan")
+		if titled || named || strings.HasPrefix(bare, "1. ") || strings.HasPrefix(bare, "1) ") {
+			return true
+		}
+	}
+	return false
 }
 
 // AcceptPlan leaves plan mode and sends text, or does neither and fails with ErrChanged.

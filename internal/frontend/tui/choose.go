@@ -132,12 +132,13 @@ func (m *model) chooseMode(word string) {
 	}, func(mode string) {
 		err := m.session.SetMode(m.ctx, policy.Mode(mode))
 		if errors.Is(err, harness.ErrReopen) {
-			m.whenFree(func() {
+			reopen := func() {
 				opts := inForce(m.session, m.Options)
 				opts.Mode = mode
-				m.note("Opening the session again in " + mode + " mode, which ends its background commands.")
+				m.note("Opening the session again in " + mode + " mode.")
 				m.open(m.session.ID(), opts, false)
-			})
+			}
+			m.whenFree(func() { m.endTasks("Changing to "+mode+" mode", reopen, choice{}) })
 		} else if m.check(err) {
 			m.note("The mode is " + mode + ".")
 		}

@@ -295,6 +295,43 @@ func TestPastedTextIsText(t *testing.T) {
 	}
 }
 
+func TestLinesThatArriveTogetherAreAPasteEvenWithNoMarks(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("touch made"), mockapi.Say("Understood."), mockapi.Say("Read it.")))
+	term := p.start("--mode", "ask")
+	term.press("go\r")
+	term.see(armed)
+	term.send("y\rnot really\r")
+	term.see("not really")
+	term.press("\r")
+	term.idle("Understood.")
+	long := strings.Repeat("a line of a long paste\r", 500)
+	term.send("!touch ran\r" + long)
+	term.see("501 lines")
+	term.press("\r")
+	term.idle("Read it.")
+	if p.has("made") || p.has("ran") {
+		t.Error("a pasted line was taken as typed")
+	}
+	contains(t, p.said()[1], "!touch ran\n"+strings.TrimSpace(strings.ReplaceAll(long, "\r", "\n")))
+}
+
+func TestLeavingASessionAsksBeforeItEndsAJob(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Use("bash", `{"command":"sleep 600","background":true}`), mockapi.Say("It runs.")))
+	term := p.start()
+	term.press("go\r")
+	term.idle("It runs.")
+	term.press("/new\r")
+	term.see("Leaving this session ends 1 background task")
+	term.answer("n")
+	term.idle("Go on? No.")
+	lacks(t, term.text(), "A new session begins.")
+	term.press("/new\r")
+	term.answer("y")
+	term.see("A new session begins.")
+}
+
 func TestAStopGivesBackWhatWasQueued(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, bash(gate), mockapi.Say("Forgotten.")))

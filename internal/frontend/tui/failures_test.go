@@ -178,7 +178,7 @@ func TestAnEnterTypedBeforeTheStartSends(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Say("First answer."), mockapi.Say("Second answer.")))
 	term := p.launch(80, 24, "sh", "-c", `read -r line && exec "$0"`, binary)
-	term.press("start\rearly\r")
+	term.send("start\rearly\r")
 	term.idle("First answer.")
 	term.press("one\ntwo\r")
 	term.see("Second answer.", "❯ one\n  two")

@@ -105,7 +105,7 @@ func (m *model) ended(r *hame.Result, j *job) {
 	case r.Status == session.Done && m.session.NeedsWait(): // the next run has begun
 	case len(r.Pending) > 0:
 		m.asking = true
-	case r.Status == session.Done && m.offerPlan(r.Text):
+	case r.Status == session.Done && m.offerPlan():
 	case r.Status == session.Done:
 		if m.Plain {
 			m.note("Done.")

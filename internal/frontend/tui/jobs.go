@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/frontend/tui/style"
 	"github.com/hame/hame/internal/frontend/tui/transcript"
 	"github.com/hame/hame/internal/text"
@@ -21,6 +22,24 @@ func (m *model) release() {
 
 func (m *model) runningJobs() []tools.Job {
 	return slices.DeleteFunc(m.session.Jobs(), func(job tools.Job) bool { return !job.Running })
+}
+
+// endTasks does something that closes the session, and asks first if that would end a job or a subagent.
+func (m *model) endTasks(what string, do func(), no choice) {
+	tasks := len(m.runningJobs()) + len(subagents.Awaited(m.session.State()))
+	if tasks == 0 || m.session.IsGuest() {
+		do()
+		return
+	}
+	no.key = "n"
+	no.label = "No"
+	title := what + " ends " + text.Count(tasks, "background task") + ". Go on?"
+	m.confirmOrKeep(&dialog{title: title, cancel: no.do, choices: []choice{{key: "y", label: "Yes", do: do}, no}})
+}
+
+// leaveSession does something that opens another session in this one's place.
+func (m *model) leaveSession(do func()) {
+	m.endTasks("Leaving this session", do, choice{detail: "← shows the others, and leaves this one at work"})
 }
 
 func (m *model) showJobs(string) {

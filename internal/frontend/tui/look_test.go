@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -28,7 +29,8 @@ func TestAShortFixTakesFewRows(t *testing.T) {
 	p.write("a.py", "def f():\n    return total * rate\n")
 	term := p.start("go")
 	term.idle("Fixed")
-	contains(t, term.text(), `❯ go
+	took := regexp.MustCompile(` · [\d.]+s\b`) // shown only on a slow machine
+	contains(t, took.ReplaceAllString(term.text(), ""), `❯ go
 
 ● thought · search rate · read README.md, a.py
 

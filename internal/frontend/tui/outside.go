@@ -28,8 +28,10 @@ func (m *model) reclaimTerminal() {
 // editFile opens a file in the user's editor.
 func (m *model) editFile(path string, then func(error)) {
 	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	editor := exec.CommandContext(m.ctx, "sh", "-c", "exec "+program+` "$1"`, "sh", path)
+	editor.Stdin = m.In // the terminal itself: the keyboard that wraps it would reach the editor as a pipe
 	m.leave()
-	m.cmds = append(m.cmds, tea.ExecProcess(exec.CommandContext(m.ctx, "sh", "-c", "exec "+program+` "$1"`, "sh", path), func(err error) tea.Msg {
+	m.cmds = append(m.cmds, tea.ExecProcess(editor, func(err error) tea.Msg {
 		return func() {
 			m.reclaimTerminal()
 			if err != nil {

@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame/harness"
-	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/frontend/tui/editor"
-	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/session"
 )
@@ -150,17 +148,9 @@ func (m *model) applyChange(err error) {
 	}
 }
 
-// renewSandbox opens the session again, and asks first if that would end anything.
+// renewSandbox opens the session again with the sandbox that it now needs.
 func (m *model) renewSandbox() {
 	reopen := func() { m.open(m.session.ID(), inForce(m.session, m.Options), false) }
-	tasks := len(m.runningJobs()) + len(subagents.Awaited(m.session.State()))
-	if tasks == 0 {
-		reopen()
-		return
-	}
 	later := func() { m.staleSandbox = false }
-	m.confirmOrKeep(&dialog{title: "That takes a new sandbox, which ends " + text.Count(tasks, "background task") + ". Start it now?", cancel: later, choices: []choice{
-		{key: "y", label: "Yes", do: reopen},
-		{key: "n", label: "No", detail: "it holds from when this session is next opened", do: later},
-	}})
+	m.endTasks("That takes a new sandbox, which", reopen, choice{detail: "it holds from when this session is next opened", do: later})
 }

@@ -10,11 +10,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hame/hame/internal/frontend/tui/editor"
+	"github.com/hame/hame/internal/frontend/tui/screen"
 	"github.com/hame/hame/internal/text"
 )
-
-// pasteGap is less than anyone takes to type a line.
-const pasteGap = 15 * time.Millisecond
 
 // plainLine is what was typed up to an Enter, in plain mode.
 type plainLine struct {
@@ -65,7 +63,7 @@ func (m *model) readLine(in *bufio.Reader, hidden, typedAhead bool) (line plainL
 		}
 		all.WriteString(next)
 		if in.Buffered()+m.screen.Unread() == 0 {
-			time.Sleep(pasteGap)
+			time.Sleep(screen.PasteGap)
 		}
 		more = !typedAhead && in.Buffered()+m.screen.Unread() > 0
 	}

@@ -1,16 +1,14 @@
 package tui
 
 import (
-	"strings"
-
 	"github.com/hame/hame/internal/service"
 	"github.com/hame/hame/policy"
 )
 
-// offerPlan asks whether to carry out the answer, and reports whether it was a plan.
-func (m *model) offerPlan(answer string) bool {
+// offerPlan asks whether to carry out the last answer, and reports whether it was a plan.
+func (m *model) offerPlan() bool {
 	plan := service.PlanOf(m.session.State())
-	if plan == 0 || m.session.Mode() != policy.Plan || !isPlan(answer) {
+	if plan == 0 || m.session.Mode() != policy.Plan {
 		return false
 	}
 	accept := func(mode policy.Mode) func() {
@@ -25,19 +23,4 @@ func (m *model) offerPlan(answer string) bool {
 		{"n", "No", "keep planning", nil},
 	}})
 	return true
-}
-
-// isPlan looks for either part of the form that plan mode asks the model for: the
-// heading "Plan", or numbered steps.
-func isPlan(answer string) bool {
-	for line := range strings.Lines(strings.ToLower(answer)) {
-		bare := strings.Trim(line, "#*_ \t\r\n")
-		heading, _, _ := strings.Cut(bare, ":")
-		titled := strings.HasPrefix(line, "#") && strings.Contains(" "+heading+" ", " plan ")
-		named := strings.HasSuffix(" "+strings.TrimRight(heading, "*_"), " plan")
-		if titled || named || strings.HasPrefix(bare, "1. ") || strings.HasPrefix(bare, "1) ") {
-			return true
-		}
-	}
-	return false
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/hame/hame/session"
 )
 
-func (m *model) fresh(string) {
+func (m *model) fresh(string) { m.leaveSession(m.openFresh) }
+
+func (m *model) openFresh() {
 	m.note("A new session begins.")
 	opts := inForce(m.session, m.Options)
 	copyRules(&opts, m.Options)
@@ -26,9 +28,12 @@ func (m *model) fresh(string) {
 }
 
 func (m *model) fork(name string) {
-	if !m.begun() {
-		return
+	if m.begun() {
+		m.leaveSession(func() { m.openFork(name) })
 	}
+}
+
+func (m *model) openFork(name string) {
 	s := m.session
 	words := strings.Fields(name)
 	if i := slices.Index(words, "--worktree"); i >= 0 {
@@ -66,8 +71,10 @@ func (m *model) resume(name string) {
 		opts.Attempts = 0
 		opts.AttemptModels = nil
 		opts.Compare = false
-		m.note("Session " + id)
-		m.open(id, opts, true)
+		m.leaveSession(func() {
+			m.note("Session " + id)
+			m.open(id, opts, true)
+		})
 	}
 	m.begin("Reading the sessions", func(ctx context.Context) func() {
 		all, err := session.List(ctx, m.harness.Store())

@@ -18,6 +18,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/config/settings"
@@ -117,6 +118,7 @@ type terminal struct {
 	raw      []byte
 	modes    map[ansi.Mode]bool
 	bells    int
+	entered  bool
 }
 
 // start runs hame, and waits for its session to open.
@@ -230,8 +232,34 @@ func (term *terminal) idle(after string) {
 	})
 }
 
+// press types keys. After an Enter it waits for that to be read, or the lines would be a paste.
 func (term *terminal) press(keys string) {
 	term.t.Helper()
+	if strings.Contains(keys, ansi.BracketedPasteStart) {
+		term.awaitEnter()
+		term.send(keys)
+		return
+	}
+	for line := range strings.SplitAfterSeq(keys, "\r") {
+		if line != "" {
+			term.awaitEnter()
+			term.send(line)
+		}
+	}
+}
+
+func (term *terminal) awaitEnter() {
+	term.t.Helper()
+	term.until("that the last Enter was read", func() bool {
+		waiting, err := unix.Poll([]unix.PollFd{{Fd: int32(term.tty.Fd()), Events: unix.POLLIN}}, 0)
+		return !term.entered || err == nil && waiting == 0
+	})
+}
+
+// send writes all keys at once.
+func (term *terminal) send(keys string) {
+	term.t.Helper()
+	term.entered = strings.HasSuffix(keys, "\r")
 	if _, err := term.pty.WriteString(keys); err != nil {
 		term.t.Fatal(err)
 	}

@@ -21,7 +21,7 @@ func (m *model) trust(string) {
 	for _, r := range files.Requests() {
 		if !r.Trusted {
 			m.offerTrust(files, true, func() {
-				m.whenFree(func() { m.open(m.session.ID(), inForce(m.session, m.Options), false) })
+				m.whenFree(m.renewSandbox)
 			})
 			return
 		}
