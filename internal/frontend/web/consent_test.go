@@ -76,6 +76,7 @@ func TestNoBurstOfClicksReachesASecondCall(t *testing.T) {
 		p.must(p.browser.mouse(x, y))
 	}
 	p.sees(".question:has(.approve:enabled)", "touch two")
+	p.sees(".call summary", "answered")
 	p.equal(p.approvals("a"), 1)
 	p.click("button", "Approve")
 	p.sees(".reply", "Done.")

@@ -67,7 +67,10 @@ func TestMarkdownKeepsWhatWasSaid(t *testing.T) {
 		"[the cart](src/cart.go#L3)":           "<p>the cart (src/cart.go#L3)</p>",
 		"[1]: http://127.0.0.1/unused":         `href="http://127.0.0.1/unused"`,
 		"1. a\n\n   ```\n   x\n   ```\n\n1. b": "</li><li><p>b</p></li></ol>",
-		"3. c\n4. d":                           `<ol start="3">`,
+		"3. c\n4. d":                           `<li value="3">c</li><li value="4">d</li>`,
+		"3. c\n7. d\n7. e":                     `<li value="3">c</li><li value="7">d</li><li>e</li>`,
+		`C:\me\.ssh, \d+\.\d+ but a\_b`:        `<p>C:\me\.ssh, \d+\.\d+ but a_b</p>`,
+		"pkg/__init__.py and __main__.py":      "<p>pkg/__init__.py and __main__.py</p>",
 		"Vec<T> &amp; README.md\nnext":         "<p>Vec&lt;T&gt; &amp; README.md<br>next</p>",
 		"```\nunclosed *x*":                    ">unclosed *x*</pre>",
 	} {
@@ -75,6 +78,22 @@ func TestMarkdownKeepsWhatWasSaid(t *testing.T) {
 			t.Errorf("%q gives %s, which lacks %s", text, got, want)
 		}
 	}
+}
+
+func TestANewTabIsSignedInByAnOpenOne(t *testing.T) {
+	p := newPage(t, llmtest.Func(llmtest.Say("Heard.")))
+	p.run("a", "", "about apples")
+	p.open("a")
+	tab := p.newTab()
+	tab.must(tab.browser.navigate(p.eval("location.href")))
+	tab.sees("h1", "apples")
+}
+
+func TestACallsSubjectShowsWhatFollowsItsPadding(t *testing.T) {
+	p := newPage(t, llmtest.New(bash("echo a"+strings.Repeat(" ", 3000)+"; echo hidden"), llmtest.Say("Done.")))
+	p.run("a", "", "go")
+	p.open("a")
+	p.sees(".call summary", "echo a ; echo hidden")
 }
 
 func TestADiffIsNumberedAndNoLinePassesForItsHeader(t *testing.T) {

@@ -11,6 +11,18 @@ export function token() {
   return sessionStorage.getItem(tokenName) ?? "";
 }
 
+/** Shares the token among open tabs, so that a link opened in a new one needs no sign-in. @param {() => void} received */
+export function shareToken(received) {
+  const tabs = new BroadcastChannel(tokenName);
+  tabs.onmessage = ({ data }) => {
+    if (!data && token()) tabs.postMessage(token());
+    if (!data || token()) return;
+    keepToken(data);
+    received();
+  };
+  if (!token()) tabs.postMessage("");
+}
+
 export class Refusal extends Error {
   /** @param {Problem} problem @param {Response} response */
   constructor(problem, response) {

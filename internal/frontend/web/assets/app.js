@@ -1,6 +1,6 @@
 // The page: signing in, routes and keys.
 import { button, showError, fill, h } from "./dom.js";
-import { Refusal, get, keepToken, linkTo } from "./api.js";
+import { Refusal, get, keepToken, linkTo, shareToken } from "./api.js";
 import { Dialog } from "./dialog.js";
 import { SessionView } from "./session.js";
 import { Sidebar } from "./sidebar.js";
@@ -141,4 +141,4 @@ document.addEventListener("visibilitychange", () => server && !document.hidden &
 sidebar.onListed = () => view?.showListed(sidebar.all.find((s) => s.session === view?.id));
 keepListing();
 root.dataset.theme = localStorage.getItem("hame-theme") ?? "";
-enter();
+enter().then(() => shareToken(enter));

@@ -59,6 +59,7 @@ export class Conversation {
   /** What the queue shows, as JSON. */
   queueDrawn = "";
   underWay = false;
+  /** The call of each open question. @type {Map<string, string>} */ askers = new Map();
   /** @type {string | undefined} */ rewoundPath;
   /** The running calls that have written since the last drawing. @type {Set<string>} */ written = new Set();
   node = h("div", { class: "conversation", tabindex: 0 }, h("div", "thread", this.earlier, this.list, this.tail, this.queue));
@@ -77,6 +78,19 @@ export class Conversation {
     this.later();
   }
 
+  /** @param {string} call @param {{id: string}[]} questions */
+  pause(call, questions) {
+    questions.forEach(({ id }) => this.askers.set(id, call));
+    this.change(call, { status: "paused" });
+  }
+
+  /** A call that has all its answers may still wait for those of the others. @param {string} question */
+  unpause(question) {
+    const call = this.askers.get(question);
+    this.askers.delete(question);
+    if (call && ![...this.askers.values()].includes(call)) this.change(call, { status: "answered" });
+  }
+
   /** @param {LogEvent} event */
   event(event) {
     const { seq, type, data: d } = event;
@@ -90,12 +104,13 @@ export class Conversation {
     else if (type === "proposed") this.propose(seq, d);
     else if (type === "stored" && d.name === "attempts/table") this.showAttempts(d.value);
     else if (type === "decided") this.change(d.call, { decision: d, tool: d.tool, args: d.args });
-    else if (type === "asked" && !d.live) this.change(d.call, { status: "paused" });
+    else if (type === "asked" && !d.live) this.pause(d.call, d.questions);
     else if (type === "answered" && d.text && event.origin === "user") this.answer(seq, d);
     else if (type === "call_started") this.change(d.call, { status: "running" });
     else if (type === "call_ended") this.change(d.call, { status: d.outcome, end: d, output: "" });
     else if (type === "stored" && d.name === "checkpoint/rewind") this.rewoundPath = d.value?.path;
     else if (type === "rewound") this.rewind(seq, d.to);
+    if (type === "answered") this.unpause(d.id);
     const words = remark(event, this.rewoundPath);
     const undo = ["rewound", "noted"].includes(type) && button("Undo", () => this.actions.rewind({ undo: true }), "quiet undo");
     if (words) this.items.push({ seq, draw: () => h("p", `remark ${type}`, words, undo) });

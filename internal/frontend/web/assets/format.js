@@ -48,7 +48,9 @@ export function visible(text) {
 export function subject(args) {
   const names = ["command", "pattern", "path", "url", "query", "question", "prompt", "name"];
   const value = names.map((name) => args?.[name]).find((v) => typeof v === "string");
-  return visible(String(value ?? (Object.keys(args ?? {}).length ? JSON.stringify(args) : "")).slice(0, 300));
+  const longest = 300;
+  const line = String(value ?? (Object.keys(args ?? {}).length ? JSON.stringify(args) : "")).replace(/[ \t]+/g, " ");
+  return visible(line.length > longest ? `${line.slice(0, longest)}…` : line);
 }
 
 /** @param {Decision} decision */

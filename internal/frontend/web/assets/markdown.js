@@ -9,6 +9,20 @@ import { button, fill, h, showError } from "./dom.js";
 const longest = 200_000;
 const parser = new MarkdownIt({ linkify: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // README.md is no address.
+parser.inline.ruler.before("escape", "backslash", keepBackslash);
+
+/** A word with a backslash before a letter is a path or a pattern, and has no escapes: C:\me\.ssh, \d+\.\d+. @param {import("./third_party/markdown-it.js").InlineState} state @param {boolean} silent */
+function keepBackslash(state, silent) {
+  const { src, pos } = state;
+  if (src[pos] !== "\\") return false;
+  const longestPath = 260;
+  const head = src.slice(Math.max(0, pos - longestPath), pos).split(/\s/).at(-1);
+  const [tail] = src.slice(pos, pos + longestPath).split(/\s/);
+  if (!/\\[A-Za-z]/.test(head + tail)) return false;
+  if (!silent) state.pending += "\\";
+  state.pos++;
+  return true;
+}
 
 /** @param {string} text */
 export function markdown(text) {
@@ -57,12 +71,24 @@ function container(token, children, before, source) {
   switch (tag) {
     case "a": return link(token.attrGet("href") ?? "", children, source);
     case "em": case "strong": return isCode(token.markup, children[0], before) ? [token.markup, ...children, token.markup] : [h(tag, "", children)];
-    case "ol": return [h(tag, { start: token.attrGet("start") ?? undefined }, children)];
+    case "ol": return [numbered(h(tag, "", children))];
+    case "li": return [h(tag, { value: token.info || undefined }, children)];
     case "th": case "td": return [h(tag, token.attrGet("style")?.replace("text-align:", ""), children)];
     case "tr": return [tableRow(source.lines[token.map?.[0] ?? -1] ?? "", children)];
     case "table": return [h("div", "table", h(tag, "", children))];
   }
   return [h(tag, "", children)];
+}
+
+/** CommonMark would show items 3, 7 and 10 as 3, 4 and 5. Only a number that repeats the one before it is counted on. @param {HTMLElement} list */
+function numbered(list) {
+  let before;
+  for (const item of list.children) {
+    const written = item.getAttribute("value");
+    if (written === before) item.removeAttribute("value");
+    before = written;
+  }
+  return list;
 }
 
 /** CommonMark finds emphasis in __init__.py, 2*3*4 and "*.log, src/*". @param {string} marks @param {Child} first @param {Child} before */
