@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hame/hame"
-	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/feature/hooks"
 	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/llm"
@@ -61,19 +60,4 @@ func (in *inputs) transcript(id string) string {
 		return files.Path(id)
 	}
 	return ""
-}
-
-// ruleCovers reports whether a rule would deny the call. A rule that cannot be parsed
-// covers every call, so that a mistake does not turn a guard off.
-func (s *Session) ruleCovers(ctx context.Context, rule string, c *hame.Call) bool {
-	dirs := s.placeOf(c.Run).host.Dirs()
-	local, err := host.NewLocal(dirs.Start)
-	if err != nil {
-		return true
-	}
-	judge, err := policy.New(policy.Config{Host: local, Mode: policy.Full, Tools: []string{c.Tool.Name}})
-	if err != nil || judge.Add(policy.Rule{Verdict: session.Deny, Text: rule, Base: dirs.Workspace}) != nil {
-		return true
-	}
-	return judge.Check(ctx, c).Verdict == session.Deny
 }

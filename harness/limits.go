@@ -31,7 +31,7 @@ func (s *Session) addLimits(agent *hame.Agent) error {
 		return nil
 	}
 	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "limits", BeforeRequest: checkModel})
-	agent.Gates = append(agent.Gates, hame.GateFunc(s.checkOpenCode), hame.GateFunc(s.checkSkills))
+	agent.Gates = append(agent.Gates, hame.GateFunc(s.checkOpenCode), hame.GateFunc(s.checkSkills), hame.GateFunc(s.checkAgentRules))
 	return checkModel(context.Background(), s.Model().Info())
 }
 

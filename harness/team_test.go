@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,6 +28,25 @@ func TestAgentFromAFileHasItsOwnPromptToolsAndContext(t *testing.T) {
 	p.equal([]string{p.toolNames(1), p.read("note.txt")}, []string{"read search", ""})
 	p.contains(p.sent(-1), "tool:Looks fine.")
 	p.contains(fmt.Sprint(p.notices), "broken.md has no description")
+}
+
+func TestRulesInAnAgentsToolsBindIt(t *testing.T) {
+	bash := func(command string) llmtest.Turn { return llmtest.Call("bash", args{"command": command}) }
+	write := func(path string) llmtest.Turn { return llmtest.Call("write", args{"path": path, "content": "x"}) }
+	p := newProject(t, llmtest.Call("task", args{"prompt": "Go.", "agent": "clerk"}),
+		bash("touch a && ls | head -1"), bash("touch b; mkdir dir; cp a c"), bash("touch secret"),
+		write("docs/d"), write("e"),
+		llmtest.Call("task", args{"prompt": "Go."}),
+		llmtest.Call("task", args{"prompt": "Look.", "agent": "explorer"}), llmtest.Say("Looked."),
+		llmtest.Say("Tried."), llmtest.Say("ok"))
+	p.write(".claude/agents/clerk.md", "---\ndescription: Files things\ntools: Bash(touch:*), Bash(mkdir *), Write(docs/**), Agent(other, explorer)\ndisallowedTools: Bash(touch secret)\n---\n")
+	p.run("Go.", session.Done)
+	for path, want := range map[string]bool{"a": true, "b": false, "c": false, "secret": false, "docs/d": true, "e": false} {
+		if _, err := os.Stat(filepath.Join(p.dir, path)); (err == nil) != want {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	p.contains(p.sent(-2), "may use only Bash(touch:*), Bash(mkdir *)", "may not use Bash(touch secret)", "may use only Agent(other), Agent(explorer)", "tool:Looked.")
 }
 
 func TestModeBindsSubagents(t *testing.T) {

@@ -30,6 +30,10 @@ type Agent struct {
 	Prompt string
 	// Tools, unless nil, are the only ones it has, less Disallowed.
 	Tools, Disallowed []string
+	// Only holds, for each tool that is listed only with specifiers, those rules. Denied holds
+	// the disallowed ones that have a specifier.
+	Only   map[string][]string
+	Denied []string
 	// Skills are loaded before its task.
 	Skills []string
 	// Model is empty to inherit.
@@ -156,7 +160,9 @@ func read(d frontmatter.Document, path, name string) (Agent, error) {
 
 // readTools reads a list of tools, or a map that switches them on and off.
 func (a *Agent) readTools(d frontmatter.Document) {
-	a.Disallowed = toolNames(slices.Concat(d.List("disallowedTools"), d.List("disallowed-tools")))
+	var whole []string
+	whole, a.Denied = splitRules(slices.Concat(d.List("disallowedTools"), d.List("disallowed-tools")))
+	a.Disallowed = toolNames(whole)
 	names := d.List("tools")
 	limited := names != nil || d.Word("tools") == "[]"
 	if switches := d.Switches("tools"); switches != nil {
@@ -174,7 +180,42 @@ func (a *Agent) readTools(d frontmatter.Document) {
 	}
 	if limited && !slices.Contains(names, "*") {
 		a.Tools = append([]string{}, toolNames(names)...)
+		a.Only = limitsOf(names)
 	}
+}
+
+// splitRules tells the names of whole tools from rules with a specifier.
+func splitRules(list []string) (whole, rules []string) {
+	for _, entry := range list {
+		if strings.Contains(entry, "(") && !strings.HasSuffix(entry, "(*)") {
+			rules = append(rules, entry)
+		} else {
+			whole = append(whole, entry)
+		}
+	}
+	return whole, rules
+}
+
+// limitsOf groups a list's rules by tool. Agent(a, b) names two agents.
+func limitsOf(list []string) map[string][]string {
+	whole, rules := splitRules(list)
+	only := map[string][]string{}
+	for _, rule := range rules {
+		for _, tool := range toolNames([]string{rule}) {
+			if slices.Contains(toolNames(whole), tool) {
+				continue
+			}
+			if tool != "task" {
+				only[tool] = append(only[tool], rule)
+				continue
+			}
+			_, agents, _ := strings.Cut(strings.TrimSuffix(rule, ")"), "(")
+			for name := range strings.SplitSeq(agents, ",") {
+				only[tool] = append(only[tool], "Agent("+strings.TrimSpace(name)+")")
+			}
+		}
+	}
+	return only
 }
 
 // Binding returns the agents whose guards hold in a run: its own, those above it, and those that handed it off.
