@@ -82,6 +82,17 @@ func TestPipedInputJoinsAndASilentPipeIsLeft(t *testing.T) {
 	u.contains(u.wait(silent, 0).errs.String(), "stdin is open")
 }
 
+func TestASlowCommandThatIsPipedInIsWaitedFor(t *testing.T) {
+	u := newUser(t)
+	cmd := u.command(u.runArgs("Fix this.")...)
+	// The writer stays silent until hame has said that it waits.
+	script := `set -m; mkfifo "$HOME/said"; { grep -q waiting <&3; echo late; } 3<>"$HOME/said" | "$@" 2<>"$HOME/said"`
+	cmd.Args = append([]string{"bash", "-c", script, "bash"}, cmd.Args...)
+	cmd.Path = "/bin/bash"
+	u.wait(cmd, 0)
+	u.equal(u.lastRequest().Last().Text, "Fix this.\n\nlate\n")
+}
+
 func TestEachEndHasItsOwnStatus(t *testing.T) {
 	u := newUser(t, bash("touch a"), bash("touch b"), mockapi.Say("ok"), bash("echo 1"), mockapi.Turn{Status: 401, Text: "bad key"})
 	paused := u.wait(u.command(u.runArgs("--session", "my fix", "--mode", "ask", "Go.")...), 4)

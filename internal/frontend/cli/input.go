@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/config/settings"
@@ -21,10 +19,6 @@ const (
 	// maxInput bounds piped input and each attachment, and maxAttached all those.
 	maxInput    = 32 << 20
 	maxAttached = 64 << 20
-	// A pipe that is not needed for the prompt may stay silent for firstWait at
-	// its start, and for laterWait once it has given something.
-	firstWait = 2 * time.Second
-	laterWait = 15 * time.Second
 )
 
 // input gathers the prompt, piped input, attachments and schema.
@@ -119,46 +113,4 @@ func readSchema(path string) ([]byte, error) {
 		return nil, fmt.Errorf("--schema: %w", err)
 	}
 	return data, nil
-}
-
-// piped reads standard input if it is a pipe or a file. Unless the prompt must
-// come from it, a pipe that stays open and silent is given up on.
-func (a *app) piped(ctx context.Context, needed bool) ([]byte, error) {
-	if info, err := a.stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
-		return nil, nil
-	}
-	chunks := make(chan []byte)
-	done := make(chan error, 1)
-	go func() {
-		_, err := io.Copy(chunkWriter(chunks), io.LimitReader(a.stdin, maxInput+1))
-		done <- err
-	}()
-	var data []byte
-	for wait := firstWait; ; wait = laterWait {
-		var silence <-chan time.Time
-		if !needed {
-			silence = time.After(wait)
-		}
-		select {
-		case chunk := <-chunks:
-			data = append(data, chunk...)
-		case err := <-done:
-			if len(data) > maxInput {
-				return nil, fmt.Errorf("standard input is larger than the limit of %d MiB; save it to a file, and name that in the prompt", maxInput>>20)
-			}
-			return data, err
-		case <-silence:
-			a.say(fmt.Sprintf("stdin is open but gave nothing for %v, so the run starts without more; use </dev/null not to wait", wait))
-			return data, nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
-}
-
-type chunkWriter chan<- []byte
-
-func (w chunkWriter) Write(p []byte) (int, error) {
-	w <- append([]byte(nil), p...)
-	return len(p), nil
 }
