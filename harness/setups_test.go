@@ -290,6 +290,13 @@ func TestAMatcherThatFitsNoToolIsNamed(t *testing.T) {
 	p.equal(strings.Count(p.warned(), "matches none"), 1)
 }
 
+func TestASkillsFieldsThatDoNothingAreNamed(t *testing.T) {
+	p := newProject(t)
+	p.write(".claude/skills/deep/SKILL.md", "---\ndescription: Digs\ncontext: fork\npaths: src/**\n---\nDig.")
+	p.open().Close()
+	p.contains(fmt.Sprint(p.notices), "context", "paths")
+}
+
 func TestWhatIsSkippedTakesOneLineOnce(t *testing.T) {
 	p := newProject(t)
 	p.write("~/.claude/settings.json", `{"statusLine": {}, "hooks": {"TeammateIdle": []}}`)

@@ -41,6 +41,8 @@ type Skill struct {
 	Model           string          `json:"model,omitempty"`
 	DisallowedTools []string        `json:"disallowed_tools,omitempty"`
 	Hooks           json.RawMessage `json:"hooks,omitempty"`
+	// Unused names the fields of its file that have no effect.
+	Unused []string `json:"-"`
 }
 
 // Load reads the skills under folders, of which the first wins a name. check, if
@@ -104,7 +106,7 @@ func read(path string, check func(string) error) (Skill, error) {
 		Name: cmp.Or(d.Word("name"), filepath.Base(filepath.Dir(path))), Description: d.String("description"),
 		Path: path, Body: d.Body, Arguments: d.List("arguments"), AllowedTools: d.List("allowed-tools"),
 		UserOnly: d.Bool("disable-model-invocation", false), ModelOnly: !d.Bool("user-invocable", true),
-		Model: d.Word("model"), DisallowedTools: d.List("disallowed-tools"),
+		Model: d.Word("model"), DisallowedTools: d.List("disallowed-tools"), Unused: d.UnusedInSkill(),
 	}
 	s.Hooks, err = d.JSON("hooks")
 	if err != nil {

@@ -244,3 +244,19 @@ func split(text string) (items []string) {
 	}
 	return items
 }
+
+// Among returns those of the keys that the front matter has.
+func (d Document) Among(keys ...string) (present []string) {
+	for _, key := range keys {
+		if d.Has(key) {
+			present = append(present, key)
+		}
+	}
+	return present
+}
+
+// UnusedInSkill returns the fields of a skill or a command that change what it does in
+// Claude Code, and nothing here.
+func (d Document) UnusedInSkill() []string {
+	return d.Among("context", "agent", "background", "effort", "paths", "shell")
+}

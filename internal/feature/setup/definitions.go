@@ -89,6 +89,9 @@ func (u *Setup) admit(found []skills.Skill, problems []error, from plugins.Plugi
 			continue
 		}
 		u.apply(skill.Path, "/"+skill.Name)
+		for _, field := range skill.Unused {
+			u.skip(skill.Path, field, noUse)
+		}
 		all = append(all, skill)
 	}
 	return all

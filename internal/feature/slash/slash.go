@@ -51,7 +51,7 @@ func read(name, path string, check func(string) error) (skills.Skill, error) {
 	return skills.Skill{
 		Name: name, Description: cmp.Or(d.String("description"), text.Line(strings.TrimLeft(first, "# "), 100)), Path: path, Body: d.Body,
 		Arguments: d.List("arguments"), AllowedTools: d.List("allowed-tools"), UserOnly: true,
-		Model: d.Word("model"), DisallowedTools: d.List("disallowed-tools"), Hooks: hooks,
+		Model: d.Word("model"), DisallowedTools: d.List("disallowed-tools"), Hooks: hooks, Unused: d.UnusedInSkill(),
 	}, cmp.Or(err, hooksErr)
 }
 

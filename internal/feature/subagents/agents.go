@@ -154,7 +154,7 @@ func read(d frontmatter.Document, path, name string) (Agent, error) {
 		a.Model = ""
 	}
 	a.MaxSteps, _ = strconv.Atoi(cmp.Or(d.Word("maxTurns"), d.Word("steps"), d.Word("maxSteps"))) // without a number, the run's budget is the bound
-	a.Unused = slices.DeleteFunc([]string{"mcpServers", "memory", "background", "initialPrompt", "temperature"}, func(key string) bool { return !d.Has(key) })
+	a.Unused = d.Among("mcpServers", "memory", "background", "initialPrompt", "temperature")
 	return a, nil
 }
 
