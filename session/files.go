@@ -74,9 +74,9 @@ func (f *Files) open(id string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, _, err := lastRecord(file)
+	last, err := lastRecord(file)
 	if err == nil {
-		err = file.Truncate(size)
+		err = file.Truncate(last.end)
 	}
 	var summary Summary
 	if err == nil {
@@ -87,7 +87,7 @@ func (f *Files) open(id string) (*writer, error) {
 		return nil, err
 	}
 	summary.ID = id
-	return &writer{dir: f.path(id), file: file, size: size, summary: summary, fresh: size == 0}, nil
+	return &writer{dir: f.path(id), file: file, size: last.end, afterBare: last.bare, summary: summary, fresh: last.end == 0}, nil
 }
 
 func (f *Files) lockLog(id string) (*os.File, error) {

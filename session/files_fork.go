@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -19,13 +20,23 @@ import (
 // copies nothing, and removing the source takes nothing from it. A link named
 // base-N.jsonl gives the fork that log's events up to N.
 
-// segment is a file that holds a session's events up to last.
+// segment is a file that holds a session's events from first to last.
 type segment struct {
-	name string
-	last int64
+	name        string
+	first, last int64
 }
 
-func base(last int64) segment { return segment{fmt.Sprintf("base-%d.jsonl", last), last} }
+func base(last int64) segment { return segment{name: fmt.Sprintf("base-%d.jsonl", last), last: last} }
+
+// segments returns all the files of a session's events, in order.
+func (f *Files) segments(id string) []segment {
+	all := append(f.bases(id), segment{name: logFile, last: math.MaxInt64})
+	all[0].first = 1
+	for i := 1; i < len(all); i++ {
+		all[i].first = all[i-1].last + 1
+	}
+	return all
+}
 
 func (f *Files) bases(id string) []segment {
 	entries, _ := os.ReadDir(f.path(id)) // a folder that cannot be read fails at its log
@@ -68,7 +79,7 @@ func (f *Files) share(from string, seq int64, to string) error {
 	if err := os.MkdirAll(f.path(to, blobDir), 0o700); err != nil {
 		return err
 	}
-	for _, part := range append(f.bases(from), segment{logFile, seq}) {
+	for _, part := range f.segments(from) {
 		if err := link(f.path(from, part.name), f.path(to, base(min(part.last, seq)).name)); err != nil {
 			return err
 		}

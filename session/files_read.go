@@ -3,6 +3,7 @@ package session
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,10 +11,12 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/hame/hame/internal/files/logline"
+	"github.com/hame/hame/internal/text"
 )
 
 // Read implements Store. A torn last record is not an event.
@@ -24,7 +27,7 @@ func (f *Files) Read(_ context.Context, id string, after int64) iter.Seq2[Event,
 			return
 		}
 		next := max(after, 0) + 1
-		for _, part := range append(f.bases(id), segment{logFile, math.MaxInt64}) {
+		for _, part := range f.segments(id) {
 			if part.last < next {
 				continue
 			}
@@ -46,58 +49,96 @@ func (f *Files) readSegment(id string, part segment, next int64) iter.Seq2[Event
 			return
 		}
 		defer file.Close()
-		end, _, err := lastRecord(file)
+		last, err := lastRecord(file)
 		if err != nil {
 			yield(Event{}, err)
 			return
 		}
-		start := offsetOf(file, end, next)
-		lines := bufio.NewReader(io.NewSectionReader(file, start, end-start))
+		var start int64
+		if next > part.first {
+			start = offsetOf(file, last.end, next)
+		}
+		lines := bufio.NewReader(io.NewSectionReader(file, start, last.end-start))
+		afterBare := false // the line before has no checksum
 		for ; next <= part.last; next++ {
-			e, err := f.readEvent(id, lines, next)
+			line, err := readLine(lines)
 			if err == io.EOF && part.name == logFile {
 				return
 			}
-			if err != nil {
-				err = fmt.Errorf("%s is damaged at event %d: %w; `hame sessions fork --step N` can save what comes before", file.Name(), next, err)
+			if err == io.EOF {
+				err = errors.New("the file ends before it")
 			}
-			if !yield(e, err) || err != nil {
+			var e Event
+			if err == nil {
+				e, err = f.readEvent(id, line, next)
+			}
+			if err != nil {
+				yield(Event{}, f.damaged(id, part, next, err))
+				return
+			}
+			sealed := logline.Sealed(line)
+			if sealed && afterBare && !isFirstSum(line) {
+				yield(Event{}, f.damaged(id, part, next-1, errors.New("it has lost its checksum")))
+				return
+			}
+			afterBare = !sealed
+			if !yield(e, nil) {
 				return
 			}
 		}
 	}
 }
 
-// readEvent reads the next line, which should be the event seq.
-func (f *Files) readEvent(id string, lines *bufio.Reader, seq int64) (Event, error) {
-	line, err := readLine(lines)
-	if err != nil {
-		return Event{}, err
-	}
-	if e, ok := quickEvent(line); ok && e.Seq == seq {
-		return e, nil
-	}
+func (f *Files) damaged(id string, part segment, seq int64, cause error) error {
+	return fmt.Errorf("%s is %w at event %d, on line %d: %w; `hame sessions repair %s` saves what can be read, and keeps the file as it is now",
+		f.path(id, part.name), logline.ErrDamaged, seq, seq-part.first+1, cause, text.Quote(id))
+}
+
+func isFirstSum(line []byte) bool {
 	var r record
-	if err := json.Unmarshal(line, &r); err != nil {
+	return json.Unmarshal(line, &r) == nil && r.FirstSum
+}
+
+// readEvent reads a line that should be the event seq.
+func (f *Files) readEvent(id string, line []byte, seq int64) (Event, error) {
+	if err := logline.Check(line); err != nil {
 		return Event{}, err
 	}
-	if r.Seq != seq {
-		return Event{}, fmt.Errorf("found event %d in its place", r.Seq)
-	}
-	if r.Blob != "" {
-		r.Data, err = f.readBlob(id, r.Blob)
+	e, ok := quickEvent(line)
+	if !ok {
+		var err error
+		_, e, err = f.parse(id, line)
 		if err != nil {
 			return Event{}, err
 		}
 	}
-	return r.event()
+	if e.Seq != seq {
+		return Event{}, fmt.Errorf("found event %d in its place", e.Seq)
+	}
+	return e, nil
+}
+
+// parse returns a line as it stands, and its event, with the data of its blob.
+func (f *Files) parse(id string, line []byte) (r record, e Event, err error) {
+	if err := json.Unmarshal(line, &r); err != nil {
+		return r, e, err
+	}
+	whole := r
+	if r.Blob != "" {
+		whole.Data, err = f.readBlob(id, r.Blob)
+		if err != nil {
+			return r, e, err
+		}
+	}
+	e, err = whole.event()
+	return r, e, err
 }
 
 // quickEvent reads a line as this release writes it, with its data last. The data is most
 // of a log, and is then scanned half as often as if it went through a record.
 func quickEvent(line []byte) (Event, bool) {
-	head, rest, _ := bytes.Cut(line, []byte(`,"data":`))
-	data, whole := bytes.CutSuffix(rest, []byte("}\n"))
+	body, whole := logline.Body(line)
+	head, data, _ := bytes.Cut(body, []byte(`,"data":`))
 	var r record
 	if !whole || json.Unmarshal(append(slices.Clip(head), '}'), &r) != nil {
 		return Event{}, false
@@ -132,65 +173,87 @@ func (f *Files) head(id string) (int64, error) {
 		return 0, err
 	}
 	defer file.Close()
-	_, seq, err := lastRecord(file)
-	if seq > 0 || err != nil {
-		return seq, err
+	last, err := lastRecord(file)
+	if last.seq > 0 || err != nil {
+		return last.seq + last.damaged, err
 	}
+	seq := last.damaged
 	if bases := f.bases(id); len(bases) > 0 {
-		return bases[len(bases)-1].last, nil
+		seq += bases[len(bases)-1].last
 	}
-	return 0, notFound(id)
+	if seq == 0 {
+		return 0, notFound(id)
+	}
+	return seq, nil
 }
 
-// lastRecord returns where the last whole record ends, and its Seq. What
-// follows is what a crash left: half a line, or blocks never written.
-func lastRecord(file *os.File) (end, seq int64, err error) {
+// logEnd is where a log's whole records end. What follows is what a crash left: half a
+// line, or blocks never written.
+type logEnd struct {
+	end int64
+	// seq is that of the last sound record, which damaged whole ones may follow.
+	seq, damaged int64
+	// bare says that the last record has no checksum.
+	bare bool
+}
+
+func lastRecord(file *os.File) (logEnd, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return 0, 0, err
+		return logEnd{}, err
 	}
 	for size := int64(4 << 10); ; size *= 8 {
 		start := max(info.Size()-size, 0)
 		tail := make([]byte, info.Size()-start)
 		n, err := file.ReadAt(tail, start)
 		if err != nil && err != io.EOF {
-			return 0, 0, err
+			return logEnd{}, err
 		}
-		tail = tail[:bytes.LastIndexByte(tail[:n], '\n')+1]
-		for len(tail) > 0 {
-			from := bytes.LastIndexByte(tail[:len(tail)-1], '\n') + 1
-			if from == 0 && start > 0 {
-				break // the line may begin earlier
-			}
-			if seq := seqOf(tail[from:]); seq > 0 {
-				return start + int64(len(tail)), seq, nil
-			}
-			tail = tail[:from]
-		}
-		if start == 0 {
-			return 0, 0, nil
+		if last := endOf(tail[:n], start); last.seq > 0 || start == 0 {
+			return last, nil
 		}
 		if size >= maxLine {
-			return 0, 0, fmt.Errorf("%s is damaged at its end: %w; cut that off to go on", file.Name(), errLongLine)
+			return logEnd{}, fmt.Errorf("%s is damaged at its end: %w; cut that off to go on", file.Name(), errLongLine)
 		}
 	}
+}
+
+// endOf searches backwards through a log's bytes from start on.
+func endOf(tail []byte, start int64) (last logEnd) {
+	tail = tail[:bytes.LastIndexByte(tail, '\n')+1]
+	for len(tail) > 0 && last.seq == 0 {
+		from := bytes.LastIndexByte(tail[:len(tail)-1], '\n') + 1
+		if from == 0 && start > 0 {
+			break // the line may begin earlier
+		}
+		line := tail[from:]
+		last.seq = seqOf(line)
+		// A line that was written to its end is not torn, unless a block of it is missing.
+		changed := last.seq == 0 && logline.Check(line) != nil && !bytes.Contains(line, []byte{0})
+		if changed {
+			last.damaged++
+		}
+		if last.end == 0 && (changed || last.seq > 0) {
+			last.end = start + int64(len(tail))
+			last.bare = !logline.Sealed(line)
+		}
+		tail = tail[:from]
+	}
+	return last
 }
 
 // seqOf returns a line's Seq, or zero for a damaged line.
 func seqOf(line []byte) int64 {
 	var r struct{ Seq int64 }
-	if json.Unmarshal(line, &r) != nil {
+	if logline.Check(line) != nil || json.Unmarshal(line, &r) != nil {
 		return 0
 	}
-	return r.Seq
+	return max(r.Seq, 0)
 }
 
 // offsetOf finds the first line before end whose Seq is at least seq, by
 // bisection, so that following a long log does not read all of it.
 func offsetOf(file *os.File, end, seq int64) int64 {
-	if seq <= 1 {
-		return 0
-	}
 	const scanBelow = 4 << 10
 	low := int64(0)
 	high := end
@@ -206,9 +269,11 @@ func offsetOf(file *os.File, end, seq int64) int64 {
 		}
 	}
 	lines := bufio.NewReader(io.NewSectionReader(file, low, end-low))
-	for {
+	// A damaged line counts as the one after the last sound one.
+	for found := int64(0); ; {
 		line, err := readLine(lines)
-		if err != nil || seqOf(line) >= seq {
+		found = cmp.Or(seqOf(line), found+1)
+		if err != nil || found >= seq {
 			return low
 		}
 		low += int64(len(line))

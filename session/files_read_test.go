@@ -3,6 +3,8 @@ package session
 import (
 	"reflect"
 	"testing"
+
+	"github.com/hame/hame/internal/files/logline"
 )
 
 func FuzzTheQuickWayToReadALineAgreesWithTheGeneralOne(f *testing.F) {
@@ -17,8 +19,12 @@ func FuzzTheQuickWayToReadALineAgreesWithTheGeneralOne(f *testing.F) {
 		`"data":{},"type":"noticed"}`,
 	} {
 		f.Add([]byte(head + rest + "\n"))
+		f.Add(logline.Seal([]byte(head + rest)))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
+		if logline.Check(line) != nil {
+			return
+		}
 		quick, ok := quickEvent(line)
 		var general Event
 		if err := general.UnmarshalJSON(line); ok && (err != nil || !reflect.DeepEqual(quick, general)) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hame/hame/internal/files/atomicfile"
+	"github.com/hame/hame/internal/files/logline"
 )
 
 const (
@@ -31,6 +32,8 @@ type writer struct {
 	fresh   bool // the folder's name is not synced yet
 	dirty   bool // some events are not synced yet
 	timer   *time.Timer
+	// afterBare says that the file's last line has no checksum.
+	afterBare bool
 }
 
 func (w *writer) append(head int64, events []Event) error {
@@ -47,6 +50,7 @@ func (w *writer) append(head int64, events []Event) error {
 		return errors.Join(saveError(err), w.file.Truncate(w.size))
 	}
 	w.size += int64(len(lines))
+	w.afterBare = w.afterBare && len(lines) == 0
 	before := w.summary.Status
 	for _, e := range events {
 		w.summary.Apply(e)
@@ -80,14 +84,21 @@ func (w *writer) encode(events []Event) ([]byte, error) {
 			}
 			r.Data = nil
 		}
-		line, err := marshal(r)
+		r.FirstSum = w.afterBare && len(lines) == 0
+		lines, err = appendLine(lines, r)
 		if err != nil {
 			return nil, err
 		}
-		lines = append(lines, line...)
-		lines = append(lines, '\n')
 	}
 	return lines, nil
+}
+
+func appendLine(lines []byte, r record) ([]byte, error) {
+	line, err := marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(lines, logline.Seal(line)...), '\n'), nil
 }
 
 func (w *writer) saveBlob(data []byte) (string, error) {

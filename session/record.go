@@ -11,12 +11,15 @@ import (
 
 // record is an event as a line of a log. Blob stands in for large Data.
 type record struct {
-	Seq    int64           `json:"seq"`
-	Time   time.Time       `json:"time"`
-	Type   string          `json:"type"`
-	Origin Origin          `json:"origin"`
-	Data   json.RawMessage `json:"data,omitempty"`
-	Blob   string          `json:"blob,omitempty"`
+	Seq    int64     `json:"seq"`
+	Time   time.Time `json:"time"`
+	Type   string    `json:"type"`
+	Origin Origin    `json:"origin"`
+	// FirstSum marks a line with a checksum that was written after one with none, which
+	// an older release left. Without it, the line before has lost its checksum.
+	FirstSum bool            `json:"first_crc,omitempty"`
+	Data     json.RawMessage `json:"data,omitempty"`
+	Blob     string          `json:"blob,omitempty"`
 }
 
 // MarshalJSON gives the event as {"seq", "time", "type", "origin", "data"}.

@@ -226,6 +226,7 @@ func TestReplayNamesTheFirstStepOfAChangedLog(t *testing.T) {
 	path := u.home + "/.hame/sessions/s/log.jsonl"
 	log, _ := os.ReadFile(path)
 	u.must(os.WriteFile(path, []byte(strings.Replace(string(log), `"two`, `"2`, 1)), 0o600))
+	u.hame(0, "sessions", "repair", "s")
 	u.contains(u.hame(1, "replay", "s"), "first difference is at step 3")
 	u.equal(u.hame(1, "context", "s", "--raw"), "")
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/hame/hame/internal/files/logline"
 	"github.com/hame/hame/session"
 )
 
@@ -97,7 +98,7 @@ func encode(summary *session.Summary, events []session.Event) (lines [][]byte, _
 			return nil, err
 		}
 		summary.Apply(e)
-		lines = append(lines, line)
+		lines = append(lines, logline.Seal(line))
 	}
 	return lines, nil
 }
@@ -113,7 +114,7 @@ func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 			yield(session.Event{}, notFound(id))
 			return
 		}
-		for at, more := after, true; more; {
+		for at, more := max(after, 0), true; more; {
 			lines, err := column[[]byte](ctx, s, query, id, at, page)
 			if err == nil && len(lines) == 0 {
 				err = notFound(id)
@@ -126,15 +127,32 @@ func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[sess
 				return
 			}
 			for _, line := range lines {
-				var e session.Event
-				if err := e.UnmarshalJSON(line); !yield(e, err) || err != nil {
+				at++
+				e, err := decode(id, at, line)
+				if !yield(e, err) || err != nil {
 					return
 				}
-				at = e.Seq
 			}
 			more = len(lines) == page
 		}
 	}
+}
+
+// decode reads a row that should be the event seq. Rows with no checksum may stand
+// anywhere, since older workers go on writing while a fleet is upgraded.
+func decode(id string, seq int64, line []byte) (e session.Event, err error) {
+	err = logline.Check(line)
+	if err == nil {
+		err = e.UnmarshalJSON(line)
+	}
+	if err == nil && e.Seq != seq {
+		err = fmt.Errorf("found event %d in its place", e.Seq)
+	}
+	if err != nil {
+		return session.Event{}, fmt.Errorf("session %q is %w at event %d, a row of hame_events: %w; restore that row from a backup, "+
+			"or go on from before it with `hame-fleet sessions fork --step N`", id, logline.ErrDamaged, seq, err)
+	}
+	return e, nil
 }
 
 // Wait implements session.Waiter.
@@ -173,10 +191,10 @@ func (s *Store) Fork(ctx context.Context, from string, seq int64, to string) err
 		if err != nil {
 			return err
 		}
-		if e.Seq > seq {
+		summary.Apply(e)
+		if e.Seq >= seq {
 			break
 		}
-		summary.Apply(e)
 	}
 	if seq < 1 || summary.Seq != seq {
 		return fmt.Errorf("session %q has no event %d", from, seq)

@@ -18,7 +18,7 @@ import (
 // latestSessionCommand is a sessionCommand that takes this folder's latest session if none is named.
 func (a *app) latestSessionCommand(cmd *cobra.Command, run func(ctx context.Context, store session.Store, id string, rest []string) error) *cobra.Command {
 	cmd.Args = ArgCount(0, 1)
-	named := a.sessionCommand(cmd, run).RunE
+	named := a.sessionCommand(cmd, upToDamage(run)).RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			return named(cmd, args)

@@ -43,7 +43,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export SESSION",
 		Short: "Write a session out, with secrets redacted",
 		Long:  "Write a session out, with secrets redacted. The form follows the name given to --out; else it is Markdown, or with --json ATIF.",
-	}, func(ctx context.Context, store session.Store, id string, _ []string) error {
+	}, upToDamage(func(ctx context.Context, store session.Store, id string, _ []string) error {
 		h, err := a.harness()
 		if err != nil {
 			return err
@@ -54,7 +54,7 @@ func (a *app) exportCommand() *cobra.Command {
 			format = cmp.Or(format, "atif")
 		}
 		write := exportFormats()[cmp.Or(format, "markdown")]
-		source := export.Source{Store: store, ID: id, Redact: exportMask(ctx, h, id), Version: Version()}
+		source := export.Source{Store: store, ID: id, Redact: exportMask(ctx, h, store, id), Version: Version()}
 		if path == "" {
 			out := bufio.NewWriter(a.stdout)
 			return errors.Join(write(source, ctx, out), out.Flush())
@@ -64,7 +64,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return err
 		}
 		return atomicfile.Write(path, out.Bytes(), 0o600)
-	})
+	}))
 	choice(cmd, &format, "format", "the form to write", slices.Sorted(maps.Keys(exportFormats()))...)
 	cmd.Flags().StringVarP(&path, "out", "o", "", "write to this `FILE`, not to standard output")
 	return cmd

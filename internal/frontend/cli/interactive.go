@@ -88,7 +88,7 @@ func exportFile(ctx context.Context, h *harness.Harness, id, path string) error 
 		return errors.New("the file's name must end in .md, .html, .json or .jsonl")
 	}
 	var out bytes.Buffer
-	if err := write(export.Source{Store: h.Store(), ID: id, Redact: exportMask(ctx, h, id), Version: Version()}, ctx, &out); err != nil {
+	if err := write(export.Source{Store: h.Store(), ID: id, Redact: exportMask(ctx, h, h.Store(), id), Version: Version()}, ctx, &out); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, out.Bytes(), 0o600)

@@ -29,9 +29,9 @@ func (a *app) vault() (*secrets.Vault, host.Dirs, error) {
 }
 
 // exportMask also knows the secrets of the session's project, which an older log may hold.
-func exportMask(ctx context.Context, h *harness.Harness, id string) func(string) string {
+func exportMask(ctx context.Context, h *harness.Harness, store session.Store, id string) func(string) string {
 	var folders []string
-	if state, err := session.Load(ctx, h.Store(), id); err == nil && state.Place().Workspace != "" { // Else the export fails too.
+	if state, err := session.Load(ctx, store, id); err == nil && state.Place().Workspace != "" { // Else the export fails too.
 		folders = []string{state.Place().Workspace, state.Place().Dir}
 	}
 	return secrets.New(h.DataDir(), folders...).Add("key", "hame", h.Secrets()...).Export

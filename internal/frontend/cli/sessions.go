@@ -20,13 +20,14 @@ import (
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
-	return parent("sessions", "List, show, search, fork, export and remove sessions",
+	return parent("sessions", "List, show, search, fork, export, repair and remove sessions",
 		a.listCommand(),
 		a.showCommand(),
 		a.searchCommand(),
 		a.diffCommand(),
 		a.forkCommand(),
 		a.exportCommand(),
+		a.repairCommand(),
 		a.removeCommand(),
 	)
 }
@@ -74,7 +75,7 @@ func writeSessions(w io.Writer, all []session.Summary) {
 
 func (a *app) showCommand() *cobra.Command {
 	return a.sessionCommand(&cobra.Command{Use: "show SESSION", Short: "Show a session's conversation and how it stands"},
-		func(ctx context.Context, store session.Store, id string, _ []string) error {
+		upToDamage(func(ctx context.Context, store session.Store, id string, _ []string) error {
 			var shown struct {
 				*hame.Result
 				Events []session.Event `json:"events"`
@@ -96,7 +97,7 @@ func (a *app) showCommand() *cobra.Command {
 			}
 			shown.Result = hame.ResultOf(id, state)
 			return a.print(shown, func(w io.Writer) { fmt.Fprintln(w, "\n"+narrate.Result(shown.Result)) })
-		})
+		}))
 }
 
 func (a *app) forkCommand() *cobra.Command {
