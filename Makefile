@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build run test lint lint-workflows test-shared race fuzz help
+.PHONY: build run test lint lint-workflows lint-shell test-shared test-cases race fuzz help
 
 export CGO_ENABLED := 0
 TAGS = shared,outside,projects,stress,dist,reference,peers
@@ -25,11 +25,19 @@ lint: ## Check formatting, and run go vet and staticcheck
 	GOOS=darwin go vet ./...
 	go tool staticcheck -tags $(TAGS) ./...
 
-lint-workflows: ## Check the GitHub Actions workflows (needs actionlint)
+lint-workflows: ## Check the GitHub workflows, and the Action through them (needs actionlint and shellcheck)
 	actionlint
+
+# A task's check and solution name no shell, and its tree is broken on purpose.
+lint-shell: ## Check the shell scripts (needs shellcheck)
+	git ls-files -z '*.sh' .ci/run ':!evals/tasks' | xargs -0 shellcheck
+	shellcheck --shell bash evals/tasks/*/*.sh
 
 test-shared: ## Run the tests that read recordings and samples from ../shared
 	go test -tags shared $(call tagged,shared)
+
+test-cases: build ## Run the files of ../shared/cases, or those in CASES, against bin/hame (needs root on Linux)
+	@sh dev/scripts/cases.sh $(CASES)
 
 race: ## Run the tests under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./...

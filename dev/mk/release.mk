@@ -3,7 +3,7 @@
 dist: ## Build archives for Linux and macOS on amd64 and arm64, with checksums, in dist/
 	VERSION=$(VERSION) sh dev/scripts/dist.sh
 
-test-dist: dist ## Use an archive, go install and the README's example from outside the checkout
+test-dist: dist ## Use the install script, the Action, an archive, go install and the README's example, outside the checkout (needs curl)
 	go test -count=1 -tags dist -run Shipped ./dev/e2e
 
 test-promise: ## Compile the last release's README and examples, and guard the names in its docs

@@ -24,6 +24,7 @@ for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
     tar -C "$stage" -czf "dist/$name.tar.gz" "$name"
 done
 
+cp install.sh dist/
 cd dist
 if command -v sha256sum >/dev/null; then sha256sum ./*.tar.gz; else shasum -a 256 ./*.tar.gz; fi | sed 's|  \./|  |' >SHA256SUMS
 cat SHA256SUMS
