@@ -13,6 +13,7 @@ import (
 	"github.com/hame/hame"
 	"github.com/hame/hame/compact"
 	"github.com/hame/hame/host"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/instructions"
 	"github.com/hame/hame/internal/feature/keepwarm"
 	"github.com/hame/hame/internal/feature/memory"
@@ -104,11 +105,8 @@ func (s *Session) addCompaction(agent *hame.Agent) error {
 	return err
 }
 
-// contextSettings is the "context" key of the settings.
-type contextSettings struct{ Mask, KeepWarm bool }
-
-func (s *Session) contextSettings() (contextSettings, error) {
-	set := contextSettings{Mask: true, KeepWarm: true}
+func (s *Session) contextSettings() (settings.Context, error) {
+	set := settings.Context{Mask: true, KeepWarm: true}
 	err := s.settings.Decode("context", &set)
 	return set, err
 }

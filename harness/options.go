@@ -192,12 +192,8 @@ func dirFor(state *session.State, here string) string {
 // withSettings fills in what the options leave open.
 func (o Options) withSettings(files *settings.Settings) (Options, error) {
 	var from Options
-	var idle duration
-	var budget struct {
-		Steps, Tokens int
-		Cost          float64
-		Time          duration
-	}
+	var idle settings.Duration
+	var budget settings.Budget
 	if err := errors.Join(files.Decode("effort", &from.Effort), files.Decode("verify", &from.Verify),
 		files.Decode("idleTimeout", &idle), files.Decode("budget", &budget)); err != nil {
 		return o, err
@@ -242,18 +238,6 @@ func checkEffort(effort llm.Effort) error {
 		return nil
 	}
 	return fmt.Errorf("unknown effort %q; use none, minimal, low, medium, high, xhigh or max", effort)
-}
-
-// duration is a time in settings, such as "10m".
-type duration time.Duration
-
-func (d *duration) UnmarshalJSON(data []byte) error {
-	parsed, err := time.ParseDuration(strings.Trim(string(data), `"`))
-	*d = duration(parsed)
-	if err != nil {
-		return fmt.Errorf(`should hold a time such as "90s" or "10m", not %s`, data)
-	}
-	return nil
 }
 
 func (o Options) asking() hame.Asking {

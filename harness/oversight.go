@@ -3,7 +3,6 @@ package harness
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/hame/hame"
@@ -15,23 +14,9 @@ import (
 	"github.com/hame/hame/policy"
 )
 
-// monitorSettings is the "monitor" key: a model's name, or an object.
-type monitorSettings struct {
-	Model  string
-	Strict bool
-}
-
-func (m *monitorSettings) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, &m.Model) == nil {
-		return nil
-	}
-	type plain monitorSettings
-	return json.Unmarshal(data, (*plain)(m))
-}
-
 // addMonitor adds one if the options, the settings or the role name its model.
 func (in *inputs) addMonitor(ctx context.Context, agent *hame.Agent, role string, open func(ctx context.Context, name string, inOptions bool) (llm.Model, error)) error {
-	var set monitorSettings
+	var set settings.Monitor
 	if err := in.settings.Decode("monitor", &set); err != nil {
 		return err
 	}
@@ -50,7 +35,7 @@ func (in *inputs) addMonitor(ctx context.Context, agent *hame.Agent, role string
 // addProvenance marks outside text. It reports whether the settings want consent
 // for outward calls once some has been read.
 func addProvenance(agent *hame.Agent, files *settings.Settings) (askAfterOutside bool, _ error) {
-	var set struct{ AskAfterOutsideText bool }
+	var set settings.Provenance
 	err := files.Decode("provenance", &set)
 	agent.Middleware = append(agent.Middleware, provenance.Middleware())
 	return set.AskAfterOutsideText, err

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/subagents"
 	"github.com/hame/hame/internal/feature/subagents/remote"
 	"github.com/hame/hame/session"
@@ -14,7 +15,7 @@ import (
 
 // remoteAgents reads the A2A agents that the settings name.
 func (in *inputs) remoteAgents() (all []subagents.Remote, err error) {
-	var named map[string]struct{ URL, Description, TokenEnv string }
+	var named map[string]settings.RemoteAgent
 	if err := in.settings.Decode("remoteAgents", &named); err != nil {
 		return nil, err
 	}

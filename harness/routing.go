@@ -8,18 +8,12 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/provider"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/route"
 )
-
-// routingRule picks a model when all the conditions that it has hold.
-type routingRule struct {
-	Model                                  string
-	AfterFailures, AfterSteps, AboveTokens int
-	Mode                                   string
-}
 
 // oneOrMany is a list in the settings, for which one value may stand.
 type oneOrMany[T any] []T
@@ -41,7 +35,7 @@ func (list *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 // addRouting adds the settings' router and the fallback chain. Their models are
 // opened when first needed.
 func (s *Session) addRouting(agent *hame.Agent) error {
-	var rules oneOrMany[routingRule]
+	var rules oneOrMany[settings.Route]
 	var names oneOrMany[string]
 	if err := errors.Join(s.settings.Decode("router", &rules), s.settings.Decode("fallback", &names)); err != nil {
 		return err
@@ -95,7 +89,7 @@ func (s *Session) opener(name string, inOptions bool) route.Opener {
 }
 
 // router takes the first rule that holds. Subagents keep the model that they were given.
-func (s *Session) router(rules []routingRule) route.Func {
+func (s *Session) router(rules []settings.Route) route.Func {
 	return func(ctx context.Context, r *hame.Run) (llm.Model, string, error) {
 		if r.Session().Parent() != nil {
 			return nil, "", nil
@@ -115,14 +109,14 @@ func (s *Session) router(rules []routingRule) route.Func {
 			}
 			if state.Run.Spend.Steps >= rule.AfterSteps && state.Tokens() >= rule.AboveTokens && (rule.Mode == "" || rule.Mode == string(s.Mode())) {
 				model, err := s.opener(rule.Model, false)(ctx)
-				return model, fmt.Sprintf("rule %d of the router%s", i+1, rule.conditions()), err
+				return model, fmt.Sprintf("rule %d of the router%s", i+1, conditions(rule)), err
 			}
 		}
 		return nil, "", nil
 	}
 }
 
-func (rule routingRule) conditions() (words string) {
+func conditions(rule settings.Route) (words string) {
 	for i, n := range []int{rule.AfterFailures, rule.AfterSteps, rule.AboveTokens} {
 		if n > 0 {
 			words += fmt.Sprintf([]string{", after %d failed calls in a row", ", after %d steps", ", above %d tokens"}[i], n)

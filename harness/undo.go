@@ -5,19 +5,14 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/policy"
 )
 
-// undoSettings is the "undo" key of the settings.
-type undoSettings struct {
-	MaxMB int64
-	Ask   bool
-}
-
 // addUndo comes after the workplace, whose sandbox records the commands.
 func (s *Session) addUndo(agent *hame.Agent) error {
-	set := undoSettings{Ask: true}
+	set := settings.Undo{Ask: true}
 	if err := s.settings.Decode("undo", &set); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hame/hame"
+	"github.com/hame/hame/internal/config/settings"
 	"github.com/hame/hame/internal/feature/toolsearch"
 	"github.com/hame/hame/session"
 	"github.com/hame/hame/tools/web"
@@ -20,7 +21,7 @@ func (s *Session) addWeb(_ context.Context, agent *hame.Agent) error {
 	s.onClose(stop)
 	agent.Tools = append(agent.Tools, web.Fetch(hosts), browser)
 
-	var set struct{ Service, URL, KeyEnv string }
+	var set settings.Search
 	if err := s.settings.Decode("search", &set); err != nil {
 		return err
 	}

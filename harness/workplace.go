@@ -67,14 +67,6 @@ func (w *workplace) remove(rule policy.Rule) (sandboxed bool) {
 	return w.policy.Remove(rule)
 }
 
-// sandboxSettings is the "sandbox" key of the settings.
-type sandboxSettings struct {
-	Writable, Hidden, KeepEnv []string
-	MaxProcesses              int
-	MaxMemoryMB               int64
-	AllowPackages             bool
-}
-
 func (s *Session) addWorkplace(ctx context.Context, agent *hame.Agent) (err error) {
 	rules, err := s.readRules()
 	if err != nil {
@@ -215,7 +207,7 @@ func (s *Session) newWorkplace(dirs host.Dirs, mode policy.Mode) (*workplace, er
 }
 
 func (s *Session) sandboxConfig(dirs host.Dirs) (sandbox.Config, error) {
-	var set sandboxSettings
+	var set settings.OwnSandbox
 	if err := s.settings.Decode("sandbox", &set); err != nil {
 		return sandbox.Config{}, err
 	}

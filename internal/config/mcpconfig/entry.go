@@ -16,8 +16,8 @@ import (
 	"github.com/hame/hame/internal/text/charset"
 )
 
-// entry has the fields of every agent's shape.
-type entry struct {
+// Entry is a server as it is written. It has the fields of every agent's shape.
+type Entry struct {
 	Type, Transport, Cwd, EnvFile, HeadersHelper string
 	URL, HTTPURL, ServerURL                      string
 	Command, Args                                words
@@ -79,7 +79,7 @@ func (v *values) UnmarshalJSON(data []byte) error {
 
 func (l *loader) read(f *settings.File, name string, raw json.RawMessage) Server {
 	s := Server{Launch: Launch{Name: name}, Source: f.Path}
-	var e entry
+	var e Entry
 	err := json.Unmarshal(raw, &e)
 	e.URL = cmp.Or(e.HTTPURL, e.URL, e.ServerURL)
 	s.Target = cmp.Or(strings.Join(slices.Concat(e.Command, e.Args), " "), e.URL)
@@ -100,7 +100,7 @@ func (l *loader) read(f *settings.File, name string, raw json.RawMessage) Server
 	return s
 }
 
-func (l *loader) fill(s *Server, e entry, f *settings.File) error {
+func (l *loader) fill(s *Server, e Entry, f *settings.File) error {
 	v := &variables{loader: l, file: f, env: l.settings.Env(f.Project && f.Plugin == "")}
 	maps.Copy(v.env, f.Variables)
 	s.Commands = strings.Contains(f.Path, "/.pi/")
@@ -142,7 +142,7 @@ func firstOf(lists ...words) []string {
 }
 
 // timeouts are in seconds for Pi and Codex, and else in milliseconds.
-func (e entry) timeouts(inSeconds bool) (start, call time.Duration) {
+func (e Entry) timeouts(inSeconds bool) (start, call time.Duration) {
 	var ms struct{ Startup, Execution float64 }
 	if json.Unmarshal(e.Timeout, &ms) != nil && json.Unmarshal(e.Timeout, &ms.Execution) == nil {
 		if inSeconds {
@@ -157,7 +157,7 @@ func (e entry) timeouts(inSeconds bool) (start, call time.Duration) {
 	return duration(cmp.Or(codexStart*1000, ms.Startup)), duration(cmp.Or(codexCall*1000, ms.Execution))
 }
 
-func (v *variables) local(s *Server, e entry) (err error) {
+func (v *variables) local(s *Server, e Entry) (err error) {
 	s.Command = v.path(e.Command[0])
 	s.Env = maps.Clone(v.env)
 	for _, arg := range slices.Concat(e.Command[1:], e.Args) {
@@ -186,7 +186,7 @@ func readEnvFile(path string, into map[string]string) error {
 	return err
 }
 
-func (v *variables) remote(s *Server, e entry) error {
+func (v *variables) remote(s *Server, e Entry) error {
 	s.URL = v.address(e.URL)
 	s.Headers = v.all(e.Headers)
 	s.HeadersHelper = e.HeadersHelper

@@ -24,8 +24,11 @@ const Version = 1
 const (
 	harmlessKeys = "$schema version model effort roles aliases fallback router context theme notify"
 	guardedKeys  = "permissions env hooks disableAllHooks providers models budget idleTimeout retries languageServers sandbox monitor provenance " +
-		"mcpServers search browser agents remoteAgents memory verify undo"
+		"mcpServers search agents remoteAgents memory verify undo"
 )
+
+// Keys lists the top-level keys of hame's own files.
+func Keys() []string { return strings.Fields(harmlessKeys + " " + guardedKeys) }
 
 // File is one settings file.
 type File struct {

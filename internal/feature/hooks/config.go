@@ -19,6 +19,9 @@ import (
 const events = "SessionStart SessionEnd UserPromptSubmit PreToolUse PermissionRequest PostToolUse PostToolUseFailure " +
 	"PreCompact PostCompact Stop SubagentStart SubagentStop Notification"
 
+// Events lists the events that can have hooks.
+func Events() []string { return strings.Fields(events) }
+
 // toolNames are all that a matcher may be tested on, with one that stands for servers' tools.
 const toolNames = "Bash Read Write Edit MultiEdit NotebookEdit Grep Glob Agent Task Skill WebFetch WebSearch TodoWrite AskUserQuestion ToolSearch " +
 	"bash read write edit apply_patch search task skill fetch web_search todo ask_user tool_search browser symbol memory handoff mcp__server__tool"
@@ -111,12 +114,15 @@ func (h *Hook) runnable() bool {
 	return false
 }
 
+// Group is the hooks of an event that share a matcher.
+type Group struct {
+	Matcher string
+	Hooks   []Hook
+	Hook    // People leave the inner list out.
+}
+
 func readEvent(event string, raw json.RawMessage, alwaysPattern bool, warn func(string)) (all []*Hook, err error) {
-	var groups []struct {
-		Matcher string
-		Hooks   []Hook
-		Hook    // People leave the inner list out.
-	}
+	var groups []Group
 	if err := json.Unmarshal(raw, &groups); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,19 @@ type app struct {
 func Main(args []string) int {
 	a := &app{}
 	defer a.close()
+	return cli.MainWith(a.root(), cli.Sessions{
+		Store: func() (session.Store, error) { return a.openStore(context.Background()) },
+		Service: func(ctx context.Context) (cli.Remote, error) {
+			return a.openService(ctx, service.Policy{Roots: service.Roots{"/"}}, slog.New(slog.DiscardHandler))
+		},
+		Visit: func(ctx context.Context, id string) (func(), error) { return fleet.Visit(ctx, a.store, id) },
+	}, args)
+}
+
+// Command returns the tree of commands, to be read and not run.
+func Command() *cobra.Command { return cli.CommandWith((&app{}).root()) }
+
+func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hame-fleet",
 		Short: "Run hame's agents on many machines, over Temporal and PostgreSQL",
@@ -55,13 +68,7 @@ it: by TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*
 	flags.StringVar(&a.workspaces, "workspaces", cmp.Or(os.Getenv("HAME_FLEET_WORKSPACES"), "/var/lib/hame/workspaces"),
 		"the `DIR` of sessions' workspaces, the same on every machine; or set HAME_FLEET_WORKSPACES")
 	root.AddCommand(a.workerCommand(), a.serveCommand(), a.submitCommand(), a.patchCommand())
-	return cli.MainWith(root, cli.Sessions{
-		Store: func() (session.Store, error) { return a.openStore(context.Background()) },
-		Service: func(ctx context.Context) (cli.Remote, error) {
-			return a.openService(ctx, service.Policy{Roots: service.Roots{"/"}}, slog.New(slog.DiscardHandler))
-		},
-		Visit: func(ctx context.Context, id string) (func(), error) { return fleet.Visit(ctx, a.store, id) },
-	}, args)
+	return root
 }
 
 func (a *app) close() {

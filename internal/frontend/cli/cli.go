@@ -50,6 +50,9 @@ type app struct {
 // Main runs the command and returns its exit code.
 func Main(args []string) int { return execute(args, (*app).root) }
 
+// Command returns the tree of commands, to be read and not run.
+func Command() *cobra.Command { return (&app{}).root() }
+
 func execute(args []string, command func(*app) *cobra.Command) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)

@@ -29,24 +29,29 @@ type Remote interface {
 // MainWith runs another binary's root command, with hame's signals and exit codes,
 // and with the commands that look back at its sessions.
 func MainWith(root *cobra.Command, sessions Sessions, args []string) int {
-	return execute(args, func(a *app) *cobra.Command {
-		a.elsewhere = sessions.Store
-		a.remote = sessions.Service
-		root.Version = Version()
-		root.SilenceErrors = true
-		root.SilenceUsage = true
-		root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
-		root.SetOut(a.stdout)
-		root.SetErr(a.stderr)
-		stored := parent("sessions", "List, show, search, fork, export and remove sessions",
-			a.listCommand(), a.showCommand(), a.searchCommand(), a.forkCommand(), a.exportCommand(), a.removeCommand())
-		root.AddCommand(stored, a.contextCommand(), a.whyCommand(), visiting(a.replayCommand(), sessions), a.auditCommand())
-		root.AddCommand(a.approveCommand(), a.denyCommand(), a.answerCommand(),
-			a.remoteCommand("wait", "Wait until a session stops or asks, and give its result", nil),
-			a.remoteCommand("resume", "Go on with a session that has stopped, and wait for it", Remote.Resume),
-			a.remoteCommand("stop", "Cancel a session's run", Remote.Cancel))
-		return root
-	})
+	return execute(args, func(a *app) *cobra.Command { return a.extend(root, sessions) })
+}
+
+// CommandWith returns the tree of commands that MainWith runs, to be read and not run.
+func CommandWith(root *cobra.Command) *cobra.Command { return (&app{}).extend(root, Sessions{}) }
+
+func (a *app) extend(root *cobra.Command, sessions Sessions) *cobra.Command {
+	a.elsewhere = sessions.Store
+	a.remote = sessions.Service
+	root.Version = Version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	stored := parent("sessions", "List, show, search, fork, export and remove sessions",
+		a.listCommand(), a.showCommand(), a.searchCommand(), a.forkCommand(), a.exportCommand(), a.removeCommand())
+	root.AddCommand(stored, a.contextCommand(), a.whyCommand(), visiting(a.replayCommand(), sessions), a.auditCommand())
+	root.AddCommand(a.approveCommand(), a.denyCommand(), a.answerCommand(),
+		a.remoteCommand("wait", "Wait until a session stops or asks, and give its result", nil),
+		a.remoteCommand("resume", "Go on with a session that has stopped, and wait for it", Remote.Resume),
+		a.remoteCommand("stop", "Cancel a session's run", Remote.Cancel))
+	return root
 }
 
 // remoteCommand gives a session a command, if any, and then prints its result.

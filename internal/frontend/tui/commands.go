@@ -68,6 +68,15 @@ func commands() []command {
 	}
 }
 
+// Commands yields each slash command's name and what it does.
+func Commands(yield func(name, help string) bool) {
+	for _, c := range commands() {
+		if !yield(c.name, c.help) {
+			return
+		}
+	}
+}
+
 func (m *model) commandChoices() (all []choice) {
 	for _, c := range commands() {
 		all = append(all, choice{label: "/" + c.name, detail: c.help})
