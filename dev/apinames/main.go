@@ -44,10 +44,13 @@ func (w words) add(code string) {
 	}
 }
 
-// addMarkdown adds the words of code spans and blocks. Prose names nothing.
+// addMarkdown adds the words of code spans and blocks. Prose names nothing, and
+// nor do the blocks of plain text in the generated reference.
 func (w words) addMarkdown(page string) {
 	for _, code := range regexp.MustCompile("(?s)```.*?```|`[^`\n]+`").FindAllString(page, -1) {
-		w.add(code)
+		if !strings.HasPrefix(code, "```text") {
+			w.add(code)
+		}
 	}
 }
 

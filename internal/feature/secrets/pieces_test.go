@@ -56,7 +56,7 @@ func TestASecretThatIsCutOrWrappedIsMasked(t *testing.T) {
 	}
 }
 
-// The rate stands in docs/secrets.md.
+// The rate stands in docs/evaluation.md.
 func TestRandomSecretsAreMaskedWhereverTheyAreWrapped(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	leaks := 0

@@ -48,7 +48,7 @@ func missed(example string) bool {
 	return false
 }
 
-// The rates stand in docs/secrets.md.
+// The rates stand in docs/evaluation.md.
 func TestTheRatesOfMissesAndFalseFinds(t *testing.T) {
 	const seeds = 50
 	for _, c := range []struct {
