@@ -9,6 +9,7 @@ import (
 
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/undo"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/llm/llmtest"
@@ -22,11 +23,18 @@ func attempting(t *testing.T, scripts ...[]llmtest.Turn) *project {
 	p.write("a", "0\n")
 	p.options.Attempts = len(scripts) - 1
 	p.options.Verify = "grep -qx good a"
+	store := p.harness().Store()
 	p.model = llmtest.Func(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
 		number := 0
-		for n := range len(scripts) {
-			if strings.Contains(req.System, strings.TrimPrefix(hame.SubagentID("test", fmt.Sprint("attempt_", n)), "test.")) {
-				number = n
+		for _, id := range []string{"test", "fork"} {
+			state, err := session.Load(ctx, store, id)
+			if err != nil {
+				continue
+			}
+			for _, a := range state.Attempts() {
+				if strings.Contains(req.System, worktree.Name(a.Session)) {
+					number = a.Number
+				}
 			}
 		}
 		step := 0
@@ -64,6 +72,57 @@ func TestTheFirstAttemptToPassIsAppliedAndTheRestStop(t *testing.T) {
 	p.must(err)
 	p.must(manager.Apply(t.Context(), s.Log(), plan))
 	p.equal(p.shell("ls; cat a"), "a\n0\n")
+}
+
+func TestATaskAfterARewindGetsAttemptsOfItsOwn(t *testing.T) {
+	p := attempting(t, nil, does(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+		task := regexp.MustCompile(`task-\w+`).FindString(req.Messages[len(req.Messages)-1].Text())
+		return bash("echo good >a; touch "+task)(ctx, req)
+	}))
+	p.run("Do task-one.", session.Done)
+	s := p.open()
+	manager := undo.New(p.home+"/.hame", p.dir)
+	defer manager.Close()
+	plan, err := manager.Plan(t.Context(), s.Log(), undo.Target{})
+	p.must(err)
+	p.must(manager.Apply(t.Context(), s.Log(), plan))
+	p.must(s.Close())
+	p.run("Do task-two.", session.Done)
+	p.equal(p.shell("ls; cat a"), "a\ntask-two\ngood\n")
+}
+
+func TestAForkOfUnfinishedAttemptsMakesItsOwn(t *testing.T) {
+	p := attempting(t, nil, does(bash("echo half >a"), bash("echo good >a")))
+	p.options.Budget.Steps = 1
+	p.run("Go.", session.Limit)
+	h := p.harness()
+	state, err := session.Load(t.Context(), h.Store(), "test")
+	p.must(err)
+	p.must(session.Fork(t.Context(), h.Store(), "test", state.Seq, "fork"))
+	p.options.Budget.Steps = 100
+	fork, err := h.Open(t.Context(), "fork", p.options)
+	p.must(err)
+	defer fork.Close()
+	result, err := fork.Run(t.Context(), hame.Input{})
+	p.must(err)
+	p.equal(p.read("a"), "good\n")
+	p.contains(result.Attempts[0].Session, "fork.")
+}
+
+func TestAMessageSentDuringTheAttemptsIsAnswered(t *testing.T) {
+	var steer func(context.Context, hame.Input) error
+	p := attempting(t, does(bash("touch b")), does(func(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+		if err := steer(ctx, hame.Input{Text: "Also make b."}); err != nil {
+			return nil, err
+		}
+		return bash("echo good >a")(ctx, req)
+	}))
+	s := p.open()
+	steer = s.Steer
+	result, err := s.Run(t.Context(), hame.Input{Text: "Go."})
+	p.must(err)
+	p.equal([]any{result.Text, p.shell("ls")}, []any{"Done by 0.", "a\nb\n"})
+	p.contains(p.sent(-1), "modified  a", "Also make b.")
 }
 
 func TestALaterPromptGoesToTheSessionsOwnModel(t *testing.T) {

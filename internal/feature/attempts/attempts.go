@@ -45,7 +45,7 @@ const overKey = "over"
 
 // Middleware makes the attempts in place of the session's first request.
 func Middleware(config Config) hame.Middleware {
-	return hame.Middleware{Name: "attempts", BeforeAgent: func(ctx context.Context, r *hame.Run) (session.Jump, error) {
+	return hame.Middleware{Name: "attempts", AfterAgent: answerLateMessages, BeforeAgent: func(ctx context.Context, r *hame.Run) (session.Jump, error) {
 		made := r.State().Attempts()
 		if r.Session().Parent() != nil || r.Get(overKey, new(bool)) || made != nil && made[0].Run != r.State().Run.Seq {
 			return session.Continue, nil
@@ -61,6 +61,32 @@ func Middleware(config Config) hame.Middleware {
 	}}
 }
 
+// heardKey has the Seq of the user's last message that was part of the task, or has been put to the model.
+const heardKey = "heard"
+
+func lastMessage(state *session.State) int64 {
+	for _, item := range slices.Backward(state.Items) {
+		if item.Source == session.SourceUser {
+			return item.Seq
+		}
+	}
+	return 0
+}
+
+// answerLateMessages has the session's own model take what the user sent while the attempts worked.
+func answerLateMessages(_ context.Context, r *hame.Run) (session.Jump, error) {
+	state := r.State()
+	var heard int64
+	if state.Run.Phase != session.Leaving || !r.Get(overKey, new(bool)) || state.Attempts()[0].Run != state.Run.Seq {
+		return session.Continue, nil
+	}
+	if r.Get(heardKey, &heard) && heard >= lastMessage(state) {
+		return session.Continue, nil
+	}
+	const note = "The user wrote again while the attempts were at work, and those did not see it. Act on that now."
+	return session.ToModel, errors.Join(r.Note("attempts", note), r.Set(heardKey, lastMessage(state)))
+}
+
 // Compared reports whether a run has only made attempts for the user to compare, so
 // that its own folder has nothing to check.
 func Compared(state *session.State) bool {
@@ -72,10 +98,10 @@ const comparedKey = "compared"
 
 func (c *contest) conclude(ctx context.Context) error {
 	table := c.r.State().Attempts()
-	winner, passed := c.winner(table)
-	if !passed {
+	if c.firstToPass() == 0 {
 		return c.stop(fmt.Sprintf("none of the %d attempts passed the check", len(table)))
 	}
+	winner := table[c.firstToPass()-1]
 	answer, err := c.answerOf(ctx, winner)
 	if err != nil {
 		return err
@@ -106,14 +132,6 @@ func (c *contest) stop(reason string) error {
 		return err
 	}
 	return &hame.Stop{Status: session.Limit, Cause: cause, Reason: reason}
-}
-
-func (c *contest) winner(table session.Attempts) (session.Attempt, bool) {
-	var number int
-	if !c.r.Get(winnerKey, &number) {
-		return session.Attempt{}, false
-	}
-	return table[number-1], true
 }
 
 func (c *contest) answerOf(ctx context.Context, a session.Attempt) (string, error) {

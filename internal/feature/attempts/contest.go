@@ -49,36 +49,63 @@ func newContest(config Config, r *hame.Run) *contest {
 	r.Get(roundKey, &c.round)
 	c.decided, c.decide = context.WithCancelCause(context.Background())
 	c.stalled, c.stall = context.WithCancel(context.Background())
-	if r.Get(winnerKey, new(int)) && !config.Compare {
-		c.decide(errOvertaken)
-	}
 	return c
 }
 
-// callID is that of an attempt's first call, after which its session is named.
-func callID(number int) string { return fmt.Sprint("attempt_", number) }
+// callID is that of a first call for an attempt, after which its session is named. It has the
+// run's number, or a task after a rewind would find the sessions of the one before.
+func (c *contest) callID(name string, number int) string {
+	return fmt.Sprintf("%s_%d_%d", name, number, c.r.State().Run.Seq)
+}
+
+func (c *contest) sessionOf(number int) string {
+	return hame.SubagentID(c.r.Session().ID(), c.callID("attempt", number))
+}
 
 func (c *contest) step(name string, number int, args any) session.Proposed {
 	encoded, _ := json.Marshal(args) // plain data
-	id := fmt.Sprint(name, "_", number)
+	id := c.callID(name, number)
 	if c.round > 0 {
 		id += fmt.Sprint("_", c.round)
 	}
 	return session.Proposed{Call: llm.Call{ID: id, Name: name, Args: encoded}, Step: id}
 }
 
+// begin lists the attempts, unless that is done. A fork has its source's list, and begins anew.
+func (c *contest) begin() error {
+	state := c.r.State()
+	made := state.Attempts()
+	if made != nil && made[0].Session == c.sessionOf(1) {
+		return nil
+	}
+	if made != nil {
+		c.round++
+	}
+	var table session.Attempts
+	for i, model := range c.Models {
+		table = append(table, session.Attempt{Run: state.Run.Seq, Number: i + 1, Session: c.sessionOf(i + 1), Model: model.Info().Name(), Status: session.Idle})
+	}
+	if err := errors.Join(c.r.Set(roundKey, c.round), c.r.Set(winnerKey, 0), c.r.Set(heardKey, lastMessage(state))); err != nil {
+		return err
+	}
+	return c.r.Append(table.Stored())
+}
+
+// firstToPass returns its number, or 0.
+func (c *contest) firstToPass() (number int) {
+	c.r.Get(winnerKey, &number)
+	return number
+}
+
 // run returns when all attempts have ended, or those that are left all wait for a person.
 func (c *contest) run(ctx context.Context) error {
 	defer c.decide(nil)
 	defer c.stall()
-	if c.r.State().Attempts() == nil {
-		var table session.Attempts
-		for i, model := range c.Models {
-			table = append(table, session.Attempt{Run: c.r.State().Run.Seq, Number: i + 1, Session: hame.SubagentID(c.r.Session().ID(), callID(i+1)), Model: model.Info().Name(), Status: session.Idle})
-		}
-		if err := c.r.Append(table.Stored()); err != nil {
-			return err
-		}
+	if err := c.begin(); err != nil {
+		return err
+	}
+	if c.firstToPass() > 0 && !c.Compare {
+		c.decide(errOvertaken)
 	}
 	errs := make([]error, len(c.Models))
 	var all sync.WaitGroup
@@ -148,7 +175,7 @@ type label struct {
 func (c *contest) tool(number int) hame.Tool {
 	tool := hame.NewTool("attempt", "", func(ctx context.Context, call *hame.Call, _ label) (hame.Output, error) {
 		first := *call
-		first.ID = callID(number)
+		first.ID = c.callID("attempt", number)
 		return c.attempt(ctx, &first, number)
 	})
 	tool.Parallel = true
@@ -255,7 +282,7 @@ func (c *contest) settle(ctx context.Context, row session.Attempt, result *hame.
 	row.Steps = result.Total.Steps
 	row.Cost = result.Total.Cost
 	row.Changes = len(changes)
-	row.Tests = changedTests(changes, c.Verify)
+	row.Tests = changedTests(changes, c.Verify, tree.Dir())
 	if err := c.record(ctx, row); err != nil {
 		return err
 	}
@@ -268,7 +295,7 @@ func (c *contest) settle(ctx context.Context, row session.Attempt, result *hame.
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.r.Get(winnerKey, new(int)) {
+	if c.firstToPass() == 0 {
 		err = c.r.Set(winnerKey, row.Number)
 	}
 	if !c.Compare {

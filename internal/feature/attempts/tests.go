@@ -2,9 +2,6 @@ package attempts
 
 import (
 	"path"
-	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -19,33 +16,12 @@ const (
 	maxTests = 50
 )
 
-// definedIn gives the file in which a program finds what to run.
-func definedIn(program string) []string {
-	switch program {
-	case "make":
-		return []string{"Makefile", "makefile", "GNUmakefile"}
-	case "npm", "pnpm", "yarn", "bun":
-		return []string{"package.json"}
-	case "just":
-		return []string{"justfile", "Justfile"}
-	case "pytest":
-		return []string{"pyproject.toml", "setup.cfg"}
-	}
-	return nil
-}
-
 // changedTests picks out the changes that could make a check pass without the work being
-// done: those to tests, and to a script that the check runs.
-func changedTests(changes []worktree.Change, check string) (tests []string) {
-	var runs []string
-	for _, word := range strings.FieldsFunc(check, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|()"'`, r) }) {
-		runs = append(runs, definedIn(word)...)
-		if strings.HasPrefix(word, "./") || path.Ext(word) == ".sh" {
-			runs = append(runs, path.Base(word))
-		}
-	}
+// done: those to tests, and to a script that the check runs in dir.
+func changedTests(changes []worktree.Change, check, dir string) (tests []string) {
+	runs := scriptsOf(check, dir)
 	for _, c := range changes {
-		if !c.Ignored && len(tests) < maxTests && (doublestar.MatchUnvalidated(testPaths, c.Path) || slices.Contains(runs, path.Base(c.Path))) {
+		if !c.Ignored && len(tests) < maxTests && (doublestar.MatchUnvalidated(testPaths, c.Path) || runs[path.Base(c.Path)]) {
 			tests = append(tests, c.Path)
 		}
 	}
