@@ -47,12 +47,20 @@ func (h *Harness) ForkInWorktree(ctx context.Context, from string, seq int64, to
 }
 
 func (h *Harness) restoreIn(ctx context.Context, tree *worktree.Tree, from string, was session.Place, seq int64) (missed []string, err error) {
-	if source := h.Worktrees().Of(was.Workspace); source != nil {
+	source := h.Worktrees().Of(was.Workspace)
+	if source != nil {
 		if err := tree.TakeChanges(ctx, source); err != nil {
 			return nil, err
 		}
 	}
 	manager := undo.New(h.dirs.Data, was.Workspace)
 	defer manager.Close()
-	return manager.RestoreIn(ctx, h.Store(), from, seq, tree.Dir(), was.Original == "")
+	restored, err := manager.RestoreIn(ctx, h.Store(), from, seq, tree.Dir(), was.Original == "")
+	switch {
+	case err != nil:
+		return nil, err
+	case source != nil:
+		return restored.Missed, tree.ShareAncestors(ctx, source, restored.Files)
+	}
+	return restored.Missed, tree.BeginFrom(ctx, restored.Edited)
 }

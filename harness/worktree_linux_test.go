@@ -203,3 +203,43 @@ func TestTwoWorktreesServeOnOnePortAndEachIsFound(t *testing.T) {
 		}
 	}
 }
+
+func TestADependencyBesideTheProjectCanBeReadFromACopy(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, _ sandbox.Level) {
+		p := inWorktree(t)
+		beside, err := os.MkdirTemp("/var/tmp", "hame-") // The sandbox has a /tmp of its own.
+		p.must(err)
+		defer os.RemoveAll(beside)
+		p.shell("cp -R . " + beside + "/app; cd " + beside + "; mkdir lib private; echo MARK-A >lib/l; echo MARK-B >private/p")
+		p.options.Dir = beside + "/app"
+		p.options.Deny = []string{"Read(/" + beside + "/private/**)"}
+		p.model = llmtest.New(bash("for f in ../[lp]*/?; do cat $f; done; sh -c 'echo x >>../lib/l'"), llmtest.Call("read", args{"path": "../private/p"}), llmtest.Say("Done."))
+		p.options.OnAsk = "deny"
+		p.run("Go.", session.Done)
+		p.contains(p.sent(-1), "MARK-A")
+		p.lacks(p.sent(-1), "MARK-B")
+		p.equal(p.shell("cat "+beside+"/lib/l"), "MARK-A\n")
+	})
+}
+
+func TestApplyingAForkKeepsWhatTheUserHasEditedSince(t *testing.T) {
+	for _, inCopy := range []bool{false, true} {
+		p := inWorktree(t, bash("sed -i s/^1$/first/ f"), bash("sed -i s/^first$/second/ f; echo later >later"))
+		p.options.Worktree = inCopy
+		p.shell("seq 9 >f")
+		p.run("Go.", session.Done)
+		p.shell("echo user >>f")
+		h := p.harness()
+		seq, err := session.BeforeStep(t.Context(), h.Store(), "test", 2)
+		p.must(err)
+		_, err = h.ForkInWorktree(t.Context(), "test", seq, "again")
+		p.must(err)
+		tree, err := h.Worktrees().Open("again")
+		p.must(err)
+		p.equal(p.shell("cd "+tree.Dir()+"; grep '[a-z]' f; sed -i s/^5$/fork/ f"), "first\n")
+		_, err = tree.Apply(t.Context(), worktree.Trial{})
+		p.must(err)
+		p.contains(p.shell("cat f"), "fork", "user")
+		p.lacks(p.shell("ls"), "later")
+	}
+}

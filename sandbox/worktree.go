@@ -29,6 +29,8 @@ func (s *Sandbox) withWorktree(mounts []executor.Mount, level Level) ([]executor
 		}
 		return mounts, nil
 	}
+	beside := filepath.Dir(tree.Dir()) // It has links to the project's neighbours, which lead no further than their own paths.
+	mounts = append(mounts, readable(beside, beside))
 	for i, original := range s.originals() {
 		links := fmt.Sprint(s.scratch.dir, "/original-", i)
 		if err := linkEntries(s.dirs.Workspace, links); err != nil {

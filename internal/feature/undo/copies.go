@@ -28,19 +28,26 @@ func onlyInCopy(changes []change, dir string) []change {
 	return slices.DeleteFunc(changes, func(c change) bool { return !within(c.Path, dir) || gitPathOf(c.Path).dir != "" })
 }
 
+// Restored is what RestoreIn did. Paths are relative.
+type Restored struct {
+	// Files were put back, and Edited are those of them that somebody else has changed too.
+	Files, Edited []string
+	// Missed could not be put back.
+	Missed []string
+}
+
 // RestoreIn gives a fresh copy of a session's folder the files that the agent has changed since
-// an event, as they were then. withGit does so for HEAD, refs and the index too. It
-// returns what it could not restore.
-func (m *Manager) RestoreIn(ctx context.Context, store session.Store, id string, seq int64, dir string, withGit bool) (missed []string, err error) {
+// an event, as they were then. withGit does so for HEAD, refs and the index too.
+func (m *Manager) RestoreIn(ctx context.Context, store session.Store, id string, seq int64, dir string, withGit bool) (r Restored, err error) {
 	h, err := readHistory(ctx, store, id)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
 	source, spans, _, err := m.changesAfter(ctx, h, seq)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	missed = source.gaps
+	missed := source.gaps
 	then := map[string]journal.State{}
 	for _, c := range slices.Backward(slices.Concat(spans...)) {
 		path, inside := strings.CutPrefix(c.Path, source.workspace+"/")
@@ -52,12 +59,27 @@ func (m *Manager) RestoreIn(ctx context.Context, store session.Store, id string,
 		case c.cannot != "":
 			missed = append(missed, path)
 		default:
+			next, known := then[path]
+			if !known {
+				next, _ = journal.Stat(c.Path) // One that cannot be read counts as edited.
+			}
+			if git.dir == "" && (c.Before.HasContent() || c.After.HasContent()) {
+				r.note(path, next.HasContent() != c.After.HasContent() || next.HasContent() && next.Stamp != c.After.Stamp)
+			}
 			then[path] = c.Before
 		}
 	}
 	findMoved(then, spans)
 	failed, err := writeStates(dir, then)
-	return slices.Compact(slices.Sorted(slices.Values(append(missed, failed...)))), errors.Join(err, ctx.Err())
+	r.Missed = slices.Compact(slices.Sorted(slices.Values(append(missed, failed...))))
+	return r, errors.Join(err, ctx.Err())
+}
+
+func (r *Restored) note(path string, edited bool) {
+	r.Files = append(r.Files, path)
+	if edited {
+		r.Edited = append(r.Edited, path)
+	}
 }
 
 func tellsWhereGitIs(p gitPath) bool {

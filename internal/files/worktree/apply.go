@@ -108,10 +108,11 @@ func (t *Tree) Apply(ctx context.Context, trial Trial) (*Report, error) {
 }
 
 func (t *Tree) planApply(ctx context.Context, b *base, r *Report) (*merge, error) {
-	s, err := t.survey(ctx, b, t.copySide())
+	s, err := t.pending(ctx, b)
 	if err != nil {
 		return nil, err
 	}
+	r.Left = s.left
 	r.Installed = slices.DeleteFunc(s.rebuildable, func(path string) bool { return !t.hasNewPackages(path) })
 	m := &merge{ctx: ctx, base: b, into: t.originalSide(), ours: userSide, theirs: agentSide}
 	if err := b.load(t.copySide(), s.changes); err != nil {
@@ -242,7 +243,7 @@ func (r *Report) String() string {
 	const maxShown = 200
 	if len(r.Conflicts) == 0 {
 		for _, c := range r.Changes[:min(len(r.Changes), maxShown)] {
-			fmt.Fprintf(&out, "  %-8s  %s%s\n", c.Status, text.Line(c.Path, 300), c.remark())
+			fmt.Fprintf(&out, "  %-8s  %s%s\n", c.Status, text.Line(c.Path, 300), c.remark(r.Branch != ""))
 		}
 		if len(r.Changes) > maxShown {
 			fmt.Fprintf(&out, "  and %d more\n", len(r.Changes)-maxShown)
@@ -263,8 +264,10 @@ func (r *Report) String() string {
 	return out.String()
 }
 
-func (c Change) remark() string {
+func (c Change) remark(onBranch bool) string {
 	switch {
+	case c.Merged && onBranch:
+		return " (with your uncommitted work, which it builds on)"
 	case c.Merged:
 		return " (merged with your changes)"
 	case c.Ignored:

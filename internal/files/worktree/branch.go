@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,7 +41,7 @@ func (t *Tree) Branch(ctx context.Context, name, message string, update RefUpdat
 		if err != nil {
 			return err
 		}
-		commit, err := t.commit(ctx, b, edits, message)
+		commit, err := t.commit(ctx, b, edits, message, r)
 		if err != nil {
 			return err
 		}
@@ -113,7 +112,7 @@ func (t *Tree) moveBranch(ctx context.Context, name, from, to string, update Ref
 
 // forBranch returns the changed files that a commit can hold, and reports the others as left.
 func (t *Tree) forBranch(ctx context.Context, b *base, r *Report) (edits []edit, err error) {
-	s, err := t.survey(ctx, b, t.copySide())
+	s, err := t.work(ctx, b)
 	ignored := t.ignored()
 	for _, c := range s.changes {
 		switch {
@@ -140,7 +139,7 @@ func (t *Tree) inNestedRepository(path string) bool {
 }
 
 // commit returns "" if the user's HEAD has all of it.
-func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string) (string, error) {
+func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string, r *Report) (string, error) {
 	all, _, err := t.refs(ctx, ".")
 	if err != nil {
 		return "", err
@@ -150,9 +149,18 @@ func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string
 		head = all[0].commit
 	}
 	g := git{dir: t.Original}
-	tree, err := t.writeTree(ctx, head, t.touched(ctx, b, edits, head))
+	if _, err := g.run(ctx, "", "cat-file", "-e", head); head != "" && err != nil { // The user's git has pruned it.
+		if err := t.fetchCommits(ctx, ".", head); err != nil {
+			return "", err
+		}
+	}
+	paths, ancestors := t.touched(ctx, b, edits, head)
+	tree, mixed, err := t.writeTree(ctx, b, head, paths, ancestors)
 	if err != nil {
 		return "", err
+	}
+	for i, c := range r.Changes {
+		r.Changes[i].Merged = slices.Contains(mixed, c.Path)
 	}
 	if before, _ := g.run(ctx, "", "rev-parse", "--verify", "--quiet", head+"^{tree}"); before == tree {
 		if _, err := g.run(ctx, "", "merge-base", "--is-ancestor", head, "HEAD"); err == nil {
@@ -168,51 +176,4 @@ func (t *Tree) commit(ctx context.Context, b *base, edits []edit, message string
 		args = append(args, "-p", head)
 	}
 	return g.run(ctx, message+"\n", args...)
-}
-
-// touched adds to the edits' paths those that were applied before, and those of the copy's
-// commits, which it may have changed back since.
-func (t *Tree) touched(ctx context.Context, b *base, edits []edit, head string) (paths []string) {
-	for _, a := range append([]applied{{Edits: edits}}, b.Applied...) {
-		for _, e := range a.Edits {
-			if isFile(e.Base) || isFile(e.Taken) {
-				paths = append(paths, e.Path)
-			}
-		}
-	}
-	ignored := t.ignored()
-	paths = slices.DeleteFunc(paths, func(path string) bool { return ignored(path) || t.inNestedRepository(path) })
-	committed, _ := git{dir: t.Original}.run(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", "--merge-base", "HEAD", head) // It fails if there is no commit yet.
-	return append(paths, strings.FieldsFunc(committed, func(r rune) bool { return r == 0 })...)
-}
-
-// writeTree stores the commit's tree with the copy's version of some paths.
-func (t *Tree) writeTree(ctx context.Context, head string, paths []string) (string, error) {
-	gitDir, err := git{dir: t.Original}.run(ctx, "", "rev-parse", "--absolute-git-dir")
-	if err != nil {
-		return "", err
-	}
-	index := t.kept("index")
-	defer os.Remove(index)
-	g := git{dir: t.Dir(), env: []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + t.Dir(), "GIT_INDEX_FILE=" + index}}
-	if head == "" {
-		head = "--empty"
-	}
-	var gone, there strings.Builder
-	for _, path := range paths {
-		if v, _, err := t.copySide().look(path); err != nil {
-			return "", err
-		} else if isFile(v) {
-			there.WriteString(path + "\x00")
-		} else {
-			gone.WriteString(path + "\x00")
-		}
-	}
-	_, readErr := g.run(ctx, "", "read-tree", head)
-	_, goneErr := g.run(ctx, gone.String(), "update-index", "--force-remove", "-z", "--stdin")
-	_, thereErr := g.run(ctx, there.String(), "update-index", "--add", "--replace", "-z", "--stdin")
-	if err := errors.Join(readErr, goneErr, thereErr); err != nil {
-		return "", err
-	}
-	return g.run(ctx, "", "write-tree")
 }

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	files "github.com/hame/hame/internal/files/edit"
 	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/gitignore"
 	"github.com/hame/hame/internal/files/rebuildable"
@@ -29,6 +28,9 @@ type survey struct {
 	changes []change
 	// rebuildable are the folders that a tool can make again, which no merge touches.
 	rebuildable []string
+	// left are the changes that work has taken out. Stranded counts those that are nowhere else.
+	left     []Conflict
+	stranded int
 }
 
 func (t *Tree) survey(ctx context.Context, b *base, in side) (s survey, err error) {
@@ -147,7 +149,7 @@ func (t *Tree) Changes(ctx context.Context, diffs bool) ([]Change, error) {
 		return nil, err
 	}
 	defer b.close()
-	s, err := t.survey(ctx, b, t.copySide())
+	s, err := t.pending(ctx, b)
 	all := []Change{}
 	ignored := t.ignored()
 	for _, c := range s.changes {
@@ -176,20 +178,12 @@ func status(before, after version) string {
 }
 
 // ignored returns git's verdict on a path of the copy.
-func (t *Tree) ignored() func(path string) bool {
-	rules := gitignore.In(t.Dir())
-	tracked := sync.OnceValue(gitfiles.Find(t.Dir()).Tracked)
-	return func(path string) bool {
-		return rules.Outermost(filepath.Join(t.Dir(), path), false) != "" && !tracked().Has(path)
-	}
-}
+func (t *Tree) ignored() func(path string) bool { return ignoredIn(t.Dir()) }
 
-func (t *Tree) diff(b *base, c change) string {
-	old, kept := b.content(c.base)
-	_, now, err := t.copySide().look(c.path)
-	header := fmt.Sprintf("diff --git %s %s\n", files.DiffName("a/", c.path), files.DiffName("b/", c.path))
-	if err != nil || isFile(c.base) && !kept || c.now.large() {
-		return header + "Binary or large files differ\n"
+func ignoredIn(dir string) func(path string) bool {
+	rules := gitignore.In(dir)
+	tracked := sync.OnceValue(gitfiles.Find(dir).Tracked)
+	return func(path string) bool {
+		return rules.Outermost(filepath.Join(dir, path), false) != "" && !tracked().Has(path)
 	}
-	return header + files.Diff(c.path, old, now)
 }

@@ -38,6 +38,11 @@ type git struct {
 }
 
 func (g git) run(ctx context.Context, input string, args ...string) (string, error) {
+	out, err := g.output(ctx, input, args...)
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+func (g git) output(ctx context.Context, input string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	cmd := gitCommand(ctx, g.dir, args...)
@@ -47,9 +52,9 @@ func (g git) run(ctx context.Context, input string, args ...string) (string, err
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("git: %w: %s", err, text.Line(complaint.String(), 300))
+		return nil, fmt.Errorf("git: %w: %s", err, text.Line(complaint.String(), 300))
 	}
-	return strings.TrimSuffix(string(out), "\n"), nil
+	return out, nil
 }
 
 // ref is one of the copy's.
@@ -115,15 +120,20 @@ func (t *Tree) fetch(ctx context.Context, repository string) ([]ref, error) {
 	if err != nil || unsaved == nil {
 		return nil, err
 	}
-	args := []string{"-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", filepath.Join(t.Dir(), repository, ".git")}
+	var commits []string
 	for _, r := range unsaved {
-		args = append(args, r.commit)
+		commits = append(commits, r.commit)
 	}
 	if head := unsaved[0]; head.name == "HEAD" && slices.ContainsFunc(unsaved[1:], func(other ref) bool { return other.commit == head.commit }) {
 		unsaved = unsaved[1:]
 	}
-	_, err = git{dir: filepath.Join(t.Original, repository)}.run(ctx, "", args...)
-	return unsaved, err
+	return unsaved, t.fetchCommits(ctx, repository, commits...)
+}
+
+func (t *Tree) fetchCommits(ctx context.Context, repository string, commits ...string) error {
+	args := []string{"-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", filepath.Join(t.Dir(), repository, ".git")}
+	_, err := git{dir: filepath.Join(t.Original, repository)}.run(ctx, "", append(args, commits...)...)
+	return err
 }
 
 func (r ref) short() string { return strings.TrimPrefix(strings.TrimPrefix(r.name, "refs/"), "heads/") }

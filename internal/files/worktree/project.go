@@ -113,3 +113,16 @@ func (p *projectCopy) note(list *[]string, path string) int {
 func (t *Tree) linksBelow(dir string) func(path, target string) string {
 	return func(path, target string) string { return t.linkInCopy(filepath.Join(dir, path), target) }
 }
+
+// linkNeighbours has a path such as ../lib lead from the copy to where it does from the project.
+func (t *Tree) linkNeighbours() {
+	const most = 1000
+	around := filepath.Dir(t.Project())
+	entries, _ := os.ReadDir(around) // The copy is of use without them.
+	for _, entry := range entries[:min(len(entries), most)] {
+		name := entry.Name()
+		if name[0] != '.' && entry.IsDir() {
+			_ = os.Symlink(filepath.Join(around, name), filepath.Join(filepath.Dir(t.Dir()), name)) // The copy has its own name.
+		}
+	}
+}

@@ -23,10 +23,11 @@ func (t *Tree) Unapplied(ctx context.Context) (n int, err error) {
 		return 0, err
 	}
 	defer b.close()
-	s, err := t.survey(ctx, b, t.copySide())
+	s, err := t.work(ctx, b)
 	if err != nil {
 		return 0, err
 	}
+	n = s.stranded
 	onBranch := map[string]version{}
 	for _, a := range b.Applied {
 		for _, e := range a.Edits {

@@ -26,7 +26,10 @@ func (p *projectCopy) copyRepository(path string) error {
 	if err := errors.Join(os.MkdirAll(to+"/objects/info", 0o755), os.Mkdir(to+"/objects/pack", 0o755), os.Symlink(common+"/objects", borrowed)); err != nil {
 		return err
 	}
-	if err := os.WriteFile(to+"/objects/info/alternates", []byte(borrowed+"\n"), 0o644); err != nil {
+	if err := holdObjects(common+"/objects", borrowed+heldSuffix); err != nil {
+		return err
+	}
+	if err := os.WriteFile(to+"/objects/info/alternates", []byte(borrowed+"\n"+borrowed+heldSuffix+"\n"), 0o644); err != nil {
 		return err
 	}
 	if err := errors.Join(copyConfig(common+"/config", to+"/config"), copyConfig(r.Own+"/config.worktree", to+"/config.worktree")); err != nil {
@@ -39,6 +42,31 @@ func (p *projectCopy) copyRepository(path string) error {
 		p.copier.copy(plan{from: common, to: to, take: gitEntries(sharedByWorktrees)}),
 		p.copier.copy(plan{from: r.Own, to: to, take: gitEntries(func(path string) bool { return !sharedByWorktrees(path) })}),
 	)
+}
+
+const heldSuffix = "-held"
+
+// holdObjects keeps the copy's history whole if the original prunes it, or is deleted. Hard links take
+// no room. Across file systems there are none, and the copy only borrows.
+func holdObjects(from, to string) error {
+	if err := os.Mkdir(to, 0o755); err != nil {
+		return err
+	}
+	loose, _ := fs.Glob(os.DirFS(from), "[0-9a-f][0-9a-f]/[0-9a-f]*") // The patterns are well formed.
+	packed, _ := fs.Glob(os.DirFS(from), "pack/pack-*.[pi]*")
+	made := ""
+	for _, name := range slices.Concat(packed, loose) {
+		if dir := filepath.Dir(name); dir != made {
+			made = dir
+			if err := os.Mkdir(filepath.Join(to, dir), 0o755); err != nil {
+				return err
+			}
+		}
+		if err := os.Link(filepath.Join(from, name), filepath.Join(to, name)); err != nil && !missing(err) {
+			break
+		}
+	}
+	return nil
 }
 
 // gitEntries leaves out what is borrowed, what belongs to other checkouts, and locks.
@@ -72,14 +100,16 @@ func copyConfig(from, to string) error {
 	return os.WriteFile(to, append(config, "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"...), 0o600)
 }
 
-// Borrowed maps each link that the copy's git goes through to the folder of objects behind it.
+// Borrowed maps each path through which the copy's git finds objects to the folder behind it.
 func (t *Tree) Borrowed() map[string]string {
 	borrowed := map[string]string{}
 	for ; t != nil; t = t.Parent() {
 		for i := range t.Repositories {
-			link := t.kept("objects", strconv.Itoa(i))
-			if objects, err := filepath.EvalSymlinks(link); err == nil {
-				borrowed[link] = objects
+			for _, suffix := range []string{"", heldSuffix} {
+				link := t.kept("objects", strconv.Itoa(i)+suffix)
+				if objects, err := filepath.EvalSymlinks(link); err == nil {
+					borrowed[link] = objects
+				}
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package worktree
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -47,29 +46,6 @@ func (t *Tree) Update(ctx context.Context) (*Report, error) {
 		r.Conflicts = append(r.Conflicts, t.unresolved(b)...)
 		r.Applied = true
 		return b.save()
-	})
-}
-
-// TakeChanges merges into a fresh copy what another copy of the same project has not applied.
-func (t *Tree) TakeChanges(ctx context.Context, other *Tree) error {
-	return other.locked(ctx, func(b *base) error {
-		s, err := other.survey(ctx, b, other.copySide())
-		if err != nil {
-			return err
-		}
-		m := &merge{ctx: ctx, base: b, into: t.copySide()}
-		if err := errors.Join(b.load(other.copySide(), s.changes), m.plan(s.changes)); err != nil {
-			return err
-		}
-		for _, c := range m.conflicts {
-			if !t.ignored()(c.Path) {
-				return fmt.Errorf("its worktree conflicts with your files, as in %s; first `hame apply %s --resolve`", text.Line(c.Path, 200), text.Quote(other.Session))
-			}
-		}
-		if err := m.keepBefore(); err != nil {
-			return err
-		}
-		return m.write(other.copySide())
 	})
 }
 

@@ -10,7 +10,7 @@
 //	record.json   what it is a copy of, written last
 //	base          each file as both trees last had it, and each Apply (gob)
 //	pack          the contents that base refers to, one after another
-//	objects/N     links to the folders of objects that it borrows
+//	objects/N     links to the folders of objects that it borrows, and in N-held hard links to those objects
 //	layers/N      what has changed in each layer
 package worktree
 
@@ -232,6 +232,7 @@ func (t *Tree) create(ctx context.Context, opts Options) error {
 	if err := t.copyProject(ctx, b, opts.Progress); err != nil {
 		return err
 	}
+	t.linkNeighbours()
 	if err := b.save(); err != nil {
 		return err
 	}

@@ -19,10 +19,16 @@ function alert(words) {
 /** What the user should know beside the list of files. @param {ApplyReport} report */
 function remarksOf({ left, installed, refs }) {
   return [
-    left && `Both sides wrote these ignored files, and yours stay: ${left.map((f) => f.path).join(", ")}.`,
+    left && `Left as you have them: ${left.map((f) => `${f.path} (${f.reason})`).join(", ")}.`,
     installed && `The agent installed packages in ${installed.join(", ")}. Those stay in the copy, so run your installer.`,
     refs && `Its commits are kept as ${refs.join(", ")}.`,
   ].flatMap((words) => (words ? visible(words) : []));
+}
+
+/** The files of a branch that hold more than the agent's work. @param {ApplyReport} report */
+function mixedOf({ changes }) {
+  const paths = changes.filter((f) => f.merged).map((f) => f.path);
+  return paths.length ? [visible(`It builds on your uncommitted work in ${paths.join(", ")}, so that is there too.`)] : [];
 }
 
 /** Names the conflicts. The agent can resolve those of an apply. @param {Dialog} dialog @param {string} id @param {ApplyReport} report @param {boolean} undo */
@@ -95,7 +101,7 @@ export async function branch(id, copy) {
     const key = newKey();
     dialog.offer("Make the branch", async () => {
       const sent = post(at(id, "/apply"), { branch: true, branch_name: name.value.trim() || undefined }, key);
-      const outcome = (/** @type {ApplyReport} */ r) => [r.applied ? `The work is on the branch ${r.branch}.` : "There was nothing new for a branch.", ...remarksOf(r)].join(" ");
+      const outcome = (/** @type {ApplyReport} */ r) => [r.applied ? `The work is on the branch ${r.branch}.` : "There was nothing new for a branch.", ...mixedOf(r), ...remarksOf(r)].join(" ");
       result = sent.then(outcome, () => undefined);
       await sent.then(() => dialog.close(), (error) => (error instanceof Refusal && error.report ? showConflicts(dialog, id, error.report, false) : Promise.reject(error)));
     });
