@@ -236,3 +236,16 @@ func TestAlwaysInAWorktreeSavesARuleAboutTheProject(t *testing.T) {
 	u.hame(0, "wait", "s")
 	u.contains(u.read(".hame/settings.local.json"), "Edit(/"+u.dir+"/a)")
 }
+
+func TestComparedAttemptsAreListedUntilOneIsTakenAndAForkDoesNotOwnThem(t *testing.T) {
+	u := newUser(t, bash("echo agent >a"), mockapi.Say("Done."))
+	u.run(0, "--session", "s", "--attempts", "1", "--compare", "Go.")
+	u.contains(u.hame(0, "ps"), "1 attempt to compare")
+	u.hame(0, "sessions", "fork", "s", "fork")
+	u.hame(1, "apply", "fork", "--discard")
+	u.hame(0, "apply", "s", "--attempt", "1")
+	u.equal(u.read("a"), "agent\n")
+	u.equal(strings.Contains(u.hame(0, "ps"), "to compare"), false)
+	u.contains(u.hame(0, "apply", "s", "--undo"), "Taken back")
+	u.contains(u.hame(0, "apply", "s", "--discard"), "Deleted")
+}

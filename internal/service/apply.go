@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hame/hame/harness"
 	"github.com/hame/hame/internal/files/worktree"
@@ -49,7 +50,7 @@ func (w Worktrees) Of(ctx context.Context, id string) (*worktree.Tree, error) {
 	return nil, fmt.Errorf("%w: %q has no worktree, so its changes are in %s already; `hame rewind` takes them back", ErrUnusable, id, place.Workspace)
 }
 
-// Attempt returns the session of one of a session's attempts. For 0 that is the one that was
+// Attempt returns the session of one of a session's attempts. For 0 that is the one last
 // applied, unless the session has a worktree of its own or made no attempts.
 func (w Worktrees) Attempt(ctx context.Context, id string, number int) (string, error) {
 	state, err := session.Load(ctx, w.Harness.Store(), id)
@@ -62,20 +63,42 @@ func (w Worktrees) Attempt(ctx context.Context, id string, number int) (string, 
 	if number == 0 && (all == nil || state.Place().Original != "") {
 		return id, nil
 	}
+	chosen := ""
+	var latest time.Time
 	for _, a := range all {
-		if a.Number == number || number == 0 && a.Applied {
+		if a.Number == number {
 			return a.Session, nil
 		}
+		if tree, err := w.Harness.Worktrees().Open(a.Session); err == nil && tree.Applied().After(latest) {
+			latest = tree.Applied()
+			chosen = a.Session
+		} else if a.Applied && chosen == "" {
+			chosen = a.Session
+		}
+	}
+	if number == 0 && chosen != "" {
+		return chosen, nil
 	}
 	return "", fmt.Errorf("%w: %q made %s; choose one with --attempt", ErrUnusable, id, text.Count(len(all), "attempt"))
 }
 
-// OfAttempts returns the copies that a session's attempts still have.
+// OfAttempts returns the copies that a session's attempts still have, those before a
+// rewind too. A fork's log also names those of its source, which are not its own.
 func (w Worktrees) OfAttempts(ctx context.Context, id string) (trees []*worktree.Tree) {
-	if state, err := session.Load(ctx, w.Harness.Store(), id); err == nil {
-		for _, a := range state.Attempts() {
-			if tree, err := w.Harness.Worktrees().Open(a.Session); err == nil {
-				trees = append(trees, tree)
+	seen := map[string]bool{}
+	for e, err := range w.Harness.Store().Read(ctx, id, 0) {
+		if err != nil {
+			break
+		}
+		switch d := e.Data.(type) {
+		case *session.Forked:
+			trees = nil
+		case *session.Stored:
+			for _, a := range session.AttemptsIn(d) {
+				if tree, err := w.Harness.Worktrees().Open(a.Session); err == nil && !seen[a.Session] {
+					trees = append(trees, tree)
+				}
+				seen[a.Session] = true
 			}
 		}
 	}
@@ -90,7 +113,7 @@ func (w Worktrees) atRest(ctx context.Context, id string) (*worktree.Tree, error
 	}
 	state, err := session.Load(ctx, w.Harness.Store(), id)
 	if err == nil && state.Run.Status == session.Running && isOpen(w.Harness, id) {
-		return nil, fmt.Errorf("%w: %q is still at work; first `hame wait %s`, or `hame stop %[3]s`", ErrUnusable, id, text.Quote(id))
+		return nil, fmt.Errorf("%w: %q is still at work; first `hame wait %s`, or `hame stop %[3]s`", ErrUnusable, id, text.Quote(cmp.Or(state.Created.Parent, id)))
 	}
 	return tree, nil
 }

@@ -50,13 +50,18 @@ type Row struct {
 	Doing   string             `json:"doing"`
 	Pending []session.Question `json:"pending"`
 	// Changes counts the files that it has changed: in a worktree, those that are not applied.
-	Changes    int  `json:"changes"`
+	Changes  int              `json:"changes"`
+	Attempts session.Attempts `json:"-"`
+	// Choices counts the attempts that have work, for as long as none has been applied.
+	Choices    int  `json:"choices,omitempty"`
 	Background bool `json:"background"`
 	// Open says that a process has it open, and Ports where its servers are.
 	Open  bool           `json:"open"`
 	Ports []sandbox.Port `json:"ports,omitempty"`
 
 	counted time.Time
+	// merges tells whether an attempt's worktree has been applied since Choices was counted.
+	merges string
 }
 
 // Overview lists the sessions that work or wait, and those that lately ended. It
@@ -90,15 +95,17 @@ func (o *Overview) store() session.Store {
 func (o *Overview) Among(ctx context.Context, all []session.Summary) ([]Row, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	parents := o.parentsOfCopies()
+	mayHoldWork := func(s session.Summary) bool { return parents[s.ID] || o.treeOf(s) != nil }
 	all = slices.DeleteFunc(all, func(s session.Summary) bool {
-		return s.Parent != "" || s.Title == "" || !isRecent(s) && o.treeOf(s) == nil
+		return s.Parent != "" || s.Title == "" || !isRecent(s) && !mayHoldWork(s)
 	})
 	rows := make([]Row, len(all))
 	var reading errgroup.Group
 	reading.SetLimit(8)
 	finished := 0
 	for i, s := range all {
-		if !isWaiting(s) && s.Status != session.Running && o.treeOf(s) == nil {
+		if !isWaiting(s) && s.Status != session.Running && !mayHoldWork(s) {
 			finished++
 			if finished > maxFinished {
 				continue
@@ -120,7 +127,7 @@ func (o *Overview) Among(ctx context.Context, all []session.Summary) ([]Row, err
 }
 
 func listed(rows []Row) []Row {
-	rows = slices.DeleteFunc(rows, func(r Row) bool { return r.ID == "" || !isRecent(r.Summary) && r.Changes == 0 })
+	rows = slices.DeleteFunc(rows, func(r Row) bool { return r.ID == "" || !isRecent(r.Summary) && !r.holdsWork() })
 	order := []Group{NeedsYou, Working, Finished}
 	slices.SortStableFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Group), slices.Index(order, b.Group)), b.Created.Compare(a.Created))
@@ -153,6 +160,7 @@ func (o *Overview) read(ctx context.Context, s session.Summary, last Row) Row {
 		if state, err := session.Load(ctx, o.store(), s.ID); err == nil {
 			row.Pending = append(row.Pending, state.Pending()...)
 			row.Doing = text.Line(doing(s, state), 200)
+			row.Attempts = state.Attempts()
 			row.Background = state.Runner() == session.InBackground
 		}
 	}
@@ -169,6 +177,7 @@ func (o *Overview) read(ctx context.Context, s session.Summary, last Row) Row {
 		row.counted = time.Now()
 		row.Changes = o.count(ctx, s)
 	}
+	o.countChoices(&row)
 	row.Ports = nil
 	g, err := visit(ctx, o.Harness, s.ID, false, nil)
 	row.Open = err == nil
@@ -178,6 +187,41 @@ func (o *Overview) read(ctx context.Context, s session.Summary, last Row) Row {
 	}
 	return row
 }
+
+// parentsOfCopies returns the sessions that have an attempt or a subagent with a worktree.
+func (o *Overview) parentsOfCopies() map[string]bool {
+	parents := map[string]bool{}
+	if o.Harness != nil {
+		for _, tree := range o.Harness.Worktrees().List() {
+			if dot := strings.LastIndex(tree.Session, "."); dot > 0 { // See hame.SubagentID.
+				parents[tree.Session[:dot]] = true
+			}
+		}
+	}
+	return parents
+}
+
+func (o *Overview) countChoices(row *Row) {
+	var trees []*worktree.Tree
+	merges := fmt.Sprint(row.Seq)
+	for _, a := range row.Attempts {
+		if tree, err := o.Harness.Worktrees().Open(a.Session); err == nil && a.Changes > 0 {
+			trees = append(trees, tree)
+			merges += fmt.Sprint(" ", tree.Merged().UnixNano())
+		}
+	}
+	if merges == row.merges {
+		return
+	}
+	row.merges = merges
+	row.Choices = len(trees)
+	taken := slices.ContainsFunc(row.Attempts, func(a session.Attempt) bool { return a.Applied })
+	if taken || row.Status == session.Running || slices.ContainsFunc(trees, func(t *worktree.Tree) bool { return !t.Applied().IsZero() }) {
+		row.Choices = 0
+	}
+}
+
+func (r Row) holdsWork() bool { return r.Choices > 0 || r.Original != "" && r.Changes > 0 }
 
 // needsCount spares the disk, since a count reads a whole worktree.
 func (o *Overview) needsCount(s session.Summary, last Row) bool {
@@ -255,6 +299,8 @@ func (r Row) Standing() string {
 // Changed puts Changes into words.
 func (r Row) Changed() string {
 	switch {
+	case r.Choices > 0:
+		return text.Count(r.Choices, "attempt") + " to compare"
 	case r.Changes == 0:
 		return "-"
 	case r.Original != "":

@@ -115,7 +115,7 @@ func (a *app) stopCommand() *cobra.Command {
 			if result.Status == session.Cancelled {
 				fmt.Fprintln(w, narrate.Result(result))
 			} else {
-				fmt.Fprintf(w, "No run had to be cancelled: %s is %s.\n", id, result.Status)
+				fmt.Fprintf(w, "No run had to be cancelled: %s is %s. Jobs that it had left in the background are ended.\n", id, result.Status)
 			}
 		})
 	})

@@ -585,6 +585,7 @@ components:
               doing: {type: string, description: "Its question, its latest call, or how it ended."}
               pending: {type: array, items: {$ref: "#/components/schemas/Question"}}
               changes: {type: integer, description: "The files that it changed; in a copy, those not applied. 0 in a fleet."}
+              choices: {type: integer, description: "The attempts that have work, for as long as none has been applied."}
               background: {type: boolean}
               open: {type: boolean}
               ports:

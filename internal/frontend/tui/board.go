@@ -137,6 +137,9 @@ func (m *model) boardKey(b *board, k tea.KeyPressMsg) {
 		m.attach(row.ID)
 	case name == "right" && len(row.Pending) > 0:
 		m.askFor(b, row.ID, row.Pending[0])
+	case name == "ctrl+a" && row.Choices > 0:
+		m.closeBoard()
+		m.pickAttempt(row.Attempts, service.Apply{})
 	case name == "ctrl+a":
 		m.offerApply(row.ID, func() { b.overview.Forget(row.ID) })
 	case name == "ctrl+x":

@@ -123,6 +123,18 @@ func TestTheBoardStartsAnswersAppliesAndOpens(t *testing.T) {
 	term.see("❯ run: mkdir d")
 }
 
+func TestTheBoardOffersAttemptsThatWaitToBeCompared(t *testing.T) {
+	p := obeying(t)
+	p.shellHame("run", "--attempts", "2", "--compare", "run: echo new >f")
+	term := p.start()
+	term.press(leftArrow)
+	term.see("2 attempts to compare", "ctrl+a applies")
+	term.press("\x01")
+	term.see("Which attempt?")
+	term.press("\r")
+	term.see("Apply these to")
+}
+
 func TestTheOpenSessionWorksOnWhileAnotherIsAttached(t *testing.T) {
 	p := obeying(t)
 	p.shellHame("run", "--session", "earlier", "Hello.")

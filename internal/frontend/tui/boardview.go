@@ -43,7 +43,7 @@ func (b *board) help() string {
 	if len(row.Pending) > 0 {
 		keys = append(keys, "→ answers")
 	}
-	if row.Original != "" && row.Changes > 0 && row.Status != session.Running {
+	if row.Choices > 0 || row.Original != "" && row.Changes > 0 && row.Status != session.Running {
 		keys = append(keys, "ctrl+a applies")
 	}
 	if row.Group != service.Finished || len(row.Ports) > 0 {
@@ -125,7 +125,7 @@ func (m *model) facts(r service.Row) (facts []string) {
 	if project := r.InProject().Workspace; project != m.project {
 		facts = append(facts, text.Line(filepath.Base(project), 20))
 	}
-	if r.Changes > 0 {
+	if r.Changes > 0 || r.Choices > 0 {
 		facts = append(facts, r.Changed())
 	}
 	if r.Cost != nil {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/hame/hame/client"
@@ -190,7 +191,11 @@ func TestAttemptsAreStartedComparedAndOneIsApplied(t *testing.T) {
 	p.until(`[...document.querySelectorAll(".attempts td .badge")].map((e) => e.textContent) == "passed,passed"`)
 	p.sees(".side-by-side .row", "sly")
 	p.sees(".side-by-side .row", "honest")
+	p.sees("a", "2 attempts to compare")
 	p.shoot("attempts")
+	p.do(chromedp.EmulateViewport(390, 844))
+	p.until(`[...document.querySelectorAll(".tabs a")].every((tab) => { const words = new Range(); words.selectNodeContents(tab); return words.getClientRects().length <= 1 })`)
+	p.do(chromedp.EmulateViewport(1360, 960))
 	p.tap(".side-by-side section:has(.tests) button", "Apply")
 	p.sees("dialog .tests", "Changed the tests")
 	p.tap("dialog button", "Cancel")

@@ -5,7 +5,7 @@ interface Summary {
   session: string; status: string; title: string; model?: string; dir?: string; parent?: string; fork_of?: string;
   steps: number; cost_usd: number | null; estimated?: boolean; updated: string; seq: number; original?: string;
 }
-interface Listed extends Summary { group?: string; doing?: string; pending?: Question[]; changes?: number; ports?: { inside: number; outside: number }[] }
+interface Listed extends Summary { group?: string; doing?: string; pending?: Question[]; changes?: number; choices?: number; ports?: { inside: number; outside: number }[] }
 interface Attempt {
   number: number; session: string; model: string; status: string; reason?: string; steps: number; cost_usd: number | null;
   changes: number; tests?: string[]; applied: boolean;

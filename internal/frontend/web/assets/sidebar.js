@@ -22,7 +22,8 @@ function statusOf(s) {
 /** @param {Listed} s */
 function figuresOf(s) {
   const changes = s.changes && (s.original ? `${s.changes} to apply` : count(s.changes, "file"));
-  return [s.cost_usd !== null && money(s.cost_usd, s.estimated), changes || count(s.steps, "step")].filter(Boolean).join(" · ");
+  const choices = s.choices && `${count(s.choices, "attempt")} to compare`;
+  return [s.cost_usd !== null && money(s.cost_usd, s.estimated), choices || changes || (s.steps && count(s.steps, "step"))].filter(Boolean).join(" · ");
 }
 
 /** A session's servers listen on the loopback of the server's machine, which only a browser there can reach. @param {Listed} s */
