@@ -1,8 +1,3 @@
-// Package compact keeps a conversation of any length inside the model's window.
-// It masks old tool output, then summarises, and as a last resort trims. Pinned
-// notes and the user's own words stay word for word while they fit.
-//
-//	agent.Middleware = append(agent.Middleware, compact.Middleware(compact.Config{}))
 package compact
 
 import (

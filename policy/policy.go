@@ -1,5 +1,3 @@
-// Package policy is the gate that judges calls by a mode and by permission
-// rules in Claude Code's syntax. Any deny beats any ask, which beats any allow.
 package policy
 
 import (

@@ -1,8 +1,3 @@
-// Package sandbox is a host whose commands can write only the workspace, cannot
-// read the user's keys, and reach the network only through a proxy that asks.
-//
-// A program that uses it calls [Main] first in main, or sets Config.Executable.
-// A command never runs unconfined unless its Outside field says so.
 package sandbox
 
 import (

@@ -1,6 +1,3 @@
-// Package session is an agent's history: an append-only log of events, the
-// State that folds out of it, and two pure functions of that state, Next and
-// Project. It also holds the Store interface, with stores in files and memory.
 package session
 
 import (

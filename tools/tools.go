@@ -1,6 +1,3 @@
-// Package tools holds the built-in tools: bash, read, write, edit, apply_patch
-// and search. They reach files and processes only through a host.Host, declare
-// what each call would touch, and open exactly what the gates judged.
 package tools
 
 import (

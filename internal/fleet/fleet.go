@@ -1,6 +1,3 @@
-// Package fleet runs sessions on many machines. PostgreSQL holds the logs and the
-// workspaces, and Temporal decides which worker performs each action. Servers and
-// submitters write commands to the log, and then wake the session's workflow.
 package fleet
 
 import (

@@ -1,4 +1,3 @@
-// Package provider opens a model by its name, such as "anthropic/claude-opus-5-5".
 package provider
 
 import (

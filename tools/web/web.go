@@ -1,5 +1,3 @@
-// Package web holds the tools that reach the network: fetch, web_search and
-// browser. All that they return is labelled as coming from the web.
 package web
 
 import (

@@ -1,4 +1,3 @@
-// Package mcpclient connects to MCP servers, and makes tools of what they offer.
 package mcpclient
 
 import (

@@ -1,5 +1,3 @@
-// Package secrets keeps secrets from the model, the log and exports. Each gets a
-// stable stand-in, which a file tool turns back into the value.
 package secrets
 
 import (

@@ -1,6 +1,3 @@
-// Package setup gathers what a user and a project bring beside plain settings: plugins,
-// skills, commands, agents, hooks and other agents' guards. It keeps an account of all
-// that it finds, and starts nothing.
 package setup
 
 import (

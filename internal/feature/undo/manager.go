@@ -1,8 +1,3 @@
-// Package undo shows and reverts an agent's changes to files.
-//
-// A Tracker divides a session's work into spans, and logs each. Where it can, it has
-// each path saved in the span's journal just before it is changed. Elsewhere it
-// takes snapshots on either side of the call. A Manager reads both.
 package undo
 
 import (
