@@ -109,7 +109,7 @@ func TestOneFileIsTakenBackAndThatIsUndone(t *testing.T) {
 }
 
 func TestOnlyTheLatestPlanCanBeAcceptedAndOnlyIntoAPermittedMode(t *testing.T) {
-	s := newSite(t, llmtest.Say("Plan one."), llmtest.Say("Plan two."), write("a.txt"))
+	s := newSite(t, llmtest.Say("Plan: one."), llmtest.Say("Plan: two."), write("a.txt"))
 	s.config.Options.Mode = "ask"
 	s.start()
 	s.ok(s.Create(s.ctx, client.Create{Name: "a", Mode: "plan"}))
