@@ -56,7 +56,17 @@ type OAuth struct {
 	ClientID, ClientSecret, ClientMetadataURL, Grant string
 	CallbackPort                                     int
 	Scopes                                           words
+	// Issuer is the authorization server at which the client is registered. With it, a
+	// login may use PrivateKey, in PEM, in place of a secret, or go through IdentityProvider.
+	Issuer, PrivateKey string
+	IdentityProvider   *IdentityProvider
 }
+
+// IdentityProvider is a company's sign-in service, which vouches for the holder of IDToken.
+type IdentityProvider struct{ Issuer, ClientID, ClientSecret, IDToken string }
+
+// Asserts reports whether the login is by a signed assertion.
+func (o OAuth) Asserts() bool { return o.PrivateKey != "" || o.IdentityProvider != nil }
 
 // Load returns the servers by name. Of several entries for a name, the one of highest
 // precedence is used whole, but an untrusted one never hides a trusted one.

@@ -85,3 +85,16 @@ func FuzzEntry(f *testing.F) {
 		}
 	})
 }
+
+func TestALoginByAssertionTakesVariablesAndNeedsItsIssuer(t *testing.T) {
+	servers, _ := load(t, true, ".mcp.json", `{
+		"key": {"url": "http://h", "oauth": {"clientId": "c", "privateKey": "${API_KEY}"}},
+		"company": {"url": "http://h", "oauth": {"clientId": "c", "issuer": "http://i",
+			"identityProvider": {"issuer": "http://p", "clientId": "d", "idToken": "${API_KEY}"}}}}`)
+	if got := brief(servers["key"]); !strings.Contains(got, "need issuer") {
+		t.Error(got)
+	}
+	if got := servers["company"]; got.Off != "" || got.OAuth.IdentityProvider.IDToken != "k" {
+		t.Errorf("%+v", got)
+	}
+}

@@ -202,11 +202,30 @@ func (v *variables) remote(s *Server, e Entry) error {
 		if err := json.Unmarshal(e.OAuth, &s.OAuth); err != nil {
 			return fmt.Errorf("oauth: %w", err)
 		}
-		s.OAuth.ClientID = v.expand(s.OAuth.ClientID)
-		s.OAuth.ClientSecret = v.expand(s.OAuth.ClientSecret)
+		if err := v.login(&s.OAuth); err != nil {
+			return fmt.Errorf("oauth: %w", err)
+		}
 	}
 	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("its url should start with http:// or https://")
+	}
+	return nil
+}
+
+func (v *variables) login(o *OAuth) error {
+	fields := []*string{&o.ClientID, &o.ClientSecret, &o.Issuer, &o.PrivateKey}
+	p := o.IdentityProvider
+	if p != nil {
+		fields = append(fields, &p.Issuer, &p.ClientID, &p.ClientSecret, &p.IDToken)
+	}
+	for _, field := range fields {
+		*field = v.expand(*field)
+	}
+	switch {
+	case o.Asserts() && (o.Issuer == "" || o.ClientID == ""):
+		return errors.New("privateKey and identityProvider need issuer and clientId too")
+	case p != nil && (p.Issuer == "" || p.ClientID == "" || p.IDToken == ""):
+		return errors.New("identityProvider needs issuer, clientId and idToken")
 	}
 	return nil
 }

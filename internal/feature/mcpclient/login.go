@@ -74,9 +74,7 @@ func (l *login) refresh(ctx context.Context) bool {
 		return false
 	}
 	config := oauth2.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: g.AuthStyle}}
-	direct := *l.client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	token, err := config.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, &direct), &oauth2.Token{RefreshToken: g.Token.RefreshToken}).Token()
+	token, err := config.TokenSource(l.direct(ctx), &oauth2.Token{RefreshToken: g.Token.RefreshToken}).Token()
 	if err != nil {
 		return false
 	}
@@ -85,6 +83,13 @@ func (l *login) refresh(ctx context.Context) bool {
 		l.server.pool.notice(l.server, "has a new token, which could not be saved: "+err.Error())
 	}
 	return true
+}
+
+// direct has oauth2 follow no redirect, which would take credentials elsewhere.
+func (l *login) direct(ctx context.Context) context.Context {
+	client := *l.client
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return context.WithValue(ctx, oauth2.HTTPClient, &client)
 }
 
 // renew gets a better token than the one that was refused, and closes the response.
@@ -96,6 +101,15 @@ func (l *login) renew(ctx context.Context, refused string, resource *url.URL, re
 		return nil // another request has renewed it
 	}
 	if response.StatusCode == http.StatusUnauthorized && l.refresh(ctx) {
+		return nil
+	}
+	if l.server.OAuth.Asserts() {
+		token, err := l.assert(ctx, response)
+		if err != nil {
+			l.failure = fmt.Errorf("the login failed: %w", err)
+			return l.failure
+		}
+		l.grant = grant{Token: token} // It can be had again at any time, so it is not stored.
 		return nil
 	}
 	unattended := l.server.OAuth.Grant == "client_credentials"
@@ -135,10 +149,8 @@ func (l *login) prepare(unattended bool) (err error) {
 	set := l.server.OAuth
 	var known *oauthex.ClientCredentials
 	if set.ClientID != "" {
-		known = (&oauthex.ClientCredentials{ClientID: set.ClientID})
-		if set.ClientSecret != "" {
-			known.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: set.ClientSecret}
-		}
+		known = credentials(set.ClientID, set.ClientSecret)
+		known.Issuer = set.Issuer
 	}
 	if unattended {
 		handler, err := extauth.NewClientCredentialsHandler(&extauth.ClientCredentialsHandlerConfig{Credentials: known, HTTPClient: l.client})
@@ -176,6 +188,14 @@ func (l *login) prepare(unattended bool) (err error) {
 		l.handler = handler
 	}
 	return err
+}
+
+func credentials(id, secret string) *oauthex.ClientCredentials {
+	known := &oauthex.ClientCredentials{ClientID: id}
+	if secret != "" {
+		known.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: secret}
+	}
+	return known
 }
 
 func (l *login) keep(_ context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {

@@ -2,6 +2,11 @@ package mcpclient
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,8 +16,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/golang-jwt/jwt/v5"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
+	"github.com/hame/hame/dev/testkit"
 	"github.com/hame/hame/internal/config/mcpconfig"
 )
 
@@ -92,5 +100,56 @@ func TestAStoredLoginOfVersion1IsRead(t *testing.T) {
 	}
 	if g := loadGrant(dir, "u"); g.Token.RefreshToken != "again" || g.ClientID != "c" || loadGrant(dir, "other").Token != nil {
 		t.Fatalf("%+v", g)
+	}
+}
+
+func TestAnAssertionGoesOnlyToTheIssuerInTheSettings(t *testing.T) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	testkit.Must(t, err)
+	encoded, err := x509.MarshalPKCS8PrivateKey(key)
+	testkit.Must(t, err)
+	var issued atomic.Value
+	// It plays the identity provider too. The MCP server names itself as its issuer, and issues nothing.
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		self := "http://" + r.Host
+		w.Header().Set("Content-Type", "application/json")
+		_, unsigned := jwt.Parse(r.FormValue("client_assertion"), func(*jwt.Token) (any, error) { return key.Public(), nil },
+			jwt.WithAudience(self), jwt.WithSubject("hame"), jwt.WithExpirationRequired())
+		_, secret, _ := r.BasicAuth()
+		switch {
+		case r.Method == http.MethodGet:
+			fmt.Fprintf(w, `{"issuer": %q, "token_endpoint": "%[1]s/token"}`, self)
+		case r.FormValue("subject_token") == "me" && r.FormValue("audience") == self:
+			fmt.Fprintf(w, `{"access_token": "vouched", "issued_token_type": %q}`, issued.Load())
+		case unsigned == nil || r.FormValue("assertion") == "vouched" && secret == "secret":
+			fmt.Fprint(w, `{"access_token": "t0", "token_type": "Bearer"}`)
+		default:
+			http.Error(w, `{"error": "invalid_client"}`, http.StatusUnauthorized)
+		}
+	}))
+	defer issuer.Close()
+	provider := &mcpconfig.IdentityProvider{Issuer: issuer.URL, ClientID: "hame", IDToken: "me"}
+	for _, c := range []struct {
+		login           mcpconfig.OAuth
+		issued, failure string
+	}{
+		{login: mcpconfig.OAuth{PrivateKey: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))}},
+		{login: mcpconfig.OAuth{PrivateKey: "a path"}, failure: "key in PEM"},
+		{login: mcpconfig.OAuth{IdentityProvider: provider, ClientSecret: "secret"}, issued: oauthex.TokenTypeIDJAG},
+		{login: mcpconfig.OAuth{IdentityProvider: provider, ClientSecret: "wrong"}, issued: oauthex.TokenTypeIDJAG, failure: "invalid_client"},
+		{login: mcpconfig.OAuth{IdentityProvider: provider, ClientSecret: "secret"}, issued: oauthex.TokenTypeIDToken, failure: "an ID-JAG was asked for"},
+	} {
+		issued.Store(c.issued)
+		server := mcpconfig.Given(mcpconfig.Launch{Name: "s", URL: guarded(t, new(atomic.Int32))}, ".")
+		server.OAuth = c.login
+		server.OAuth.ClientID = "hame"
+		server.OAuth.Issuer = issuer.URL
+		pool := New([]mcpconfig.Server{server}, Options{})
+		pool.Start(nil)
+		pool.Wait(t.Context())
+		if got := pool.Status()[0]; (got.State == Connected) != (c.failure == "") || !strings.Contains(got.Reason, c.failure) {
+			t.Errorf("got %+v, want %q", got, c.failure)
+		}
+		pool.Close()
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
 	"github.com/hame/hame"
 	"github.com/hame/hame/internal/config/mcpconfig"
 	"github.com/hame/hame/internal/feature/mcpclient"
@@ -27,12 +29,28 @@ func run(ctx context.Context, url string) error {
 	var given struct {
 		ID     string `json:"client_id"`
 		Secret string `json:"client_secret"`
+		Key    string `json:"private_key_pem"`
+
+		Provider   string `json:"idp_issuer"`
+		ProviderID string `json:"idp_client_id"`
+		IDToken    string `json:"idp_id_token"`
 	}
 	_ = json.Unmarshal([]byte(os.Getenv("MCP_CONFORMANCE_CONTEXT")), &given) // most scenarios have none
 	server := mcpconfig.Given(mcpconfig.Launch{Name: "suite", URL: url}, ".")
 	server.OAuth = mcpconfig.OAuth{ClientID: given.ID, ClientSecret: given.Secret, ClientMetadataURL: "https://conformance-test.local/client-metadata.json"}
 	if strings.Contains(os.Getenv("MCP_CONFORMANCE_SCENARIO"), "client-credentials") {
 		server.OAuth.Grant = "client_credentials"
+	}
+	server.OAuth.PrivateKey = given.Key
+	if given.Provider != "" {
+		server.OAuth.IdentityProvider = &mcpconfig.IdentityProvider{Issuer: given.Provider, ClientID: given.ProviderID, IDToken: given.IDToken}
+	}
+	if server.OAuth.Asserts() {
+		var err error
+		server.OAuth.Issuer, err = issuerOf(ctx, url)
+		if err != nil {
+			return err
+		}
 	}
 	pool := mcpclient.New([]mcpconfig.Server{server}, mcpclient.Options{
 		Ask: func(context.Context, session.Question) (session.Answer, error) {
@@ -62,4 +80,14 @@ func run(ctx context.Context, url string) error {
 		}
 	}
 	return nil
+}
+
+// issuerOf looks up what a user knows from registering the client, and the suite does not say.
+func issuerOf(ctx context.Context, url string) (string, error) {
+	address := strings.TrimSuffix(url, "/mcp") + "/.well-known/oauth-protected-resource/mcp"
+	found, err := oauthex.GetProtectedResourceMetadata(ctx, address, url, http.DefaultClient)
+	if err != nil {
+		return "", err
+	}
+	return found.AuthorizationServers[0], nil
 }
