@@ -16,7 +16,15 @@ const token = "dummy-token-0123456789"
 
 // serve starts hame serve, and returns its address.
 func (u *user) serve(flags ...string) string {
-	c := u.command(append([]string{"serve", "--listen", "127.0.0.1:0", "--json"}, u.runArgs(flags...)[1:]...)...)
+	return u.listening(u.serveCommand(flags...))
+}
+
+func (u *user) serveCommand(flags ...string) *command {
+	return u.command(append([]string{"serve", "--listen", "127.0.0.1:0", "--json"}, u.runArgs(flags...)[1:]...)...)
+}
+
+// listening starts a server's command, and returns its address.
+func (u *user) listening(c *command) string {
 	c.Env = append(c.Env, "HAME_TOKEN="+token)
 	c.Stdout = nil
 	out, _ := c.StdoutPipe()

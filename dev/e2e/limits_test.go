@@ -18,14 +18,21 @@ import (
 // own is hame's folder, as seen from the project.
 const own = "../home/.hame/"
 
-// capped runs a command with 2 GB of data, 20 s of processor time and a minute
-// by the clock, and returns its standard error.
-func (u *user) capped(c *command, code int) string {
-	u.Helper()
+// capClock ends a wait that uses no processor.
+const capClock = time.Minute
+
+// withCaps gives a command 2 GB of data and 20 s of processor time.
+func withCaps(c *command) *command {
 	c.Path = "/bin/sh"
 	c.Args = append([]string{"sh", "-c", `ulimit -d 2000000; ulimit -t 20; exec "$@"`, "sh"}, c.Args...)
-	u.must(c.Start())
-	defer time.AfterFunc(time.Minute, func() { c.Process.Kill() }).Stop()
+	return c
+}
+
+// capped runs a command within the caps, and returns its standard error.
+func (u *user) capped(c *command, code int) string {
+	u.Helper()
+	u.must(withCaps(c).Start())
+	defer time.AfterFunc(capClock, func() { c.Process.Kill() }).Stop()
 	return u.wait(c, code).errs.String()
 }
 

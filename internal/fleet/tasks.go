@@ -20,6 +20,7 @@ import (
 const (
 	maxLine  = 4 << 20
 	maxTasks = 100_000
+	maxTotal = 512 << 20 // They are all held in memory.
 )
 
 // Task is one line of a file of tasks.
@@ -40,13 +41,14 @@ func (t Task) message() *service.Message { return &service.Message{Text: t.Promp
 // ReadTasks reads JSON Lines, and checks every task before any can start. Folders
 // are relative to dir. It also returns a digest, which names the batch.
 func ReadTasks(r io.Reader, dir string) (tasks []Task, digest string, err error) {
-	lines := bufio.NewScanner(r)
+	limited := &io.LimitedReader{R: r, N: maxTotal + 1}
+	lines := bufio.NewScanner(limited)
 	sum := sha256.New()
 	seen := map[string]int{}
 	lines.Buffer(nil, maxLine)
 	plain := regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
 	n := 1
-	for ; lines.Scan(); n++ {
+	for ; lines.Scan() && limited.N > 0; n++ {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//")) {
 			continue
@@ -70,6 +72,9 @@ func ReadTasks(r io.Reader, dir string) (tasks []Task, digest string, err error)
 		seen[strings.ToLower(t.ID)] = n
 		tasks = append(tasks, t)
 		_ = json.NewEncoder(sum).Encode(t) // it was JSON a moment ago
+	}
+	if limited.N == 0 {
+		return nil, "", fmt.Errorf("it is larger than %d MB; split it", maxTotal>>20)
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
 		return nil, "", fmt.Errorf("line %d: it is longer than %d MB", n, maxLine>>20)

@@ -20,10 +20,6 @@ import (
 	"github.com/hame/hame/llm"
 )
 
-// maxTags bounds the work of turning a page into Markdown, which grows faster
-// than the page. Past it, the page gives its plain text.
-const maxTags = 60_000
-
 // readable gives a body as text, and reports false if it is none.
 func readable(ctx context.Context, body []byte, contentType string, from *url.URL) (string, bool) {
 	if media.Sniff(body) != llm.KindText {
@@ -39,7 +35,7 @@ func readable(ctx context.Context, body []byte, contentType string, from *url.UR
 	if kind != "text/html" && kind != "application/xhtml+xml" {
 		return content, true
 	}
-	if strings.Count(content, "<") <= maxTags {
+	if cheapToParse(content) {
 		if page, err := markdown(ctx, content, from); err == nil {
 			return page, true
 		}
@@ -53,6 +49,7 @@ func markdown(ctx context.Context, page string, from *url.URL) (string, error) {
 		return "", err
 	}
 	title := ""
+	links := 0
 	for node := range document.Descendants() {
 		if node.Type == html.ElementNode && node.Data == "title" && node.FirstChild != nil && title == "" {
 			title = "Title: " + strings.Join(strings.Fields(node.FirstChild.Data), " ") + "\n\n"
@@ -67,6 +64,10 @@ func markdown(ctx context.Context, page string, from *url.URL) (string, error) {
 					from = link
 				}
 			}
+			links += len(from.Path) + len(node.Attr[i].Val)
+			if links > maxLinkBytes {
+				return "", errCostly
+			}
 		}
 	}
 	convert := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin(
@@ -75,6 +76,9 @@ func markdown(ctx context.Context, page string, from *url.URL) (string, error) {
 		convert.Register.TagType(tag, converter.TagTypeRemove, converter.PriorityStandard)
 	}
 	removeSpans(document)
+	if costOf(document, 1, 0) > maxCost {
+		return "", errCostly
+	}
 	out, err := convert.ConvertNode(document, converter.WithContext(ctx))
 	return title + string(out), err
 }

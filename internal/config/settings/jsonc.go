@@ -16,15 +16,12 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/hame/hame/internal/files/atomicfile"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/internal/text/charset"
 )
 
-// Limits of a file of settings, and of a schema.
-const (
-	MaxSize   = 8 << 20
-	maxDepth  = 200
-	maxValues = 250_000
-)
+// MaxSize is the limit of a file of settings, and of a schema.
+const MaxSize = 8 << 20
 
 const bom = "\xef\xbb\xbf"
 
@@ -78,10 +75,8 @@ func ToJSON(path string, data []byte) ([]byte, error) {
 
 func parse(path string, data []byte) (hujson.Value, error) {
 	data = []byte(charset.Decode(data) + "\n") // a last comment needs its line end
-	if depth, values := measure(data); depth > maxDepth {
-		return hujson.Value{}, fmt.Errorf("%s nests more than %d deep", path, maxDepth)
-	} else if values > maxValues {
-		return hujson.Value{}, fmt.Errorf("%s holds more than the limit of %d values", path, maxValues)
+	if err := text.CheckJSONSize(path, data); err != nil {
+		return hujson.Value{}, err
 	}
 	value, err := hujson.Parse(data)
 	if err == nil {
@@ -97,46 +92,6 @@ func parse(path string, data []byte) (hujson.Value, error) {
 		problem = fmt.Sprintf("line %d: the file ends too early; a closing brace, bracket or quote is missing", last)
 	}
 	return value, fmt.Errorf("%s: %s", path, problem)
-}
-
-// measure finds what would exhaust the parser's stack or memory. Strings and
-// comments do not count.
-func measure(data []byte) (deepest, values int) {
-	for depth := 0; len(data) > 0; {
-		first := data[0]
-		rest := data[1:]
-		switch {
-		case first == '"':
-			rest = afterString(rest)
-		case bytes.HasPrefix(data, []byte("//")):
-			_, rest, _ = bytes.Cut(rest, []byte("\n"))
-		case bytes.HasPrefix(data, []byte("/*")):
-			_, rest, _ = bytes.Cut(rest[1:], []byte("*/"))
-		case first == '{' || first == '[':
-			depth = depth + 1
-			values = values + 1
-		case first == '}' || first == ']':
-			depth--
-		case first == ',':
-			values++
-		}
-		data = rest
-		deepest = max(deepest, depth)
-	}
-	return deepest, values
-}
-
-// afterString returns what follows the closing quote.
-func afterString(data []byte) []byte {
-	for i := 0; i < len(data); i++ {
-		switch data[i] {
-		case '\\':
-			i++
-		case '"':
-			return data[i+1:]
-		}
-	}
-	return nil
 }
 
 // Edit changes a JSON file, which it creates if need be, and keeps its

@@ -3,9 +3,11 @@
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"iter"
 	"net/http"
 	"slices"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/hame/hame/internal/inspect/narrate"
 	"github.com/hame/hame/internal/service"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
 )
 
@@ -45,9 +48,29 @@ func Card(version string) http.Handler {
 	})
 }
 
-// Handler returns the JSON-RPC endpoint. Whoever mounts it checks the token.
+// Handler returns the JSON-RPC endpoint. Whoever mounts it checks the token, and bounds the body.
 func Handler(commands service.Service, sessions service.Sessions) http.Handler {
-	return a2asrv.NewJSONRPCHandler(&handler{commands, sessions})
+	rpc := a2asrv.NewJSONRPCHandler(&handler{commands, sessions})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err == nil {
+			err = text.CheckJSONSize("the body", body)
+		}
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		rpc.ServeHTTP(w, r)
+	})
+}
+
+func refuse(w http.ResponseWriter, cause error) {
+	const parseError = -32700
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(map[string]any{ // a reader that left needs no answer
+		"jsonrpc": "2.0", "id": nil, "error": map[string]any{"code": parseError, "message": cause.Error()},
+	})
 }
 
 type handler struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -21,15 +22,19 @@ func (h *handler) send(ctx context.Context, m *a2a.Message) (a2a.TaskID, error) 
 		return "", a2a.NewError(a2a.ErrInvalidParams, "a message with a messageId is needed")
 	}
 	var message service.Message
+	var texts []string
 	for _, p := range m.Parts {
 		if p == nil || p.Raw() == nil {
-			message.Text = strings.TrimSpace(message.Text + "\n" + remote.Text(a2a.ContentParts{p}))
+			if line := strings.TrimRightFunc(remote.Text(a2a.ContentParts{p}), unicode.IsSpace); line != "" {
+				texts = append(texts, line)
+			}
 		} else if part, err := media.Part(cmp.Or(p.Filename, "a file"), p.Raw()); err != nil {
 			return "", a2a.NewError(a2a.ErrUnsupportedContentType, err.Error())
 		} else {
 			message.Attachments = append(message.Attachments, part)
 		}
 	}
+	message.Text = strings.TrimSpace(strings.Join(texts, "\n"))
 	if err := message.Check(); err != nil {
 		return "", a2a.NewError(a2a.ErrInvalidParams, err.Error())
 	}

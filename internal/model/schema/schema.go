@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/hame/hame/internal/text"
 )
 
 // For returns the schema of a tool's arguments, a struct or a map.
@@ -80,6 +82,9 @@ type Checker struct{ resolved *jsonschema.Resolved }
 
 // Compile prepares a schema. It never fetches a remote reference.
 func Compile(raw json.RawMessage) (*Checker, error) {
+	if err := text.CheckJSONSize("it", raw); err != nil {
+		return nil, err
+	}
 	var s jsonschema.Schema
 	if err := json.Unmarshal(raw, &s); err != nil {
 		return nil, err
@@ -91,6 +96,10 @@ func Compile(raw json.RawMessage) (*Checker, error) {
 		s.Schema = ""
 	}
 	resolved, err := s.Resolve(nil)
+	// Most schemas have no reference, however it may be spelled.
+	if err == nil && (bytes.Contains(raw, []byte(`"$`)) || bytes.Contains(raw, []byte(`\u0024`))) {
+		err = checkReferences(&s)
+	}
 	return &Checker{resolved}, err
 }
 
@@ -120,6 +129,9 @@ func unknownType(s *jsonschema.Schema) string {
 
 // Check says how a JSON text fails to fit, or returns nil.
 func (c *Checker) Check(raw []byte) error {
+	if err := text.CheckJSONSize("it", raw); err != nil {
+		return err
+	}
 	var value any
 	if err := json.Unmarshal(raw, &value); err != nil {
 		return fmt.Errorf("it is not JSON: %w", err)

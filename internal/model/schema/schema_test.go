@@ -86,3 +86,36 @@ func TestJSONIsFoundUnlessItIsPartOfASentence(t *testing.T) {
 		testkit.Equal(t, schema.Extract(answer), want)
 	}
 }
+
+func TestASchemaMayReferToItselfOnlyFromDeeperInTheValue(t *testing.T) {
+	for raw, endless := range map[string]bool{
+		`{"$ref":"#"}`:      true,
+		`{"\u0024REF":"#"}`: true,
+		`{"properties":{"a":{"$ref":"#/$defs/b~1c"}},"$defs":{"b/c":{"anyOf":[{"$ref":"#/properties/a"}]}}}`: true,
+		`{"$anchor":"a","not":{"$ref":"#a"}}`:                                                                      true,
+		`{"$dynamicAnchor":"a","if":{"$dynamicRef":"#a"}}`:                                                         true,
+		`{"$id":"https://example.com/a","allOf":[{"$ref":"a"}]}`:                                                   true,
+		`{"properties":{"next":{"$ref":"#"}},"items":{"$ref":"#"}}`:                                                false,
+		`{"allOf":[{"$ref":"#/$defs/a"},{"$ref":"#/$defs/a"}],"$defs":{"a":{}}}`:                                   false,
+		`{"$id":"https://example.com/a","$ref":"b","$defs":{"b":{"$id":"b","$ref":"#/$defs/b","$defs":{"b":{}}}}}`: false,
+	} {
+		_, err := schema.Compile([]byte(raw))
+		if (err != nil) != endless || endless && !strings.Contains(err.Error(), "refers to itself") {
+			t.Errorf("%s: %v", raw, err)
+		}
+	}
+}
+
+func FuzzASchemaThatCompilesCanJudge(f *testing.F) {
+	f.Add(`{"properties":{"a":{"$ref":"#/$defs/b"}},"$defs":{"b":{"anyOf":[{"$ref":"#"}]}}}`, `{"a":{"a":"1"}}`)
+	f.Add(`{"$id":"http://a/b","$dynamicAnchor":"c","items":{"$dynamicRef":"#c"},"not":{"$anchor":"d"}}`, `[[1]]`)
+	f.Fuzz(func(t *testing.T, raw, args string) {
+		checker, err := schema.Compile([]byte(raw))
+		if err != nil {
+			return
+		}
+		if repaired, err := checker.Args([]byte(args)); err == nil && checker.Check(repaired) != nil {
+			t.Errorf("%s was passed on as %s", args, repaired)
+		}
+	})
+}
