@@ -361,3 +361,15 @@ func BenchmarkCheck(b *testing.B) {
 func TestARulePastedWithANoBreakSpaceHolds(t *testing.T) {
 	newWorld(t).unconfined(Full, "deny Bash(npm\u00a0publish\u00a0*)").want(deny, "bash npm publish --tag next")
 }
+
+func FuzzADenyRuleHoldsOrIsRefused(f *testing.F) {
+	for _, seed := range []string{`"Read(.env, *.{pem,key})"; Bash(git push:*)`, "Edit(file_path:$HOME/a|~/b)", "WebFetch(domain:*.a.b:80)", "mcp__a__*(b:c)"} {
+		f.Add(seed)
+	}
+	w := newWorld(f).unconfined(Auto)
+	f.Fuzz(func(t *testing.T, text string) {
+		if rules, err := w.compileAll(Rule{Verdict: session.Deny, Text: text}); err == nil && len(rules) == 0 {
+			t.Errorf("%q is dropped in silence", text)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package grep
 
 import (
+	"bytes"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -37,6 +38,12 @@ func Compile(expr string) (*Pattern, error) {
 		p.needles = append(p.needles, []byte(needle))
 		if p.fold {
 			lower(p.needles[len(p.needles)-1])
+		}
+	}
+	// Two ASCII letters have a third case: the Kelvin sign, and the long s.
+	for _, odd := range [][2]string{{"k", "\u212a"}, {"s", "\u017f"}} {
+		if p.fold && bytes.Contains(bytes.Join(p.needles, nil), []byte(odd[0])) {
+			p.needles = append(p.needles, []byte(odd[1]))
 		}
 	}
 	return p, nil
