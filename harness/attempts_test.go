@@ -56,6 +56,21 @@ func neverAnswers(ctx context.Context, _ *llm.Request) (*llm.Reply, error) {
 	return nil, ctx.Err()
 }
 
+func TestAnAttemptGetsAMentionedFileAsTheProjectsText(t *testing.T) {
+	p := attempting(t, nil, does(bash("echo good >a")), does(neverAnswers))
+	p.write("hint", "try the obvious\n")
+	result := p.run("Follow @hint", session.Done)
+	state, err := session.Load(t.Context(), p.harness().Store(), result.Attempts[0].Session)
+	p.must(err)
+	var holders []session.Origin
+	for _, item := range state.Items {
+		if strings.Contains(item.Message.Text(), "try the obvious") {
+			holders = append(holders, item.Origin)
+		}
+	}
+	p.equal(holders, []session.Origin{session.FromProject.Named("hint")})
+}
+
 func TestTheFirstAttemptToPassIsAppliedAndTheRestStop(t *testing.T) {
 	p := attempting(t, nil, does(bash("echo bad >a; touch wrong")), does(bash("echo good >a; echo x >a_test.py")), does(neverAnswers))
 	p.options.AppendSystem = "Mind the gap."

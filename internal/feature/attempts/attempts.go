@@ -187,11 +187,11 @@ func applyTool(ctx context.Context, tree *worktree.Tree) hame.Tool {
 	return tool
 }
 
-// task is the user's message as the session admitted it, with the files that it named.
+// task is the user's message as the session admitted it.
 func task(state *session.State) (in hame.Input) {
 	var texts []string
 	for _, item := range state.Items {
-		if item.Source != session.SourceUser && item.Topic != "mention" {
+		if item.Source != session.SourceUser {
 			continue
 		}
 		for _, part := range item.Message.Parts {
@@ -205,4 +205,18 @@ func task(state *session.State) (in hame.Input) {
 	in.Text = strings.Join(slices.DeleteFunc(texts, func(s string) bool { return s == "" }), "\n\n")
 	in.Schema = state.Run.Schema
 	return in
+}
+
+// passMentions gives an attempt the files that the message named after an @. They stay
+// notes, since their text is the project's and not the user's.
+func passMentions(ctx context.Context, state *session.State, attempt *hame.Session) error {
+	for _, item := range state.Items {
+		if item.Topic != "mention" {
+			continue
+		}
+		if err := attempt.Log().Append(ctx, item.Origin, &session.Noted{Topic: item.Topic, Parts: item.Message.Parts}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -259,7 +259,7 @@ func (c *contest) work(ctx context.Context, call *hame.Call, agent *hame.Agent, 
 	var in hame.Input
 	if child.State().Run.Seq == 0 {
 		in = task(c.r.State())
-		if err := errors.Join(child.Create(ctx), c.Prepare(ctx, child)); err != nil {
+		if err := errors.Join(child.Create(ctx), c.Prepare(ctx, child), passMentions(ctx, c.r.State(), child)); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -41,7 +41,7 @@ func (c Config) attachFiles(ctx context.Context, r *hame.Run, parts []llm.Part) 
 		if out.Failed || out.Media != nil {
 			continue
 		}
-		note := &session.Noted{Topic: "mention", Parts: []llm.Part{llm.Text("The file " + names[i] + " holds:\n" + text.Fenced("", out.Text))}}
+		note := &session.Noted{Topic: "named-file", Parts: []llm.Part{llm.Text("The file " + names[i] + " holds:\n" + text.Fenced("", out.Text))}}
 		if err := r.Session().Log().Append(ctx, session.FromProject.Named(names[i]), note); err != nil {
 			return nil, err
 		}
