@@ -157,7 +157,7 @@ func (t *Tree) carryOut(b *base, m *merge) error {
 	if err := m.keepBefore(); err != nil {
 		return err
 	}
-	b.Applied = append(b.Applied, applied{Time: time.Now(), Edits: m.edits})
+	b.Applied = append(b.Applied, applied{Time: time.Now(), Edits: m.edits, Unfinished: true})
 	if err := b.save(); err != nil {
 		return err
 	}
@@ -168,6 +168,7 @@ func (t *Tree) carryOut(b *base, m *merge) error {
 	for _, e := range m.edits {
 		b.set(e.Path, e.Taken)
 	}
+	b.finishLast()
 	b.Unresolved = nil
 	return b.save()
 }

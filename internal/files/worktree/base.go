@@ -10,6 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,9 +39,35 @@ type base struct {
 type applied struct {
 	Time  time.Time
 	Edits []edit
+	// Unfinished is set while the files are written, and so stays if that is killed.
+	Unfinished bool
 	// Branch and Commit are set if the work went to a branch, and not into the files.
 	// Previous is where that branch was.
 	Branch, Commit, Previous string
+}
+
+// editOf relies on the order of a merge's edits.
+func (a applied) editOf(path string) (edit, bool) {
+	i, found := slices.BinarySearchFunc(a.Edits, path, func(e edit, path string) int { return strings.Compare(e.Path, path) })
+	if !found {
+		return edit{}, false
+	}
+	return a.Edits[i], true
+}
+
+// finishLast makes the last Apply one with any killed one that it has completed, so that one Undo takes all back.
+func (b *base) finishLast() {
+	n := len(b.Applied) - 1
+	last := b.Applied[n]
+	last.Unfinished = false
+	for ; n > 0 && b.Applied[n-1].Unfinished; n-- {
+		for i, e := range last.Edits {
+			if killed, ok := b.Applied[n-1].editOf(e.Path); ok && killed.After.same(e.Before) {
+				last.Edits[i].Before = killed.Before
+			}
+		}
+	}
+	b.Applied = append(b.Applied[:n], last)
 }
 
 // edit is what a merge does to one path.

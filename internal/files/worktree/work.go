@@ -48,8 +48,8 @@ func (t *Tree) work(ctx context.Context, b *base) (survey, error) {
 // brought reports whether an Apply has added a file, which is then not the user's own.
 func (b *base) brought(path string) bool {
 	return slices.ContainsFunc(b.Applied, func(a applied) bool {
-		i, found := slices.BinarySearchFunc(a.Edits, path, func(e edit, path string) int { return strings.Compare(e.Path, path) })
-		return a.Branch == "" && found && a.Edits[i].Before.Kind == absent
+		e, found := a.editOf(path)
+		return a.Branch == "" && found && e.Before.Kind == absent
 	})
 }
 

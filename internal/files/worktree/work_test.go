@@ -93,3 +93,22 @@ func TestACopysHistoryOutlastsTheBranchThatItBeganOn(t *testing.T) {
 		testkit.Equal(t, s.sh(s.dir, "git log --format=%s b; git show b:a b:b"), "Work\nloose\npacked\nfirst\n3\n2")
 	}
 }
+
+func TestOneUndoTakesBackAnApplyThatWasKilledAndRunAgain(t *testing.T) {
+	s := newSite(t, "echo 1 >a; echo 1 >b")
+	before := contents(t, s.dir)
+	tree := s.copy("s")
+	s.sh(tree.Dir(), "echo 2 >a; echo 2 >b")
+	testkit.Must(t, tree.locked(t.Context(), func(b *base) error {
+		m, err := tree.planApply(t.Context(), b, tree.report())
+		testkit.Must(t, err)
+		testkit.Must(t, m.keepBefore())
+		b.Applied = append(b.Applied, applied{Edits: m.edits, Unfinished: true})
+		s.sh(s.dir, "echo 2 >a")
+		return b.save()
+	}))
+	s.apply(tree)
+	_, err := tree.Undo(t.Context(), Trial{})
+	testkit.Must(t, err)
+	sameTrees(t, contents(t, s.dir), before)
+}
