@@ -63,8 +63,9 @@ func (s *Session) preparer(confined bool, keep []string, tree *worktree.Tree) fu
 	if confined {
 		usual = s.commandEnv(keep)
 	}
+	inCopy := envInCopy(tree)
 	return func(cmd *host.Command, letOut bool) {
-		env := envInCopy(tree)
+		env := maps.Clone(inCopy)
 		if letOut {
 			maps.Copy(env, s.settings.Env(false))
 		} else {

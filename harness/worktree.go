@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -136,7 +137,24 @@ func envInCopy(tree *worktree.Tree) map[string]string {
 			env[name] = tree.Rewrite(value)
 		}
 	}
+	if tree == nil {
+		return env
+	}
+	if editable := tree.EditablePaths(pythonPrefixes()); editable != nil {
+		env["PYTHONPATH"] = strings.Join(append(filepath.SplitList(tree.Rewrite(os.Getenv("PYTHONPATH"))), editable...), ":")
+	}
 	return env
+}
+
+// pythonPrefixes are where the environments in use may lie: the active one, and the user's own.
+func pythonPrefixes() []string {
+	prefixes := []string{filepath.Join(os.Getenv("HOME"), ".local")}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.IsAbs(dir) && filepath.Base(dir) == "bin" {
+			prefixes = append(prefixes, filepath.Dir(dir))
+		}
+	}
+	return prefixes
 }
 
 // withCopies adds to some paths where they lie in a copy.

@@ -93,6 +93,19 @@ func TestAnActiveVenvWithAnEditableInstallImportsTheCopysCode(t *testing.T) {
 	}
 }
 
+func TestAVenvOutsideTheProjectImportsTheCopysCodeWithNoSandbox(t *testing.T) {
+	if exec.Command("python3", "-c", "import venv").Run() != nil {
+		t.Skip("there is no Python")
+	}
+	p := inWorktree(t, bash(`echo 'WHO = "copy"' | tee src/app.py flat/__init__.py; cd /; python -c 'import app, flat; print(app.WHO, flat.WHO)'`))
+	p.options.Mode = "full"
+	p.shell(`python3 -m venv --without-pip ~/venv; mkdir flat; echo 'WHO = "original"' | tee src/app.py flat/__init__.py
+		for site in ~/venv/lib/*/site-packages; do echo "$PWD/src" >$site/app.pth; echo "MAPPING: dict[str, str] = {'flat': '$PWD/flat'}" >$site/__editable___flat_1_finder.py; done`)
+	t.Setenv("PATH", p.home+"/venv/bin:"+os.Getenv("PATH"))
+	p.run("Go.", session.Done)
+	p.contains(p.sent(-1), "copy copy")
+}
+
 func TestALayerCanBeRemovedMovedAndEdited(t *testing.T) {
 	for command, want := range map[string]string{
 		"rm -rf node_modules && mkdir node_modules && echo fresh >node_modules/f; ls node_modules": "f\n",

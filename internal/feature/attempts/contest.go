@@ -227,7 +227,11 @@ func (c *contest) attempt(run context.Context, call *hame.Call, number int) (ham
 	if result.Status == session.Cancelled && run.Err() == nil {
 		return hame.Output{Text: "It was stopped, since " + errOvertaken.Error() + ".", Details: map[string]any{"session": row.Session, "summary": "stopped"}}, nil
 	}
-	return call.Report(result, state)
+	out, err := call.Report(result, state)
+	if out.Failed {
+		out.Text = "It did not pass: " + result.Reason // A subagent's account would say to resume it.
+	}
+	return out, err
 }
 
 func (c *contest) takeTurn(ctx context.Context) (release func()) {
