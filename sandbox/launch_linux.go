@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/sandbox/internal/executor"
 )
 
@@ -77,6 +78,10 @@ func (s *Sandbox) open(level Level, denied []string) (runner, []string, error) {
 			c.proxy = s.network.serve(listener)
 		}
 		reply.File.Close()
+	}
+	if err == nil && coversFilledLayer(p.mounts) {
+		c.close()
+		return s.open(level, denied)
 	}
 	for _, failed := range reply.Paths { // Not every file system can hold an overlay's changes.
 		if _, layered := s.layerOf(failed); layered && err == nil {
@@ -215,4 +220,10 @@ func (c *client) bubblewrapArgs() []string {
 		args = append(args, "--remount-ro", dir)
 	}
 	return append(args, "/proc/self/fd/4", "--"+executor.Name)
+}
+
+// coversFilledLayer is true if a layer was filled after the mounts were planned. Its overlay may
+// then hide the filled folder, and take changes that nothing reads again.
+func coversFilledLayer(mounts []executor.Mount) bool {
+	return slices.ContainsFunc(mounts, func(m executor.Mount) bool { return m.Lower != "" && !(worktree.Layer{Path: m.Path}).InForce() })
 }
