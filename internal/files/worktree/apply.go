@@ -257,7 +257,7 @@ func (r *Report) String() string {
 		fmt.Fprintf(&out, "  left      %s (%s)\n", text.Line(c.Path, 300), c.Reason)
 	}
 	if len(r.Installed) > 0 {
-		fmt.Fprintf(&out, "The agent installed packages in %s. Those stay in the worktree, so run your installer.\n", text.Line(strings.Join(r.Installed, ", "), 300))
+		fmt.Fprintf(&out, "The agent installed or changed packages in %s. Those stay in the worktree, so run your installer, or take a patched file from there.\n", text.Line(strings.Join(r.Installed, ", "), 300))
 	}
 	if len(r.Refs) > 0 {
 		fmt.Fprintf(&out, "Its commits are kept as %s.\n", text.Line(strings.Join(r.Refs, ", "), 1000))

@@ -96,23 +96,31 @@ func (t *Tree) leavesOut(full, path string, entry fs.DirEntry, s *survey) bool {
 	return t.staysOut(full)
 }
 
-// hasNewPackages looks at the files in which package managers list what they have installed.
-func (t *Tree) hasNewPackages(path string) bool {
+// hasNewPackages reports whether a package was installed or patched. Caches do not count.
+func (t *Tree) hasNewPackages(path string) (found bool) {
 	dir := filepath.Join(t.Dir(), path)
 	if i := slices.Index(t.Layered, path); i >= 0 && t.layer(i, path).InForce() {
 		dir = t.layer(i, path).upper()
 	}
-	patterns := []string{"lib/python*/site-packages/*.dist-info/RECORD"}
+	folders, _ := fs.Glob(os.DirFS(dir), "lib/python*/site-packages") // The pattern is well formed.
 	if filepath.Base(path) == "node_modules" {
-		patterns = []string{".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"}
+		folders = []string{"."}
 	}
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		found, _ := fs.Glob(os.DirFS(dir), pattern) // The patterns are well formed.
-		return slices.ContainsFunc(found, func(name string) bool {
-			info, err := os.Lstat(filepath.Join(dir, name))
-			return err == nil && !info.ModTime().Before(t.Ready)
+	for _, packages := range folders {
+		_ = fs.WalkDir(os.DirFS(dir), packages, func(_ string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || found:
+				return fs.SkipAll
+			case entry.IsDir() && slices.Contains([]string{"__pycache__", ".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}, entry.Name()):
+				return fs.SkipDir
+			case entry.Type().IsRegular():
+				info, err := entry.Info()
+				found = err == nil && info.ModTime().After(t.Ready)
+			}
+			return nil
 		})
-	})
+	}
+	return found
 }
 
 // untouched reports whether a file is the very one that was copied, so that it need not be read.

@@ -112,3 +112,12 @@ func TestOneUndoTakesBackAnApplyThatWasKilledAndRunAgain(t *testing.T) {
 	testkit.Must(t, err)
 	sameTrees(t, contents(t, s.dir), before)
 }
+
+func TestAPatchedPackageIsNamedAndACacheIsNot(t *testing.T) {
+	s := newSite(t, "mkdir -p node_modules/p; echo 1 >node_modules/p/i.js")
+	tree := s.copy("s")
+	s.sh(tree.Dir(), "mkdir node_modules/.cache; touch -t 209901010000 node_modules/.cache/c")
+	testkit.Equal(t, len(s.apply(tree).Installed), 0)
+	s.sh(tree.Dir(), "echo 2 >node_modules/p/i.js; touch -t 209901010000 node_modules/p/i.js")
+	testkit.Equal(t, s.apply(tree).Installed, []string{"node_modules"})
+}

@@ -137,8 +137,10 @@ func (m *merge) putLarge(dir *os.Root, path string, want version, from side) err
 	if want.End > 0 {
 		content, err = m.base.reader(want)
 	} else {
-		var f *os.File
-		f, err = from.open(path)
+		f, err := from.open(path)
+		if err != nil {
+			return err
+		}
 		defer f.Close()
 		content = f
 	}

@@ -20,7 +20,7 @@ function alert(words) {
 function remarksOf({ left, installed, refs }) {
   return [
     left && `Left as you have them: ${left.map((f) => `${f.path} (${f.reason})`).join(", ")}.`,
-    installed && `The agent installed packages in ${installed.join(", ")}. Those stay in the copy, so run your installer.`,
+    installed && `The agent installed or changed packages in ${installed.join(", ")}. Those stay in the copy, so run your installer, or take a patched file from there.`,
     refs && `Its commits are kept as ${refs.join(", ")}.`,
   ].flatMap((words) => (words ? visible(words) : []));
 }
