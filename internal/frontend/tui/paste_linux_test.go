@@ -11,8 +11,8 @@ import (
 
 func TestAHugePasteIsTakenOrRefusedWithinCaps(t *testing.T) {
 	p := newProject(t, mockapi.Start(t, mockapi.Say("Still here.")))
-	// 2 GB of data, and a minute of processor time.
-	term := p.launch(80, 24, "/bin/sh", "-c", `ulimit -d 2000000; ulimit -t 60; exec "$0"`, binary)
+	// 2 GB of data, and two minutes of processor time.
+	term := p.launch(80, 24, "/bin/sh", "-c", `ulimit -d 2000000; ulimit -t 120; exec "$0"`, binary)
 	term.see("context ")
 	megabyte := strings.Repeat(strings.Repeat("a", 1023)+"\r", 1024)
 	paste := func(megabytes int) {
@@ -27,7 +27,7 @@ func TestAHugePasteIsTakenOrRefusedWithinCaps(t *testing.T) {
 			t.Fatalf("%v:\n%.2000s", term.cmd.ProcessState, term.output())
 		}
 	}
-	paste(33)
+	paste(400)
 	term.see("That paste is over 32 MiB")
 	paste(32)
 	term.see("[paste 1: 32768 lines]")

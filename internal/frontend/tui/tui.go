@@ -151,7 +151,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		m.stay()
 	}()
 	m.typedAhead = m.screen.Unread()
-	input := tea.WithInput(m.screen.Keyboard(m.typedAhead))
+	input := tea.WithInput(m.screen.Keyboard(m.typedAhead, maxMessage))
 	if m.Plain {
 		input = tea.WithInput(nil)
 	}

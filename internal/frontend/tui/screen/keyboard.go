@@ -11,6 +11,11 @@ import (
 // PasteGap is less than anyone takes to type a line.
 const PasteGap = 15 * time.Millisecond
 
+const (
+	pasteStart = ansi.BracketedPasteStart
+	pasteEnd   = ansi.BracketedPasteEnd
+)
+
 // Keyboard is the terminal's input, with the marks of a paste put around lines that arrive
 // together. Without them, each line of such a paste would be sent, run, or taken as an answer.
 type Keyboard struct {
@@ -22,17 +27,20 @@ type Keyboard struct {
 	marked, marking bool
 	// tail is the end of the last read, since a mark can be split between two.
 	tail []byte
+	// pasted counts the bytes of the open paste. Well past maxPaste they are dropped,
+	// since the reader keeps a paste whole until it ends.
+	pasted, maxPaste int
 }
 
 // Keyboard returns the input. Its first typedAhead bytes are keys, however they arrive.
-func (s *Screen) Keyboard(typedAhead int) *Keyboard {
-	return &Keyboard{File: s.in, unread: s.Unread, typedAhead: typedAhead}
+// A paste of over maxPaste bytes may be cut, but stays longer than that.
+func (s *Screen) Keyboard(typedAhead, maxPaste int) *Keyboard {
+	return &Keyboard{File: s.in, unread: s.Unread, typedAhead: typedAhead, maxPaste: maxPaste}
 }
 
 // Read keeps nothing back, as its caller waits on the file itself for more.
 func (k *Keyboard) Read(p []byte) (int, error) {
-	const start, end = ansi.BracketedPasteStart, ansi.BracketedPasteEnd
-	room := len(p) - len(start) - len(end)
+	room := len(p) - len(pasteStart) - len(pasteEnd)
 	if room <= 0 {
 		return k.File.Read(p)
 	}
@@ -40,30 +48,38 @@ func (k *Keyboard) Read(p []byte) (int, error) {
 	chunk := bytes.Clone(p[:n])
 	typed := k.typedAhead > 0 || k.marked
 	k.typedAhead -= n
-	k.followMarks(chunk)
-	if !k.marking && (typed || !startsPaste(chunk)) {
-		return n, err
-	}
 	out := p[:0]
-	if !k.marking {
-		out = append(out, start...)
+	if !k.marking && !typed && startsPaste(chunk) {
+		k.marking = true
+		out = append(out, pasteStart...)
 	}
-	out = append(out, chunk...)
-	k.marking = err == nil && k.moreComes()
-	if !k.marking {
-		out = append(out, end...)
+	wasMarked := k.marked
+	k.followMarks(chunk)
+	overlong := k.pasted > 2*k.maxPaste // The reader may shorten each CRLF.
+	if !overlong {
+		out = append(out, chunk...)
+	} else if wasMarked && !k.marked {
+		out = append(out, pasteEnd...)
+	}
+	if k.marking && (err != nil || !k.moreComes()) {
+		k.marking = false
+		out = append(out, pasteEnd...)
+	}
+	k.pasted += n
+	if !k.marked && !k.marking {
+		k.pasted = 0
 	}
 	return len(out), err
 }
 
 func (k *Keyboard) followMarks(chunk []byte) {
 	seen := append(k.tail, chunk...)
-	start := bytes.LastIndex(seen, []byte(ansi.BracketedPasteStart))
-	end := bytes.LastIndex(seen, []byte(ansi.BracketedPasteEnd))
+	start := bytes.LastIndex(seen, []byte(pasteStart))
+	end := bytes.LastIndex(seen, []byte(pasteEnd))
 	if start != end {
 		k.marked = start > end
 	}
-	k.tail = bytes.Clone(seen[max(0, len(seen)-len(ansi.BracketedPasteStart)+1):])
+	k.tail = bytes.Clone(seen[max(0, len(seen)-len(pasteStart)+1):])
 }
 
 // startsPaste reports whether a chunk is text with an Enter that has more right behind it.
