@@ -45,7 +45,7 @@ func (w Worktrees) Of(ctx context.Context, id string) (*worktree.Tree, error) {
 		return tree, nil
 	}
 	if place.Original != "" {
-		return nil, fmt.Errorf("%w: the worktree of %q has been removed", ErrUnusable, id)
+		return nil, fmt.Errorf("%w: the worktree of %q has been removed, as it had no changes or they were applied or discarded", ErrUnusable, id)
 	}
 	return nil, fmt.Errorf("%w: %q has no worktree, so its changes are in %s already; `hame rewind` takes them back", ErrUnusable, id, place.Workspace)
 }
