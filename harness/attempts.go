@@ -17,6 +17,8 @@ import (
 
 // CheckAttempts refuses attempts that could not be told apart, or would lack the conversation.
 func (o Options) CheckAttempts(state *session.State) error {
+	// On a fleet the run starts before a worker stores the options, so its start does not count.
+	begun := state.Run.Seq > 0 && (state.Steps > 0 || state.Attempts() != nil)
 	switch stored := StoredOptions(state); {
 	case o.Attempts == 0 && (o.Compare || o.AttemptModels != nil):
 		return errors.New("--compare and a list of models need --attempts")
@@ -24,7 +26,7 @@ func (o Options) CheckAttempts(state *session.State) error {
 		return nil
 	case o.Attempts < 0 || o.Attempts > attempts.Most || len(o.AttemptModels) > o.Attempts:
 		return fmt.Errorf("--attempts takes 1 to %d, and at least as many as there are models", attempts.Most)
-	case state.Run.Seq > 0 && stored.Attempts != o.Attempts:
+	case begun && stored.Attempts != o.Attempts:
 		return errors.New("attempts are for a session's first task, and their number is then fixed; start a new session")
 	case o.Verify == "" && !o.Compare:
 		return errors.New("--attempts needs --verify COMMAND to tell which one passes, or --compare for you to choose")

@@ -29,7 +29,7 @@ func Result(r *hame.Result) string {
 	case r.Status == session.Running && r.Runner != "":
 		lines = append(lines, "It goes on. For its result: "+Command(r, "wait"))
 	case r.Status == session.Done && r.Worktree != "" && r.Runner != session.OnFleet:
-		lines = append(lines, "It worked in a copy. To see its changes: "+Command(r, "apply")+" --diff", "To take them: "+Command(r, "apply"))
+		lines = append(lines, "It worked in a copy. To see any changes: "+Command(r, "apply")+" --diff", "To take them: "+Command(r, "apply"))
 	case r.Status != session.Done && r.Status != session.Idle:
 		lines = append(lines, strings.TrimSpace(r.Reason+"\n"+r.Account), "To go on: "+Resume(r))
 	}
