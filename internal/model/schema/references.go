@@ -19,7 +19,7 @@ func checkReferences(root *jsonschema.Schema) error {
 	r.named[""] = []*node{r.add(root, &url.URL{})}
 	for _, n := range r.nodes {
 		if r.loops(n) {
-			return errors.New("it refers to itself without end; a $ref may lead back only from a property or an item")
+			return errors.New("it refers to itself without end, or to nothing; a $ref may lead back only from a property or an item")
 		}
 	}
 	return nil
@@ -105,6 +105,9 @@ func (r references) targets(from *node, ref string) (found []*node) {
 				n = part
 				pointer = ""
 			}
+		}
+		if pointer != "" {
+			n = from // The library takes some pointers that lead nowhere, or are misspelled. Count them as loops.
 		}
 		found = append(found, n)
 	}

@@ -108,6 +108,8 @@ func TestASchemaMayReferToItselfOnlyFromDeeperInTheValue(t *testing.T) {
 
 func FuzzASchemaThatCompilesCanJudge(f *testing.F) {
 	f.Add(`{"properties":{"a":{"$ref":"#/$defs/b"}},"$defs":{"b":{"anyOf":[{"$ref":"#"}]}}}`, `{"a":{"a":"1"}}`)
+	f.Add(`{"items":{"$ref":"#/not"}}`, `[1]`)
+	f.Add(`{"prefixItems":[{"$ref":"#/prefixItems/+0"}]}`, `[1]`)
 	f.Add(`{"$id":"http://a/b","$dynamicAnchor":"c","items":{"$dynamicRef":"#c"},"not":{"$anchor":"d"}}`, `[[1]]`)
 	f.Fuzz(func(t *testing.T, raw, args string) {
 		checker, err := schema.Compile([]byte(raw))
