@@ -15,8 +15,8 @@ test-windows: ## Check that the library builds for Windows
 bench: build ## Measure start, steps, memory and scale (SCENARIOS="start steps" picks some)
 	go run ./dev/bench bin/hame $(SCENARIOS)
 
-test-stress: ## Kill hame 1,000 times, disturb 20 sessions at once, fill its disk, take its home away and paste 65 MiB (Linux)
-	go test -count=1 -tags stress -run 'Kills|DiskFills|ReadOnlyHome|FitIn' ./dev/e2e
+test-stress: ## Kill hame 1,000 times, disturb 20 sessions at once, fill its disk, take its home away and paste 400 MiB (Linux)
+	go test -count=1 -timeout 25m -tags stress -run 'Kills|DiskFills|ReadOnlyHome|FitIn' ./dev/e2e
 	go test -count=1 -tags stress -run HugePaste ./internal/frontend/tui
 
 bench-parallel: ## Measure 20 sessions in the background, and a worktree of 50,000 files (Linux)
