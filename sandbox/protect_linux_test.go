@@ -50,7 +50,8 @@ func (w *world) sameAsOutside(level Level, scripts ...string) {
 	u := &user{}
 	w.open(u.config(), level)
 	for _, script := range scripts {
-		script = "export GIT_EDITOR=true; (" + script + ") >/dev/null 2>&1 && echo done || echo failed"
+		// With the clock's time, a stash would equal the last one only within its second.
+		script = "export GIT_EDITOR=true GIT_{AUTHOR,COMMITTER}_DATE=2030-01-01T00:00:00Z; (" + script + ") >/dev/null 2>&1 && echo done || echo failed"
 		want := w.onHost("cd ../twin; " + script + "; " + treeState)
 		if got := w.works(script) + w.onHost(treeState); got != want || u.asked != nil {
 			w.Fatalf("after %q of %q:\n%s\nwant:\n%s\nasked: %v", script, scripts, got, want, u.asked)
