@@ -15,10 +15,7 @@ import (
 )
 
 const (
-	// recheck is how many folders are looked at before a command: so many of
-	// the shallowest, and so many of the rest in turn.
-	recheck    = 128
-	maxFolders = 200_000
+	maxFolders = 1_000_000
 	// shallow bounds a "**" that starts above a writable folder, outside it.
 	shallow = 2
 )
@@ -28,9 +25,8 @@ type denied struct {
 	mu       sync.Mutex
 	patterns []string
 	walked   bool
-	folders  []folder // Shallowest first.
+	folders  []folder
 	seen     map[string]bool
-	turn     int
 	found    []string
 }
 
@@ -90,26 +86,26 @@ func (d *denied) mounts(found, writable []string) (mounts []executor.Mount) {
 	return mounts
 }
 
-// scan returns every match so far, and those that are new.
-func (d *denied) scan(writable []string) (all, fresh []string) {
+// scan returns every match so far, and those that are new. It looks at each folder's time,
+// and lists only those that have changed.
+func (d *denied) scan(writable []string) (all, fresh []string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	before, known := len(d.found), len(d.folders)
+	before := len(d.found)
 	if !d.walked {
-		d.walked, d.folders, d.seen, known = true, nil, map[string]bool{}, 0
+		d.walked = true
+		d.folders = nil
+		d.seen = map[string]bool{}
 		d.roots(writable)
 	}
-	for i := range min(known, 2*recheck) {
-		if i >= recheck {
-			d.turn++
-			i = recheck + d.turn%(known-recheck)
-		}
+	for i := 0; i < len(d.folders); i++ { // A visit adds folders.
 		d.visit(i)
 	}
-	for i := known; i < len(d.folders); i++ {
-		d.visit(i)
+	if len(d.folders) >= maxFolders {
+		d.walked = false
+		return nil, nil, fmt.Errorf("the rules that deny reading cannot hold, since their patterns span over %d folders; start each pattern at a narrower folder", maxFolders)
 	}
-	return slices.Clip(d.found), d.found[before:]
+	return slices.Clip(d.found), d.found[before:], nil
 }
 
 func (d *denied) roots(writable []string) {

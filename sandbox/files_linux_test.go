@@ -30,6 +30,16 @@ func TestDeniedFilesAreClosedToEveryProgram(t *testing.T) {
 	w.fails("cat ~/.aws/credentials")
 }
 
+func TestADeniedFileThatAppearsDeepInALargeTreeIsClosedAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.onHost("mkdir -p {1..30}/{1..30}")
+	w.open(Config{Denied: []string{w.project + "/**/.env"}}).works("true")
+	for _, dir := range []string{"9/9", "5/17", "30/1"} {
+		w.write("project/"+dir+"/.env", "DECOY")
+		w.fails("cat "+dir+"/.env", "Read rule")
+	}
+}
+
 func TestGitWorksAndItsHooksAndConfigStayProtected(t *testing.T) {
 	for _, where := range []string{"project", "linked"} {
 		t.Run(where, func(t *testing.T) {

@@ -236,7 +236,7 @@ func (s *Sandbox) launch() error {
 		return s.status.err()
 	}
 	s.stopRunner()
-	denied, _ := s.denied.scan(s.layout().writable)
+	denied, _, _ := s.denied.scan(s.layout().writable) // Start reports a failure.
 	if s.status.Level != "" {
 		r, _, err := s.open(s.status.Level, denied)
 		s.setRunner(r)
@@ -300,7 +300,10 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 		return nil, err
 	}
 	r := request{Command: cmd, readOnly: s.readOnly.Load()}
-	r.denied, r.fresh = s.denied.scan(s.layout().writable)
+	var err error
+	if r.denied, r.fresh, err = s.denied.scan(s.layout().writable); err != nil {
+		return nil, err
+	}
 	if s.runner == nil || !s.runner.usable(r.readOnly, r.denied) {
 		if err := s.launch(); err != nil {
 			return nil, err
@@ -323,7 +326,6 @@ func (s *Sandbox) Start(ctx context.Context, cmd host.Command) (host.Process, er
 		endPnpm()
 		endGuard()
 	}
-	var err error
 	if p.Process, err = s.runner.start(r); err != nil {
 		p.end()
 		return nil, err
