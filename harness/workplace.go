@@ -85,6 +85,9 @@ func (s *Session) addWorkplace(ctx context.Context, agent *hame.Agent) (err erro
 	for _, warning := range s.place.add(rules...) {
 		s.notice(warning)
 	}
+	if s.place.sandbox != nil {
+		s.place.sandbox.Recover()
+	}
 	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "workplace", Configure: func(_ context.Context, r *hame.Run, setup *hame.Setup) error {
 		setup.Tools = slices.Concat(s.placeOf(r).tools, setup.Tools)
 		return nil

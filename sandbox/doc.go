@@ -17,10 +17,9 @@
 //     programs the workspace's .env. Add Read rules. A rule does not cover a copy, such as one
 //     in git's history. Inside, git ignores denied files; if it already tracks one, git diff,
 //     git add -A, git commit -a and git stash fail unless they name other files.
-//   - Deny patterns are applied before each command, to the 128 shallowest folders and 128 of
-//     the rest in turn, after one full walk of at most 200,000. A match that appears deep in a
-//     large tree can be open to commands for a while. A ** that starts above the workspace
-//     looks two levels deep outside it.
+//   - Deny patterns are applied before each command, at the cost of one stat for each folder
+//     that they span. Past 1,000,000 folders no command starts. A ** that starts above the
+//     workspace looks two levels deep outside it.
 //
 // # Protected files
 //
@@ -54,7 +53,8 @@
 //
 //   - A change can be in force until its command ends, or for about two seconds (twelve, if the
 //     file is kept open) if it steers this project. A new hook of the project's own is not
-//     executable in that time. If hame is killed then, the change stays.
+//     executable in that time. If hame is killed then, its next session in the project judges
+//     the change, unless you have edited the file since. That needs watched system calls.
 //   - Files that exist at the top of the workspace are held by mounts. Others are guarded by
 //     watching system calls, which a program that is written to race the watcher can defeat. So
 //     can one that forges git's objects, or builds a repository in a folder that is not named

@@ -62,6 +62,16 @@ func (s *Sandbox) newGuard() *guard.Guard {
 	})
 }
 
+// Recover puts back the changes to protected files that a command was making, unasked,
+// when an earlier sandbox of this workspace and StateDir was killed. Call it before anything
+// reads such files, and before the first command. With nothing to do, it starts nothing.
+func (s *Sandbox) Recover() {
+	for _, abandoned := range guard.Abandoned(s.config.StateDir, s.dirs.Workspace) {
+		s.Status() // The guard asks git, in the sandbox.
+		s.guard().Recover(abandoned)
+	}
+}
+
 func (s *Sandbox) notice(text string) {
 	if s.config.Notice != nil {
 		s.config.Notice(text)

@@ -28,7 +28,7 @@ const (
 
 // Config says what to guard, and gives the guard its means.
 type Config struct {
-	// Roots are the folders that commands may change.
+	// Roots are the folders that commands may change, the workspace first.
 	Roots []string
 	// Sealed paths never change.
 	Sealed []string
@@ -41,7 +41,7 @@ type Config struct {
 	// GitDirs, Configs and HookDirs belong to the Roots' own repositories.
 	// HookDirs are those that core.hooksPath names.
 	GitDirs, Configs, HookDirs []string
-	// StateDir keeps the ledger and the held changes. It may be empty.
+	// StateDir keeps the ledger, checkpoints and the held changes. It may be empty.
 	StateDir string
 
 	// Git runs git, confined, and returns its output.
@@ -60,29 +60,33 @@ type Config struct {
 type Guard struct {
 	config Config
 
-	mu       sync.Mutex
-	running  int
-	began    time.Time // Of the latest command.
-	journal  map[string]*entry
-	newDirs  []string
-	windows  map[string]*window // By git folder.
-	ledger   ledger
-	held     []change
-	refused  map[string]bool // The diffs to which the user said no.
-	hookDirs []string
-	timer    *time.Timer
-	closed   bool
+	mu      sync.Mutex
+	running int
+	began   time.Time // Of the latest command.
+	journal map[string]*entry
+	// unsaved are the entries that the call being judged has touched.
+	unsaved    []*entry
+	checkpoint checkpoint
+	newDirs    []string
+	windows    map[string]*window // By git folder.
+	ledger     ledger
+	held       []change
+	refused    map[string]bool // The diffs to which the user said no.
+	hookDirs   []string
+	timer      *time.Timer
+	closed     bool
 }
 
 // New returns a guard. It touches no file until a command does.
 func New(c Config) *Guard {
 	return &Guard{
-		config:   c,
-		journal:  map[string]*entry{},
-		windows:  map[string]*window{},
-		ledger:   ledger{dir: c.StateDir},
-		refused:  map[string]bool{},
-		hookDirs: c.HookDirs,
+		config:     c,
+		journal:    map[string]*entry{},
+		checkpoint: checkpoint{dir: checkpointDir(c.StateDir, c.Roots[0])},
+		windows:    map[string]*window{},
+		ledger:     ledger{dir: c.StateDir},
+		refused:    map[string]bool{},
+		hookDirs:   c.HookDirs,
 	}
 }
 
@@ -136,6 +140,7 @@ func (g *Guard) settleSoon() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.timer = nil
+		g.checkpoint.touch()
 		g.settle(func(e *entry) bool { return e.overdue(g.running > 0) })
 		if len(g.journal) > 0 && !g.closed {
 			g.settleSoon()

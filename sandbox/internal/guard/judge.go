@@ -41,6 +41,8 @@ type entry struct {
 	// urgent is set if a program outside may act on the file at any time.
 	urgent         bool
 	first, touched time.Time
+	// saved is what the checkpoint has of it, or nil.
+	saved *progress
 }
 
 // overdue reports whether an entry should be settled before its command ends.
@@ -61,6 +63,7 @@ func (g *Guard) Judge(ctx context.Context, c executor.Change) (verdict int, unse
 	} else {
 		g.mu.Lock()
 		err = g.judge(c.Action, path, from, c.ByGit)
+		g.save()
 		unsettled = g.classify(path).protected() || g.classify(from).protected()
 		g.mu.Unlock()
 	}
@@ -181,6 +184,7 @@ func (g *Guard) record(action executor.Action, path string, c class, byGit bool)
 	e.byGit = e.byGit && byGit
 	e.aliased = e.aliased || action == executor.Link || action == executor.Rename
 	e.touched = time.Now()
+	g.unsaved = append(g.unsaved, e)
 	g.settleSoon()
 	return e, nil
 }

@@ -36,6 +36,9 @@ func (g *Guard) settle(chosen func(*entry) bool) {
 	if err := g.ledger.flush(); err != nil {
 		g.config.Note(fmt.Sprintf("the record of protected files could not be saved (%v), so a later session may ask about them again", err))
 	}
+	if len(g.journal) == 0 {
+		g.checkpoint.remove()
+	}
 }
 
 func removeIfEmpty(dir string) {
@@ -73,6 +76,9 @@ func (g *Guard) settleEntries(entries []*entry, origins *origins) {
 	}
 	for _, e := range entries {
 		delete(g.journal, e.path)
+		if e.saved != nil {
+			g.checkpoint.write(savedEntry{Path: []byte(e.path), Settled: true})
+		}
 	}
 }
 
