@@ -198,6 +198,12 @@ func (o Options) withSettings(files *settings.Settings) (Options, error) {
 		files.Decode("idleTimeout", &idle), files.Decode("budget", &budget)); err != nil {
 		return o, err
 	}
+	others, _ := files.Others() // A broken one is reported with the rest of the set-up.
+	for _, f := range others {
+		if from.Mode != string(policy.Plan) {
+			from.Mode = cmp.Or(f.CodexMode(), from.Mode)
+		}
+	}
 	for _, f := range files.Files {
 		permissions, err := f.Permissions()
 		if err != nil {

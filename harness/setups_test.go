@@ -247,6 +247,23 @@ func TestOpenCodesAndCodexsRulesHoldWithTheirExceptions(t *testing.T) {
 	p.lacks(p.sent(-1), "plain words")
 }
 
+func TestCodexsReadOnlySettingNarrowsTheDefaultMode(t *testing.T) {
+	for _, c := range []struct{ codex, own, want string }{
+		{`sandbox_mode = "read-only"`, "", "ask"},
+		{`approval_policy = "untrusted"`, "", "ask"},
+		{"sandbox_mode = 'read-only'\r\napproval_policy = 'never'\r\n", "", "plan"},
+		{"sandbox_mode = 'danger-full-access'\napproval_policy = 'never'", "", "auto"},
+		{"[profiles.careful]\nsandbox_mode = 'read-only'", "", "auto"},
+		{"profile = 'careful'\nsandbox_mode = 'workspace-write'\n[profiles.careful]\nsandbox_mode = 'read-only'", "", "ask"},
+		{`sandbox_mode = "read-only"`, "auto", "auto"},
+	} {
+		p := newProject(t, finished)
+		p.write("~/.codex/config.toml", c.codex)
+		p.options.Mode = c.own
+		p.equal(p.open().Mode(), c.want)
+	}
+}
+
 func TestEditorsInstructionsCountOnlyWhereThereAreNoOthers(t *testing.T) {
 	p := newProject(t, bash("mkdir -p .github/workflows && echo x > .github/workflows/ci"), llmtest.Call("read", args{"path": "a.go"}), finished, finished)
 	p.write(".cursor/rules/all.mdc", "---\nglobs:\nalwaysApply: true\n---\nAlways.")

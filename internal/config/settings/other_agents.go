@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -75,13 +76,39 @@ func mayHoldGuards(path string) bool {
 	name := filepath.Base(path)
 	if name == "config.toml" {
 		content, _ := ReadFile(path, MaxSize)
-		return strings.Contains(charset.Decode(content), "hooks")
+		text := charset.Decode(content)
+		return strings.Contains(text, "hooks") || strings.Contains(text, "read-only") || strings.Contains(text, "untrusted")
 	}
 	return name == "hooks.json" || strings.HasPrefix(name, "opencode.")
 }
 
 // Codex reports whether the file is one of Codex's.
 func (f *File) Codex() bool { return f.codex }
+
+// CodexMode returns the mode that one of Codex's files amounts to, if that is narrower than auto.
+func (f *File) CodexMode() string {
+	if !f.codex {
+		return ""
+	}
+	var profile string
+	var profiles map[string]map[string]any
+	_ = f.Decode("profile", &profile)
+	_ = f.Decode("profiles", &profiles)
+	setting := func(key string) (value string) {
+		_ = f.Decode(key, &value) // A table chooses no mode.
+		chosen, _ := profiles[profile][key].(string)
+		return cmp.Or(chosen, value)
+	}
+	sandbox := setting("sandbox_mode")
+	approval := setting("approval_policy")
+	switch {
+	case sandbox == "read-only" && approval == "never":
+		return "plan"
+	case sandbox == "read-only" || approval == "untrusted":
+		return "ask"
+	}
+	return ""
+}
 
 // OpenCode reports whether the file is one of OpenCode's.
 func (f *File) OpenCode() bool { return strings.HasPrefix(filepath.Base(f.Path), "opencode.") }

@@ -136,7 +136,7 @@ func (u *Setup) accountForOther(f *settings.File) {
 	for _, key := range slices.Sorted(maps.Keys(f.Keys)) {
 		switch {
 		case listed("mcp mcpServers mcp_servers servers inputs $schema", key) || servers[key] != nil || key == "hooks" && f.Codex():
-		case f.OpenCode() && listed("permission permissions tools agent agents", key):
+		case f.OpenCode() && listed("permission permissions tools agent agents", key), f.CodexMode() != "" && listed("sandbox_mode approval_policy", key):
 			u.apply(f.Path, key)
 		default:
 			u.Items = append(u.Items, Item{Path: f.Path, Key: key, Reason: noUse, ByChoice: !listed("hooks instructions command", key)})

@@ -35,6 +35,8 @@
 //     with no exception binds commands and searches too.
 //   - Codex's rules/*.rules: a prefix_rule that is forbidden or prompt is a deny or ask rule.
 //     Its pattern must be written out.
+//   - Codex's sandbox_mode read-only, or approval_policy untrusted: the mode is ask, unless
+//     hame's settings or --mode choose one. With approval_policy never, read-only is plan.
 //
 // # Managed settings
 //
