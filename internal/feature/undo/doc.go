@@ -9,8 +9,9 @@
 // It restores content, folders, symbolic and hard links, permissions, owners and extended
 // attributes, and saves all that it replaces. It lists each path that it leaves.
 //
-//   - If you changed a file after the agent, it stays as you left it, and so does a folder that
-//     holds a file of yours.
+//   - If you edited a text file of up to 1 MB after the agent, the agent's lines go back and
+//     yours stay. If they touch, or the file is of another kind or the agent's own, it stays as
+//     you left it. So does a folder that holds a file of yours.
 //   - If you moved or renamed a folder, its files go back in the new place. A folder that the
 //     agent made stays, once you have renamed it.
 //   - If you switched to a branch that lacks a file which the agent deleted, the file comes

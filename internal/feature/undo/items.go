@@ -2,10 +2,17 @@ package undo
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hame/hame/internal/files/journal"
+)
+
+// The remarks on a path that is restored.
+const (
+	editsStay   = "your later edits stay"
+	gitsRecords = "git's logs and other records"
 )
 
 func itemOf(path string, now, want journal.Kind) Item {
@@ -34,10 +41,15 @@ func (p *Plan) list(r *reversal) {
 		}
 	}
 	for _, e := range p.edits {
-		if group := r.group(e.path); group != e.path {
-			e = r.at(group)
+		e = r.at(r.group(e.path))
+		item := itemOf(p.shown(e.path), e.now.Kind, e.want.Kind)
+		switch {
+		case e.unmerged != nil:
+			item.Reason = editsStay
+		case item.Action == "restore" && filepath.Base(e.path) == ".git":
+			item.Reason = gitsRecords
 		}
-		add(&p.Changes, itemOf(p.shown(e.path), e.now.Kind, e.want.Kind))
+		add(&p.Changes, item)
 	}
 	for _, path := range slices.Sorted(maps.Keys(r.kept)) {
 		e := r.at(r.group(path))

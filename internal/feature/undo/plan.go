@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hame/hame/internal/text"
@@ -57,7 +58,7 @@ type Plan struct {
 // Item is a path, relative if it is in the workspace. A folder's ends in a slash.
 type Item struct {
 	Path string `json:"path"`
-	// Action is "restore", "recreate" or "remove"; Reason says why there is none.
+	// Action is "restore", "recreate" or "remove"; Reason says why there is none, or how far it goes.
 	Action string `json:"action,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
@@ -99,7 +100,7 @@ func (p *Plan) String() string {
 	if !p.Files {
 		return out.String()
 	}
-	printItems(&out, p.Changes)
+	printItems(&out, foldFolders(p.Changes))
 	if len(p.Changes)+len(p.Kept)+len(p.Gaps) == 0 {
 		out.WriteString("No file needs to change.\n")
 	}
@@ -108,6 +109,40 @@ func (p *Plan) String() string {
 		fmt.Fprintf(&out, "Not all can be put back: %s.\n", text.Line(gap, 500))
 	}
 	return out.String()
+}
+
+// foldFolders gives one line to a large folder that goes or comes back whole, so that a
+// build's output does not bury the files that matter.
+func foldFolders(items []Item) (folded []Item) {
+	const mostListed = 5
+	inside := map[string]int{}
+	for _, item := range items {
+		for _, folder := range foldersAbove(item.Path) {
+			inside[folder]++
+		}
+	}
+	whole := map[string]bool{}
+	for _, item := range items {
+		if slices.ContainsFunc(foldersAbove(item.Path), func(folder string) bool { return whole[folder] }) {
+			continue
+		}
+		if item.Action != "restore" && inside[item.Path] > mostListed {
+			whole[item.Path] = true
+			item.Reason = fmt.Sprintf("with the %d files and folders in it", inside[item.Path])
+		}
+		folded = append(folded, item)
+	}
+	return folded
+}
+
+// foldersAbove returns the folders of an Item's path, each with its slash.
+func foldersAbove(path string) (folders []string) {
+	for i, c := range strings.TrimSuffix(path, "/") {
+		if c == '/' {
+			folders = append(folders, path[:i+1])
+		}
+	}
+	return folders
 }
 
 func printItems(out *strings.Builder, items []Item) {

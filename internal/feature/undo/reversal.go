@@ -17,6 +17,8 @@ type edit struct {
 	now, want journal.State
 	// original is its state before the earliest change.
 	original journal.State
+	// unmerged is what want was before lines were merged into it, or nil.
+	unmerged *journal.State
 	// unread says that now could not be looked at, and is as the agent left it.
 	unread bool
 	// from is the path whose file is moved here, if the content is nowhere else.
@@ -120,10 +122,10 @@ func (r *reversal) revertContent(e *edit, c change) {
 		r.kept[c.Path] = c.cannot
 	case r.kept[c.Path] != "":
 	case e.want.Same(c.Before) && (e.want.ID != c.After.ID || !relinked(c.Before, c.After)):
-	case c.Unsealed && e.want.ModTime > c.until.UnixNano() && e.want.Kind != journal.Folder:
+	case c.Unsealed && (e.want.ModTime > c.until.UnixNano() || e.unmerged != nil) && e.want.Kind != journal.Folder:
 		r.kept[c.Path] = changedAfter
 	case !c.Unsealed && !e.want.Same(c.After):
-		if !e.revertApart(c) {
+		if !e.revertApart(c) && !e.revertLines(c) {
 			r.kept[c.Path] = changedSince
 		}
 	default:
@@ -162,6 +164,7 @@ func (r *reversal) leave(e *edit, why string) {
 // order, each folder before its content.
 func (r *reversal) finish() (edits []*edit) {
 	r.git.finish()
+	r.dropPartialMerges()
 	for _, path := range slices.Sorted(maps.Keys(r.edits)) {
 		e := r.edits[path]
 		e.rebuildable = r.rebuildableAbove(path)

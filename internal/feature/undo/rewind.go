@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hame/hame/internal/files/journal"
+	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/llm"
 	"github.com/hame/hame/session"
 )
@@ -134,19 +136,35 @@ func (m *Manager) planFiles(ctx context.Context, log *session.Log, p *Plan) erro
 	return ctx.Err()
 }
 
-// conversationEvents returns the event that puts the conversation back, or tells it of the files.
-func (p *Plan) conversationEvents() []session.Data {
+// conversationEvents returns the events that put the conversation back, and tell it of the files.
+func (p *Plan) conversationEvents() (events []session.Data) {
 	if p.Conversation {
-		return []session.Data{&session.Rewound{To: p.To}}
+		events = append(events, &session.Rewound{To: p.To})
+	} else if len(p.Changes) > 0 {
+		events = append(events, rewindNote(p.restoredNote()))
 	}
-	if len(p.Changes) == 0 {
-		return nil
+	if len(events) == 0 || len(p.Kept) == 0 {
+		return events
 	}
-	note := "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
+	var paths []string
+	for _, item := range p.Kept {
+		paths = append(paths, item.Path)
+	}
+	return append(events, rewindNote(leftNote+text.Line(strings.Join(paths, ", "), 1000)))
+}
+
+// leftNote keeps the model from taking the files for what the conversation says of them.
+const leftNote = "The user's rewind could not put these back, so they may still hold changes that it took back elsewhere: "
+
+func rewindNote(note string) session.Data {
+	return &session.Noted{Topic: "rewind", Parts: []llm.Part{llm.Text(note)}}
+}
+
+func (p *Plan) restoredNote() string {
 	if p.path != "" {
-		note = "The user has put " + p.path + " back to how it was " + p.Point + ". Read it again before you rely on it."
+		return "The user has put " + p.path + " back to how it was " + p.Point + ". Read it again before you rely on it."
 	}
-	return []session.Data{&session.Noted{Topic: "rewind", Parts: []llm.Part{llm.Text(note)}}}
+	return "The user has put the workspace's files back to how they were " + p.Point + ". Read files again before you rely on them."
 }
 
 // ErrOutdated says that a plan no longer fits, and must be made again.
