@@ -46,6 +46,9 @@ func withPlanner[In any](h host.Host, tool hame.Tool, plan planner[In]) hame.Too
 	}
 	tool.Run = typed(func(ctx context.Context, c *hame.Call, in In) (hame.Output, error) {
 		changes, result, err := plan(c, in)
+		if stale, ok := errors.AsType[*staleError](err); ok {
+			return refuseStale(ctx, c, stale)
+		}
 		if err != nil {
 			return hame.Output{}, suggest(ctx, h, err)
 		}
@@ -106,7 +109,7 @@ func load(h host.Host, c *hame.Call, path, encoding string) (*change, error) {
 		return nil, err
 	}
 	ch.oldEncoding = ch.encoding
-	return ch, checkFresh(h, c, path, ch.old)
+	return ch, checkFresh(c, ch)
 }
 
 // rewrite changes the file's text, and keeps its encoding.

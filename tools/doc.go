@@ -84,9 +84,10 @@
 //     spaces, and says so. It never overlooks indentation, and shows the nearest real lines
 //     instead.
 //   - A file that someone else changed since the model read it is refused until it is read
-//     again. Content decides, not time, and this holds after a resume. The agent's own calls do
-//     not count, but its background jobs do. Nor does what a PostToolUse hook does to the file
-//     just written; tools.Follow gives your own middleware the same.
+//     again, which the refusal does for a small file. Content decides, not time, and this holds
+//     after a resume. The agent's own calls do not count, but its background jobs do. Nor does
+//     what a PostToolUse hook does to the file just written; tools.Follow gives your own
+//     middleware the same.
 //   - A path that does not exist is answered with up to three real ones: the same but for case,
 //     Unicode form, odd spaces, a typo or the extension, or the same name in another folder.
 //     The search takes 0.3 s at most, and names nothing that is hidden or denied. In a program,

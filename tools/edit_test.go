@@ -81,7 +81,7 @@ func TestAFormattersChangeIsTheAgentsOwnAndNoOtherIs(t *testing.T) {
 	}}}
 	r.ok("edit", args{"path": "f", "old": "a", "new": "c"}, "a hook changed f.]\n1:A")
 	r.ok("edit", args{"path": "f", "old": "b", "new": "d"})
-	r.fails("edit", args{"path": "other", "old": "user", "new": "d"}, "read it again")
+	r.refused("edit", args{"path": "other", "old": "user", "new": "d"}, "has changed since")
 	r.put("f", "A\nb\nthe user's\n")
-	r.fails("edit", args{"path": "f", "old": "b", "new": "d"}, "read it again")
+	r.refused("edit", args{"path": "f", "old": "b", "new": "d"}, "has changed since")
 }

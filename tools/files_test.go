@@ -110,11 +110,37 @@ func TestOnlyOthersChangesAreStale(t *testing.T) {
 	r.ok("edit", args{"path": "f", "old": "six", "new": "ten"})
 	r.put("f", "usr")
 	r.sh("true")
-	r.fails("write", args{"path": "f", "content": "lost"}, "read it again")
-	r.fails("edit", args{"path": "f", "old": "usr", "new": "lost"}, "read it again")
+	r.refused("write", args{"path": "f", "content": "lost"}, "has changed since", "usr")
 	r.holds("f", "usr")
-	r.ok("read", args{"path": "f"})
 	r.ok("write", args{"path": "f", "content": "fine"})
+}
+
+func TestAChangedFileIsShownOnceAndStaysRefusedForTheRestOfTheStep(t *testing.T) {
+	r := newRig(t)
+	r.put("f", "a\nb\n")
+	r.ok("read", args{"path": "f"})
+	r.put("f", "a\nb\nthe user's\n")
+	r.inner = 1
+	results := r.turn(call("edit", args{"path": "f", "old": "a", "new": "c"}), call("write", args{"path": "f", "content": "lost"}))
+	if !strings.Contains(results[0].text, "the user's") || !strings.Contains(results[1].text, "earlier result") {
+		t.Errorf("got %q and %q", results[0].text, results[1].text)
+	}
+	r.inner = 0
+	r.ok("edit", args{"path": "f", "old": "a", "new": "c"})
+	r.holds("f", "c\nb\nthe user's\n")
+}
+
+func TestALargeChangedFileIsRefusedUntilItIsRead(t *testing.T) {
+	r := newRig(t)
+	long := strings.Repeat("a line\n", 5000)
+	r.put("f", "old\n"+long)
+	r.ok("read", args{"path": "f", "limit": 1})
+	r.put("f", "old\n"+long+"the user's\n")
+	change := args{"path": "f", "old": "old", "new": "new"}
+	r.fails("edit", change, "read it again")
+	r.fails("edit", change, "read it again")
+	r.ok("read", args{"path": "f", "limit": 1})
+	r.ok("edit", change)
 }
 
 func TestOddFilesAreReadOrRefused(t *testing.T) {

@@ -85,9 +85,9 @@ func (ch *change) dropsUnseen(c *hame.Call) bool {
 // refuseUnseen shows the text in question, which saves the step of reading it.
 func refuseUnseen(ctx context.Context, c *hame.Call, ch *change) (hame.Output, error) {
 	refusal := fmt.Sprintf("Nothing was written, since %s exists and you had not seen all of it.", ch.shownPath)
+	brief := details{Refusal: refusal}
 	const otherWays = " Change a part of it with an edit or, if all of it is to go, delete it first."
-	canRead := slices.ContainsFunc(c.Run.Setup().Tools, func(t hame.Tool) bool { return t.Name == "read" })
-	if !canRead || !isText(ch.old, ch.oldEncoding) {
+	if !offersRead(c) || !isText(ch.old, ch.oldEncoding) {
 		return hame.Output{Text: refusal + otherWays, Failed: true}, nil
 	}
 	lines, _ := linesKnown(c, ch.path)
@@ -105,7 +105,7 @@ func refuseUnseen(ctx context.Context, c *hame.Call, ch *change) (hame.Output, e
 		refusal += otherWays + heading + text.Fenced("", text.Clip(held.Text, room(c)/2, ""))
 		err = setLinesKnown(c, ch.path, lines, false)
 	}
-	return hame.Output{Text: refusal, Failed: true, Origin: held.Origin}, err
+	return hame.Output{Text: refusal, Failed: true, Origin: held.Origin, Details: brief}, err
 }
 
 var cutMark = sync.OnceValue(func() *regexp.Regexp {

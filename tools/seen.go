@@ -3,7 +3,6 @@ package tools
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -63,13 +62,6 @@ func remember(c *hame.Call, path, sum string) error {
 		stored.Value = strconv.AppendQuote(nil, sum)
 	}
 	return c.Run.Append(stored)
-}
-
-func checkFresh(h host.Host, c *hame.Call, path string, data []byte) error {
-	if sum := seen(c, path); sum != "" && sum != digest(data) {
-		return fmt.Errorf("%s has changed since you read it, so nothing was written; read it again first", shown(h, path))
-	}
-	return nil
 }
 
 // digests follows seen files through commands, so that what the agent's own

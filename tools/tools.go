@@ -35,6 +35,8 @@ type details struct {
 	Summary string `json:"summary,omitempty"`
 	Diff    string `json:"diff,omitempty"`
 	Exit    *int   `json:"exit,omitempty"`
+	// Refusal stands for a result that is mostly a file and advice for the model.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // schema describes an object. Written out, it costs less at start than
@@ -120,15 +122,16 @@ func within(dir, path string) bool {
 
 // open opens a resolved path if it is a file or a folder.
 func open(h host.Host, path string) (*os.File, fs.FileInfo, error) {
-	dir, err := h.OpenDir(filepath.Dir(path), false)
+	parent, name := filepath.Dir(path), filepath.Base(path)
+	// A sandbox hides the folder above its temporary one.
+	if path == "/" || path == h.Dirs().Temp {
+		parent, name = path, "."
+	}
+	dir, err := h.OpenDir(parent, false)
 	if err != nil {
 		return nil, nil, fileError(h, path, err)
 	}
 	defer dir.Close()
-	name := filepath.Base(path)
-	if path == "/" {
-		name = "."
-	}
 	// Look first: merely opening a device can have an effect.
 	info, err := dir.Lstat(name)
 	if err != nil {

@@ -18,6 +18,9 @@ func MainArgument(args json.RawMessage) string {
 		return strings.TrimSpace(fmt.Sprintf("job %v %s", job, first(fields, "input", "command")))
 	}
 	main := first(fields, "command", "cmd", "pattern", "path", "file_path", "url", "query", "question", "prompt", "name", "agent", "id")
+	if len(fields) == 1 {
+		main = cmp.Or(main, first(fields, "note", "search"))
+	}
 	if dir := first(fields, "workdir"); dir != "" && main != "" {
 		return "cd " + Quote(dir) + " && " + main
 	}

@@ -137,6 +137,7 @@ func (t *Transcript) subagent(u hame.Update) {
 
 type details struct {
 	Summary, Diff string
+	Refusal       string
 	Exit          int
 	Todos         []todo.Item
 }

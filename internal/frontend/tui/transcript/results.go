@@ -62,6 +62,8 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	case c.refused:
 		notes[0] = ""
 		body = t.output(c.reason, outputRows)
+	case d.Refusal != "":
+		body = t.output(style.Clean(d.Refusal), outputRows)
 	case d.Diff != "":
 		changes := diff.Parse(d.Diff)
 		notes[0] = changes.Summary()

@@ -79,6 +79,21 @@ func ending(width int, args, output, details string) string {
 		&session.CallEnded{Call: "1", Outcome: session.CallOK, Parts: []llm.Part{llm.Text(output)}, Details: []byte(details)})
 }
 
+func TestARefusalIsShownWithoutTheFileThatTheModelGets(t *testing.T) {
+	got := ending(80, "{}", "f has changed. It now holds:\nmany lines", `{"refusal":"f has changed"}`)
+	if got != "● tool\n  │ f has changed" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestANoteIsNamedByItsWords(t *testing.T) {
+	for args, want := range map[string]string{`{"note":"Run make."}`: "● tool Run make.", `{"search":"flaky test"}`: "● tool flaky test"} {
+		if got := ending(80, args, "", ""); got != want {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func TestEveryKindOfProgressShowsItsFinalState(t *testing.T) {
 	for output, want := range map[string]string{
 		"build |\b/\b-\bdone":                  "build done",
