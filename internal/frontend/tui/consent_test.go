@@ -332,6 +332,15 @@ func TestLeavingASessionAsksBeforeItEndsAJob(t *testing.T) {
 	term.see("A new session begins.")
 }
 
+func TestQuittingNamesTheJobsThatItEnds(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Use("bash", `{"command":"sleep 600","background":true}`), mockapi.Say("It runs.")))
+	term := p.start("go")
+	term.idle("It runs.")
+	term.press("/quit\r")
+	term.see("Job 1 ends with hame: sleep 600")
+}
+
 func TestAStopGivesBackWhatWasQueued(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, bash(gate), mockapi.Say("Forgotten.")))

@@ -263,6 +263,7 @@ func (m *model) close() {
 		}
 	}
 	if s := m.session; s != nil && s != m.left {
+		m.sayWhichJobsEnd()
 		if s.State().Seq > 0 {
 			m.log.Say(m.theme.Dim, farewell(s))
 		}
