@@ -34,7 +34,7 @@ func (s *Session) firstFacts(ctx context.Context, r *hame.Run, setup *hame.Setup
 	var first []string
 	if !r.Get("first", &first) {
 		place := s.placeOf(r)
-		first = append(place.facts(), s.sandboxRules(place), place.listing(), gitstatus.Describe(ctx, place.host.Dirs().Workspace))
+		first = append(place.facts(s.standsForUser(r)), s.sandboxRules(r, setup.Name), place.listing(), gitstatus.Describe(ctx, place.host.Dirs().Workspace))
 		first = slices.DeleteFunc(first, func(fact string) bool { return fact == "" })
 		if err := r.Set("first", first); err != nil {
 			return err
@@ -52,7 +52,7 @@ func (s *Session) newFacts(_ context.Context, r *hame.Run) (session.Jump, error)
 	if !r.Get("latest", &known) {
 		r.Get("first", &known)
 	}
-	now := s.placeOf(r).facts()
+	now := s.placeOf(r).facts(s.standsForUser(r))
 	if !slices.ContainsFunc(now, func(fact string) bool { return !slices.Contains(known, fact) }) {
 		return session.Continue, nil
 	}
@@ -63,7 +63,12 @@ func (s *Session) newFacts(_ context.Context, r *hame.Run) (session.Jump, error)
 	return session.Continue, r.Set("latest", now)
 }
 
-func (w *workplace) facts() []string {
+// facts asks for a plan only of an agent that answers the user, and not of its subagents.
+func (w *workplace) facts(forUser bool) []string {
+	plan := "Mode: plan. You may only read."
+	if forUser {
+		plan = `Mode: plan. You may only read: study the task, then answer with a plan: the heading "Plan", and numbered steps. Answer a mere question without them.`
+	}
 	dirs := w.host.Dirs()
 	folder := "Working folder: " + dirs.Start
 	if _, err := os.Lstat(filepath.Join(dirs.Workspace, ".git")); err != nil {
@@ -80,7 +85,7 @@ func (w *workplace) facts() []string {
 		folder + ". Give paths relative to it.",
 		fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)),
 		map[policy.Mode]string{
-			policy.Plan: "Mode: plan. You may only read: study the task, then answer with a plan: the heading \"Plan\", and numbered steps. Answer a mere question without them.",
+			policy.Plan: plan,
 			policy.Ask:  "Mode: ask. The user approves each change.",
 			policy.Auto: "Mode: auto. Work in the workspace needs no approval.",
 			policy.Full: "Mode: full. There is no sandbox, so take care.",
@@ -89,7 +94,12 @@ func (w *workplace) facts() []string {
 }
 
 // sandboxRules spares the model the steps in which it would find them out.
-func (s *Session) sandboxRules(w *workplace) string {
+func (s *Session) sandboxRules(r *hame.Run, agent string) string {
+	w := s.placeOf(r)
+	// The main agent's prompt outlasts a handoff, so only a subagent's goes by its tools.
+	if !s.standsForUser(r) && !s.team.Has(r, agent, "bash") {
+		return ""
+	}
 	// A small model has no use for them, and cannot ask for a host.
 	if w.sandbox == nil || !s.offers("bash") || smallmodel.Needs(s.Model().Info()) {
 		return ""

@@ -49,6 +49,18 @@ func TestRulesInAnAgentsToolsBindIt(t *testing.T) {
 	p.contains(p.sent(-2), "may use only Bash(touch:*), Bash(mkdir *)", "may not use Bash(touch secret)", "may use only Agent(other), Agent(explorer)", "tool:Looked.")
 }
 
+func TestASubagentIsToldOnlyWhatConcernsIt(t *testing.T) {
+	p := newProject(t, llmtest.Call("task", args{"prompt": "Look.", "agent": "explorer"}), llmtest.Say("Looked."),
+		llmtest.Call("task", args{"prompt": "Count."}), llmtest.Say("Counted."), llmtest.Say("ok"))
+	p.options.Mode = "plan"
+	p.run("Go.", session.Done)
+	p.contains(p.sent(0), "answer with a plan", "Commands run in a sandbox")
+	p.contains(p.sent(1), "You may only read.")
+	p.lacks(p.sent(1), "answer with a plan")
+	p.lacks(p.sent(1), "Commands run in a sandbox")
+	p.contains(p.sent(3), "Commands run in a sandbox")
+}
+
 func TestModeBindsSubagents(t *testing.T) {
 	turns := []llmtest.Turn{llmtest.Call("task", args{"prompt": "Write."}), writeNote, llmtest.Say("Tried."), llmtest.Say("ok")}
 	p := newProject(t, turns...)

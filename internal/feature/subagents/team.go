@@ -159,10 +159,17 @@ func (t *Team) Narrow() hame.Middleware {
 			if tool.Name == "handoff" {
 				return below
 			}
-			return slices.ContainsFunc(agents, func(a Agent) bool { return !a.has(tool.Name) })
+			return !allHave(agents, tool.Name)
 		})
 		return nil
 	}}
+}
+
+// Has reports whether the run's agent of that name may have a tool.
+func (t *Team) Has(r *hame.Run, agent, tool string) bool { return allHave(t.binding(r, agent), tool) }
+
+func allHave(agents []Agent, tool string) bool {
+	return !slices.ContainsFunc(agents, func(a Agent) bool { return !a.has(tool) })
 }
 
 // Check is the gate that holds read-only agents, and all below them, to reading.
