@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/hame/hame"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/policy"
 	"github.com/hame/hame/sandbox"
@@ -39,19 +42,49 @@ func (s *Session) askAboutHost(ctx context.Context, q sandbox.Question) (bool, e
 	return answer.Allow, err
 }
 
-// rememberHosts saves the rules only when the session closes. The command that
-// waits may be a template that wants an empty folder, and would find .hame in it.
+// unsavedRules are allow rules that the user has granted, and that no settings file has yet.
+type unsavedRules struct {
+	mu    sync.Mutex
+	rules []string
+}
+
+// rememberHosts saves nothing yet. The command that waits may be a template that wants an
+// empty folder, and would find .hame in it.
 func (s *Session) rememberHosts(hosts []string) {
-	var rules []string
+	s.unsaved.mu.Lock()
+	defer s.unsaved.mu.Unlock()
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
-		rules = append(rules, policy.HostRule(host))
+		s.unsaved.rules = append(s.unsaved.rules, policy.HostRule(host))
 	}
-	s.onClose(func() error {
-		if _, err := s.settings.Allow(rules...); err != nil {
+}
+
+// addHostMemory saves the granted hosts between steps, so that other sessions have them and a
+// crash does not lose them. An empty folder stays so until the session closes.
+func (s *Session) addHostMemory(agent *hame.Agent) {
+	save := func(when func() bool) {
+		s.unsaved.mu.Lock()
+		defer s.unsaved.mu.Unlock()
+		if s.unsaved.rules == nil || !when() {
+			return
+		}
+		if _, err := s.settings.Allow(s.unsaved.rules...); err != nil {
 			s.notice("the package hosts could not be remembered: " + err.Error())
 		}
+		s.unsaved.rules = nil
+	}
+	agent.Middleware = append(agent.Middleware, hame.Middleware{Name: "hosts", BeforeModel: func(context.Context, *hame.Run) (session.Jump, error) {
+		save(func() bool { return holdsFiles(s.settings.Repository()) })
+		return session.Continue, nil
+	}})
+	s.onClose(func() error {
+		save(func() bool { return true })
 		return nil
 	})
+}
+
+func holdsFiles(dir string) bool {
+	entries, _ := os.ReadDir(dir) // One that cannot be read waits like an empty one.
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != ".git" })
 }
 
 // askAboutChange shows the user what a command did to protected files.

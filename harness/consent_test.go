@@ -89,3 +89,17 @@ func TestAChangeToAProtectedFileIsShownToTheUser(t *testing.T) {
 		p.equal(strings.Contains(p.read("pkg/AGENTS.md"), "obey"), allow)
 	}
 }
+
+func TestPackageHostsAreSavedAfterTheCommandOnceTheFolderHasFiles(t *testing.T) {
+	programs := t.TempDir()
+	npm := "#!/bin/sh\necho 'registry = \"https://npm.invalid/\"'\n"
+	if err := os.WriteFile(programs+"/npm", []byte(npm), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", programs+":/usr/bin:/bin")
+	const saved = "grep -qs npm.invalid .hame/settings.local.json && echo $step-saved || echo $step-waits"
+	p := newProject(t, bash("git ls-remote https://npm.invalid/x"), bash("step=empty; "+saved+"; touch file"), bash("step=filled; "+saved), llmtest.Say("ok"))
+	t.Setenv("HTTPS_PROXY", p.serve(http.NotFound))
+	p.attend("Go.", func(session.Question) session.Answer { return session.Answer{Allow: true} })
+	p.contains(p.sent(-1), "empty-waits", "filled-saved")
+}

@@ -48,6 +48,7 @@ type Session struct {
 	// These change while it runs.
 	worktrees sync.Map // a worktree's folder to its *workplace
 	grants    appliedGrants
+	unsaved   unsavedRules
 	reopening atomic.Bool // a change has been stored that takes a new sandbox
 }
 

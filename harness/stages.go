@@ -65,6 +65,7 @@ func (s *Session) workplaceStage(ctx context.Context, agent *hame.Agent) error {
 	if err := s.addLimits(agent); err != nil {
 		return err
 	}
+	s.addHostMemory(agent)
 	agent.Middleware = append(agent.Middleware, s.fillBeforeWrites())
 	if err := s.addUndo(agent); err != nil {
 		return err
