@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/hame/hame"
@@ -144,4 +145,12 @@ func (ch *change) before() []byte {
 		return ch.moved
 	}
 	return ch.old
+}
+
+// argument is the path for another call on this file. A tilde would stand for the home folder.
+func (ch *change) argument() string {
+	if strings.HasPrefix(ch.shownPath, "~") {
+		return ch.path
+	}
+	return ch.shownPath
 }

@@ -91,7 +91,7 @@ func refuseUnseen(ctx context.Context, c *hame.Call, ch *change) (hame.Output, e
 		return hame.Output{Text: refusal + otherWays, Failed: true}, nil
 	}
 	lines, _ := linesKnown(c, ch.path)
-	held, err := c.Run.CallTool(ctx, "read", map[string]any{"path": ch.path, "offset": lines + 1})
+	held, err := c.Run.CallTool(ctx, "read", map[string]any{"path": ch.argument(), "offset": lines + 1})
 	if err != nil {
 		return hame.Output{}, err
 	}

@@ -47,7 +47,7 @@ func refuseStale(ctx context.Context, c *hame.Call, stale *staleError) (hame.Out
 	if !offersRead(c) || !isText(ch.old, ch.oldEncoding) || len(ch.old) > min(maxStaleShown, room(c)/2) {
 		return hame.Output{}, stale
 	}
-	held, err := c.Run.CallTool(ctx, "read", map[string]any{"path": ch.path})
+	held, err := c.Run.CallTool(ctx, "read", map[string]any{"path": ch.argument()})
 	if err != nil || held.Failed {
 		return hame.Output{}, errors.Join(stale, err)
 	}
