@@ -56,10 +56,10 @@ type Harness struct {
 	config    Config
 	variables *variables
 	dirs      settings.Dirs
-	models    openModels
+	models    *openModels
 	traces    *otlp.Exporter // nil unless the environment names a collector
-	flush     sync.Once
-	pruning   sync.Once
+	flush     *sync.Once
+	pruning   *sync.Once
 }
 
 // New returns a harness. It reads and starts nothing yet.
@@ -86,7 +86,7 @@ func New(config Config) (*Harness, error) {
 	}
 	// Claude Code's variables for traces are not meant for hame's, so they count only from here on.
 	variables.getenv = dirs.WithOwnEnv(given)
-	return &Harness{config: config, variables: variables, dirs: dirs, traces: traces}, nil
+	return &Harness{config: config, variables: variables, dirs: dirs, models: &openModels{}, traces: traces, flush: &sync.Once{}, pruning: &sync.Once{}}, nil
 }
 
 // Run answers one prompt in a new stored session, as hame run does. The error is

@@ -86,6 +86,8 @@ type Options struct {
 	NoSave bool `json:"-"`
 	// DiscardAttempts removes the attempts' worktrees once one is applied.
 	DiscardAttempts bool `json:"-"`
+	// WorktreeDir, if set, holds the session's worktrees, in place of hame's data folder.
+	WorktreeDir string `json:"-"`
 	// Observe is hame.Agent's Observe.
 	Observe func(hame.Update) `json:"-"`
 	// Delegate runs each subagent, in place of hame.Call's Delegate.
@@ -124,7 +126,7 @@ func (o Options) over(state *session.State) (Options, error) {
 	// These are never stored.
 	merged := Options{
 		Dir: o.Dir, Trust: o.Trust, Servers: o.Servers, MCPConfig: o.MCPConfig, Attended: o.Attended,
-		Fresh: o.Fresh, DiscardAttempts: o.DiscardAttempts, NoSave: o.NoSave, Observe: o.Observe, Delegate: o.Delegate,
+		Fresh: o.Fresh, DiscardAttempts: o.DiscardAttempts, WorktreeDir: o.WorktreeDir, NoSave: o.NoSave, Observe: o.Observe, Delegate: o.Delegate,
 	}
 	if !o.Fresh {
 		state.Value(optionsName, &merged)

@@ -63,6 +63,7 @@ type choices struct {
 // Open opens the session with that id, or a new one; an empty id makes one up.
 // Nothing is stored until it runs.
 func (h *Harness) Open(ctx context.Context, id string, opts Options) (*Session, error) {
+	h = h.withWorktreeDir(opts.WorktreeDir)
 	log, err := session.Open(ctx, h.Store(), id)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,16 @@ import (
 	"github.com/hame/hame/session"
 )
 
+// withWorktreeDir returns a harness that shares all with h but the folder of worktrees.
+func (h *Harness) withWorktreeDir(dir string) *Harness {
+	if dir == "" {
+		return h
+	}
+	own := *h
+	own.dirs.WorktreeDir = dir
+	return &own
+}
+
 // startDir says where a session works, and first makes its copy if it needs one: because it
 // asks for that, or because the one that it had was cleaned up.
 func (h *Harness) startDir(ctx context.Context, log *session.Log, opts Options) (dir string, err error) {

@@ -145,12 +145,13 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 			return err
 		}
 	}
-	if !spec.Shared {
-		if err := w.restoreWorkspace(ctx, l, log, spec, place, before); err != nil {
-			return fmt.Errorf("the workspace cannot be set up: %w", err)
-		}
+	if err := w.setUpWorkspace(ctx, l, log, spec, place, before); err != nil {
+		return fmt.Errorf("the workspace cannot be set up: %w", err)
 	}
 	opts := spec.Options
+	if !spec.Shared {
+		opts.WorktreeDir = l.workspace.worktreeDir()
+	}
 	opts.Dir = place.Dir
 	opts.Trust = spec.Trust
 	opts.Attended = spec.Attended
@@ -174,6 +175,22 @@ func (w *Worker) open(ctx context.Context, l *lease, log *session.Log, before cl
 		return errors.Join(err, l.session.Close())
 	}
 	return nil
+}
+
+// setUpWorkspace reports the losses before it saves, since a new snapshot no longer names them.
+func (w *Worker) setUpWorkspace(ctx context.Context, l *lease, log *session.Log, spec Spec, place session.Place, before claimed) error {
+	lost := &losses{moved: before.Worker != w.host, shared: spec.Shared}
+	var err error
+	if !spec.Shared {
+		err = w.restoreWorkspace(ctx, l, log, spec, place, before, lost)
+	}
+	if err == nil && before != (claimed{}) {
+		err = lost.report(ctx, log, l.claim)
+	}
+	if err != nil || spec.Shared {
+		return err
+	}
+	return l.workspace.begin(ctx, log, spec, place)
 }
 
 // detachingStore is the store of open sessions. When the database is unreachable it

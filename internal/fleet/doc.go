@@ -25,6 +25,18 @@
 // or two, since its open polls swallow tasks. The next worker restores the last snapshot at the
 // same path. On SIGTERM, a worker lets running actions finish for --drain, and hands over.
 //
+// A save has two snapshots. That of the sources has no ignored file, no .git and no file over
+// 32 MB, and is all that patches and diffs read. A move restores the whole one, with the times
+// of files. Each save looks at every entry, reads the files that changed, and sends only new
+// pieces. Worktrees lie beside the workspace and are saved with it, each within its limits. A
+// fork has none.
+//
+// A restore names what it lacks, in a notice and to each agent before its next step: folders
+// that a tool can make again, unless they hold sources; sockets, pipes and unreadable files; and
+// what was past the limits. It drops git's lock files, owners and extended attributes, and makes
+// copies of hard links. What a background job writes is saved with the next call, as it stands
+// then, so a database that was being written may need repair.
+//
 // A shared volume (serve --shared, or "shared": true) keeps all files, and has no snapshots in
 // PostgreSQL, no patch and no rewind of files. Nothing stops a frozen worker's last command
 // from writing there. Without --shared, the server copies the folder that a client names, and

@@ -54,7 +54,7 @@ func checkOut(ctx context.Context, dir, url, ref string) error {
 // changesOf lists the changes between a workspace's first snapshot and its last.
 func changesOf(ctx context.Context, objects snapshot.Source, state *session.State) ([]snapshot.Change, error) {
 	var first base
-	last, _ := undo.Saved(state)
+	last := undo.LastSaved(state).Sources
 	if !state.Value(baseName, &first) {
 		return nil, nil
 	}

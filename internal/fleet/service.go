@@ -252,7 +252,7 @@ func (s *Service) Rewind(ctx context.Context, id string, r service.Rewind, key s
 		var first base
 		state.Value(baseName, &first)
 		var events []session.Data
-		plan, events, err = undo.PlanSaved(ctx, one.Log(), s.Store, first.Tree, r.Target())
+		plan, events, err = undo.PlanSaved(ctx, one.Log(), s.Store, undo.Saved{Sources: first.Tree, Whole: first.Whole}, r.Target())
 		if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 			return fmt.Errorf("%w: %w", service.ErrUnusable, err)
 		}

@@ -23,9 +23,11 @@ import (
 
 // The values that the fleet keeps in a session's log.
 const (
-	specName  = "fleet/spec"
-	baseName  = "fleet/base"
-	claimName = "fleet/claim"
+	specName      = "fleet/spec"
+	baseName      = "fleet/base"
+	claimName     = "fleet/claim"
+	worktreesName = "fleet/worktrees"
+	lossesName    = "fleet/losses"
 )
 
 const specVersion = 1
@@ -70,7 +72,9 @@ func (s Source) Check() error {
 
 // base is a workspace as it was before the agent.
 type base struct {
+	// Tree and Whole are as in undo.Saved.
 	Tree   snapshot.ID `json:"tree"`
+	Whole  snapshot.ID `json:"whole,omitzero"`
 	Commit string      `json:"commit,omitempty"`
 }
 
@@ -162,9 +166,9 @@ func (f *Fleet) draft(ctx context.Context, log *session.Log, spec Spec, dirs set
 	}
 	undoManager := undo.New(dirs.Data, from.Workspace)
 	defer undoManager.Close()
-	if err := undoManager.Save(ctx, log, f.Store); err != nil {
+	tree, _, err := undoManager.ExportSources(ctx, f.Store)
+	if err != nil {
 		return fmt.Errorf("%w: %s cannot be copied: %w", service.ErrUnusable, from.Workspace, err)
 	}
-	tree, _ := undo.Saved(log.State())
-	return log.Append(ctx, session.FromHarness, lasting(baseName, base{Tree: tree}))
+	return log.Append(ctx, session.FromHarness, undo.Saved{Sources: tree}.Event(), lasting(baseName, base{Tree: tree}))
 }

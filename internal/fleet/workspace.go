@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hame/hame"
 	"github.com/hame/hame/internal/feature/undo"
 	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/fleet/flow"
@@ -21,8 +20,9 @@ import (
 )
 
 const (
-	workName    = "work"
-	tokenPrefix = "claim-"
+	workName        = "work"
+	worktreesFolder = "worktrees"
+	tokenPrefix     = "claim-"
 )
 
 // localWorkspace is a session's workspace on this machine.
@@ -37,12 +37,13 @@ type localWorkspace struct {
 
 	mu          sync.Mutex
 	undoManager *undo.Manager
-	tree        snapshot.ID // as it was last saved
+	mirrors     *mirrors
+	saved       undo.Saved
 }
 
 // restoreWorkspace gives a lease its workspace: the one that it had here, if nothing has
 // happened elsewhere since, and else the last snapshot.
-func (w *Worker) restoreWorkspace(ctx context.Context, l *lease, log *session.Log, spec Spec, place session.Place, before claimed) error {
+func (w *Worker) restoreWorkspace(ctx context.Context, l *lease, log *session.Log, spec Spec, place session.Place, before claimed, lost *losses) error {
 	if filepath.Dir(filepath.Dir(place.Workspace)) != w.Workspaces {
 		return fmt.Errorf("%s is not in this worker's %s; give all of the fleet the same --workspaces", place.Workspace, w.Workspaces)
 	}
@@ -50,28 +51,37 @@ func (w *Worker) restoreWorkspace(ctx context.Context, l *lease, log *session.Lo
 	l.workspace = ws
 	ws.claim = claimOf(log.State())
 	old := w.takeIdle(l.id)
-	saved, _ := undo.Saved(log.State())
-	if old == nil || old.claim != before || old.tree != saved || os.Rename(old.token, ws.token) != nil {
-		old.remove()
-		if err := ws.restore(ctx, w.Store, log, spec, l.claim); err != nil {
-			return err
-		}
-	}
-	ws.undoManager = undo.New(filepath.Join(ws.token, "data"), ws.dir)
-	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), ws.save(ctx, log, w.Store)); err != nil {
-		return err
-	}
-	if log.State().Value(baseName, &base{}) {
+	if old != nil && old.claim == before && old.saved == undo.LastSaved(log.State()) && os.Rename(old.token, ws.token) == nil {
+		ws.saved = old.saved
+		ws.mirrors = old.mirrors
+		ws.mirrors.workspace.Reconsider()
 		return nil
 	}
-	first := base{Tree: ws.tree}
-	if spec.Git != "" {
+	old.remove()
+	ws.mirrors = newMirrors(w.Store, ws.dir, log.State())
+	return ws.restore(ctx, log, spec, l.claim, lost)
+}
+
+// begin saves the workspace, and notes how it was before the agent.
+func (ws *localWorkspace) begin(ctx context.Context, log *session.Log, spec Spec, place session.Place) error {
+	ws.undoManager = undo.New(filepath.Join(ws.token, "data"), ws.dir)
+	if err := errors.Join(os.MkdirAll(place.Dir, 0o777), ws.save(ctx, log)); err != nil {
+		return err
+	}
+	var first base
+	if log.State().Value(baseName, &first) {
+		if first.Whole != (snapshot.ID{}) || first.Tree != ws.saved.Sources || log.State().Steps > 0 {
+			return nil
+		}
+	} else if spec.Git != "" {
 		commit, err := git(ctx, ws.dir, nil, "rev-parse", "HEAD")
 		first.Commit = strings.TrimSpace(string(commit))
 		if err != nil {
 			return err
 		}
 	}
+	first.Tree = ws.saved.Sources
+	first.Whole = ws.saved.Whole
 	return log.Append(ctx, session.FromHarness, lasting(baseName, first))
 }
 
@@ -79,20 +89,33 @@ func newLocalWorkspace(workspace string, claim int64) *localWorkspace {
 	return &localWorkspace{dir: workspace, token: filepath.Join(filepath.Dir(workspace), tokenPrefix+strconv.FormatInt(claim, 10))}
 }
 
-func (ws *localWorkspace) restore(ctx context.Context, objects snapshot.Source, log *session.Log, spec Spec, claim int64) error {
+func (ws *localWorkspace) restore(ctx context.Context, log *session.Log, spec Spec, claim int64, lost *losses) error {
 	fresh := filepath.Join(ws.token, "new")
-	if err := errors.Join(os.MkdirAll(ws.token, 0o700), os.Mkdir(fresh, 0o777), ws.revokeBefore(claim)); err != nil {
+	worktrees := filepath.Join(ws.token, worktreesFolder)
+	if err := errors.Join(os.MkdirAll(worktrees, 0o700), os.Mkdir(fresh, 0o777), ws.revokeBefore(claim)); err != nil {
 		return err
 	}
-	err := build(ctx, objects, log.State(), spec, fresh)
+	err := build(ctx, ws.mirrors.remote, log.State(), spec, fresh, lost)
+	if err == nil {
+		err = ws.buildWorktrees(ctx, log.State(), worktrees, lost)
+	}
 	if fenced := log.Refresh(ctx); fenced != nil || err != nil {
 		return errors.Join(fenced, err)
 	}
-	if err := os.Rename(ws.dir, filepath.Join(ws.token, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := ws.replace(ws.worktreeDir(), worktrees); err != nil {
 		return err
 	}
-	defer removeAll(filepath.Join(ws.token, "old"))
-	return os.Rename(fresh, ws.dir)
+	return ws.replace(ws.dir, fresh)
+}
+
+// replace puts a folder of the token in the place of dir.
+func (ws *localWorkspace) replace(dir, fresh string) error {
+	old := fresh + ".old"
+	if err := os.Rename(dir, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	defer removeAll(old)
+	return os.Rename(fresh, dir)
 }
 
 func (ws *localWorkspace) revokeBefore(claim int64) error {
@@ -111,14 +134,26 @@ func (ws *localWorkspace) revokeBefore(claim int64) error {
 }
 
 // build writes a session's workspace, as it was last saved, into an empty folder.
-func build(ctx context.Context, objects snapshot.Source, state *session.State, spec Spec, dir string) error {
-	if spec.Git == "" {
-		_, err := undo.Restore(ctx, state, objects, dir)
+func build(ctx context.Context, objects snapshot.Source, state *session.State, spec Spec, dir string, lost *losses) error {
+	var first base
+	saved := undo.LastSaved(state)
+	switch begun := state.Value(baseName, &first); {
+	case !begun && spec.Git != "":
+		return checkOut(ctx, dir, spec.Git, spec.Ref)
+	case saved.Whole != snapshot.ID{}:
+		omissions, err := snapshot.Restore(ctx, objects, saved.Whole, dir)
+		lost.add("", omissions)
 		return err
 	}
-	var first base
-	if !state.Value(baseName, &first) {
-		return checkOut(ctx, dir, spec.Git, spec.Ref)
+	omissions, err := snapshot.Omissions(ctx, objects, saved.Sources)
+	if err != nil {
+		return err
+	}
+	lost.add("", omissions)
+	lost.sourcesOnly = saved.Sources != first.Tree || spec.Git != ""
+	if spec.Git == "" {
+		_, err := snapshot.Restore(ctx, objects, saved.Sources, dir)
+		return err
 	}
 	changes, err := changesOf(ctx, objects, state)
 	if err == nil {
@@ -128,14 +163,6 @@ func build(ctx context.Context, objects snapshot.Source, state *session.State, s
 		return err
 	}
 	return snapshot.Apply(ctx, objects, dir, changes)
-}
-
-func (ws *localWorkspace) save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	err := ws.undoManager.Save(ctx, log, objects)
-	ws.tree, _ = undo.Saved(log.State())
-	return err
 }
 
 // remove deletes the workspace, unless a later claim has it. It takes a nil one.
@@ -148,6 +175,7 @@ func (ws *localWorkspace) remove() {
 	}
 	if _, err := os.Stat(filepath.Join(ws.token, "new")); err != nil { // else it never had it
 		_ = os.Rename(ws.dir, filepath.Join(ws.token, "gone"))
+		_ = os.Rename(ws.worktreeDir(), filepath.Join(ws.token, "gone-"+worktreesFolder))
 	}
 	removeAll(ws.token)
 	_ = os.Remove(filepath.Dir(ws.token)) // if it is empty
@@ -202,44 +230,8 @@ func (w *Worker) takeIdle(id string) *localWorkspace {
 	return ws
 }
 
-// saving is the middleware that saves the workspace before a call's result is
-// logged, so that no result speaks of a change that a move would lose.
-func (w *Worker) saving() hame.Middleware {
-	return hame.Middleware{
-		Name: "fleet",
-		WrapTool: func(ctx context.Context, c *hame.Call, next hame.ToolFunc) (hame.Output, error) {
-			out, err := next(ctx, c)
-			if c.Tool.ReadOnly {
-				return out, err
-			}
-			if failed := w.leaseOf(c.Run.Session().ID()).save(ctx); failed != nil {
-				return out, failed
-			}
-			return out, err
-		},
-		OnEnd: func(ctx context.Context, r *hame.Run, _ *session.Ended) {
-			if err := w.leaseOf(r.Session().ID()).save(ctx); err != nil {
-				_ = r.Notice(err.Error()) // if the log fails too, the run's end reports that
-			}
-		},
-	}
-}
-
-func (l *lease) save(ctx context.Context) error {
-	if l.workspace == nil {
-		return nil
-	}
-	err := l.workspace.save(context.WithoutCancel(ctx), l.session.Log(), l.worker.Store)
-	if errors.Is(err, pgstore.ErrUnavailable) || errors.Is(err, session.ErrConflict) {
-		l.detach(hame.ErrDetach)
-	} else if err != nil {
-		return &hame.Stop{Status: session.Halted, Reason: fmt.Sprintf("the workspace cannot be saved (%v); ignore large folders, or use a shared volume", err)}
-	}
-	return err
-}
-
-// Visit puts a session's workspace where it was, if it is not on this machine,
-// for a command that reads it. Call leave afterwards.
+// Visit puts a session's sources where they were, if they are not on this machine,
+// for a command that reads them. Call leave afterwards.
 func Visit(ctx context.Context, store *pgstore.Store, id string) (leave func(), err error) {
 	state, err := session.Load(ctx, store, id)
 	for err == nil && state.Created.Parent != "" {
@@ -255,7 +247,7 @@ func Visit(ctx context.Context, store *pgstore.Store, id string) (leave func(), 
 	ws := newLocalWorkspace(state.Created.Workspace, 0)
 	fresh := filepath.Join(ws.token, "new")
 	if err = os.MkdirAll(fresh, 0o700); err == nil {
-		_, err = undo.Restore(ctx, state, store, fresh)
+		_, err = snapshot.Restore(ctx, store, undo.LastSaved(state).Sources, fresh)
 	}
 	if err == nil {
 		err = os.Rename(fresh, ws.dir)

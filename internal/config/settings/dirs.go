@@ -23,6 +23,8 @@ type Dirs struct {
 	XDGConfig string `json:"-"`
 	// Managed holds the settings that an administrator has made for Claude Code.
 	Managed string `json:"-"`
+	// WorktreeDir, if set, is what Worktrees returns.
+	WorktreeDir string `json:"-"`
 }
 
 // FindDirs takes HAME_HOME, or else the platform's usual folders.
@@ -73,6 +75,9 @@ func (d Dirs) Sessions() string { return filepath.Join(d.Data, "sessions") }
 // Worktrees holds the copies of projects. On a Mac that is not in the data folder, since
 // the space in its usual name breaks scripts and Makefiles.
 func (d Dirs) Worktrees() worktree.Store {
+	if d.WorktreeDir != "" {
+		return worktree.Store(d.WorktreeDir)
+	}
 	if d.Data == filepath.Join(d.Home, "Library/Application Support/hame") {
 		return worktree.Store(filepath.Join(d.Home, ".local/share/hame/worktrees"))
 	}

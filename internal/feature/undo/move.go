@@ -3,47 +3,51 @@ package undo
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/hame/hame/internal/feature/undo/snapshot"
 	"github.com/hame/hame/internal/files/journal"
 	"github.com/hame/hame/session"
 )
 
-// Save copies the workspace as it is now into objects, and logs that, so that
-// another machine can Restore it. Call it between a session's actions.
-func (m *Manager) Save(ctx context.Context, log *session.Log, objects snapshot.Objects) error {
+// Saved is a workspace in a store elsewhere, from which another machine can restore it.
+type Saved struct {
+	// Sources has no ignored file and no .git. It alone is read for diffs and patches,
+	// so that those show no secret.
+	Sources snapshot.ID `json:"tree"`
+	// Whole is a snapshot.Mirror's. It is zero before a worker has had the workspace, and
+	// in what the first release saved.
+	Whole snapshot.ID `json:"whole,omitzero"`
+}
+
+// LastSaved returns what the session's log says of its workspace, or the zero value.
+func LastSaved(state *session.State) (last Saved) {
+	state.Value(savedValue, &last)
+	return last
+}
+
+// Event logs that the workspace is as s has it.
+func (s Saved) Event() session.Data {
+	return stored(savedValue, struct {
+		Version int `json:"v"`
+		Saved
+	}{version, s})
+}
+
+// ExportSources copies the workspace's sources as they are now into objects. It returns
+// their snapshot, and a store at hand that holds it too.
+func (m *Manager) ExportSources(ctx context.Context, objects snapshot.Objects) (snapshot.ID, snapshot.Source, error) {
 	tree, store, err := m.take(ctx, snapshot.Scope{Root: m.workspace}, m.workspace)
-	var last treeRecord
-	if err != nil || log.State().Value(savedValue, &last) && last.Tree == tree {
-		return err
+	if err != nil {
+		return tree, nil, err
 	}
-	if err := snapshot.Export(ctx, store, tree, objects); err != nil {
-		return err
-	}
-	return log.Append(ctx, session.FromMiddleware.Named(name), stored(savedValue, treeRecord{Version: version, Tree: tree}))
-}
-
-// Saved returns the snapshot that Save last logged, if there is one.
-func Saved(state *session.State) (tree snapshot.ID, ok bool) {
-	var last treeRecord
-	ok = state.Value(savedValue, &last)
-	return last.Tree, ok
-}
-
-// Restore writes the workspace that Save last logged into an empty folder. It
-// reports false, and does nothing, if there is none.
-func Restore(ctx context.Context, state *session.State, objects snapshot.Source, dir string) (bool, error) {
-	tree, ok := Saved(state)
-	if !ok {
-		return false, nil
-	}
-	return true, snapshot.Restore(ctx, objects, tree, dir)
+	return tree, store, snapshot.Export(ctx, store, tree, objects)
 }
 
 // PlanSaved is Plan for a workspace that is only in objects, where it began as
-// first. It also returns the events that carry the plan out, after which Restore
-// writes the earlier files.
-func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, first snapshot.ID, t Target) (*Plan, []session.Data, error) {
+// first. It also returns the events that carry the plan out, after which
+// LastSaved gives the earlier files.
+func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, first Saved, t Target) (*Plan, []session.Data, error) {
 	if t.Path != "" {
 		return nil, nil, TargetError{errors.New("on a fleet the files go back together, not one alone")}
 	}
@@ -52,35 +56,53 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 		return nil, nil, err
 	}
 	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation, p.path})}
-	if now, ok := Saved(log.State()); ok && p.Files {
+	if now := LastSaved(log.State()); now != (Saved{}) && p.Files {
 		earlier, err := session.LoadAt(ctx, log.Store(), p.Session, p.To)
 		if err != nil {
 			return nil, nil, err
 		}
-		then, ok := Saved(earlier)
-		if !ok {
+		then := LastSaved(earlier)
+		if then == (Saved{}) || then == (Saved{Sources: first.Sources}) {
 			then = first
 		}
-		changes, err := snapshot.Diff(ctx, objects, now, then)
-		if err != nil {
+		if p.Changes, err = now.itemsTo(ctx, objects, then); err != nil {
 			return nil, nil, err
 		}
-		for _, c := range changes {
-			if !c.Before.LeftOut() && !c.After.LeftOut() {
-				p.Changes = append(p.Changes, itemOf(c.Path, journal.Kind(c.Before.Kind), journal.Kind(c.After.Kind)))
-			}
-		}
-		events = append(events, stored(savedValue, treeRecord{Version: version, Tree: then}))
+		events = append(events, then.Event())
 	}
 	p.identify(log.State())
 	return p, append(events, p.conversationEvents()...), nil
 }
 
+// itemsTo lists what going back to an earlier state changes. A repository is one item.
+func (s Saved) itemsTo(ctx context.Context, objects snapshot.Source, then Saved) ([]Item, error) {
+	from, to := s.Whole, then.Whole
+	if from == (snapshot.ID{}) || to == (snapshot.ID{}) {
+		from, to = s.Sources, then.Sources
+	}
+	changes, err := snapshot.Diff(ctx, objects, from, to)
+	items := []Item{}
+	for _, c := range changes {
+		c.Before.Modified = c.After.Modified
+		if c.Before.LeftOut() || c.After.LeftOut() || c.Before == c.After {
+			continue
+		}
+		item := itemOf(c.Path, journal.Kind(c.Before.Kind), journal.Kind(c.After.Kind))
+		if above, _, inside := strings.Cut("/"+c.Path, "/.git/"); inside {
+			item = itemOf((above + "/.git")[1:], journal.Folder, journal.Folder)
+		}
+		if len(items) == 0 || items[len(items)-1].Path != item.Path {
+			items = append(items, item)
+		}
+	}
+	return items, err
+}
+
 // DiffSaved is Diff for a workspace that is only in objects, where it began as first.
 func DiffSaved(ctx context.Context, state *session.State, objects snapshot.Source, first snapshot.ID) ([]FileDiff, error) {
 	diffs := []FileDiff{}
-	now, ok := Saved(state)
-	if !ok {
+	now := LastSaved(state).Sources
+	if now == (snapshot.ID{}) {
 		return diffs, nil
 	}
 	changes, err := snapshot.Diff(ctx, objects, first, now)

@@ -13,10 +13,12 @@ func TestASavedWorkspaceIsComparedWithItsStart(t *testing.T) {
 	r.run(bash("echo 1 >changed; echo 1 >gone; echo 1 >same"))
 	r.with(func(k *Manager, log *session.Log) {
 		remote := objects{}
-		must(t, k.Save(t.Context(), log, remote))
-		first, _ := Saved(log.State())
+		first, _, err := k.ExportSources(t.Context(), remote)
+		must(t, err)
 		r.user("echo 2 >changed; rm gone; mkdir d; echo 3 >d/new")
-		must(t, k.Save(t.Context(), log, remote))
+		last, _, err := k.ExportSources(t.Context(), remote)
+		must(t, err)
+		must(t, log.Append(t.Context(), session.FromHarness, Saved{Sources: last}.Event()))
 		diffs, err := DiffSaved(t.Context(), log.State(), remote, first)
 		must(t, err)
 		var got string

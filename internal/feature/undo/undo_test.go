@@ -346,11 +346,12 @@ func TestAWorkspaceMoves(t *testing.T) {
 	r.with(func(k *Manager, log *session.Log) {
 		remote := objects{}
 		dir := t.TempDir()
-		must(t, k.Save(t.Context(), log, remote))
-		_, err := Restore(t.Context(), log.State(), remote, dir)
+		tree, _, err := k.ExportSources(t.Context(), remote)
+		must(t, err)
+		_, err = snapshot.Restore(t.Context(), remote, tree, dir)
 		must(t, err)
 		equal(t, listing(dir), listing(r.dir))
-		if _, err := Restore(t.Context(), log.State(), remote, dir); err == nil {
+		if _, err := snapshot.Restore(t.Context(), remote, tree, dir); err == nil {
 			t.Error("restored over files")
 		}
 	})

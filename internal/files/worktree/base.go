@@ -78,7 +78,8 @@ type edit struct {
 	Base, Taken version
 }
 
-func (t *Tree) openBase() (*base, error) {
+// readBase returns the base without its pack.
+func (t *Tree) readBase() (*base, error) {
 	b := &base{Files: map[string]version{}, path: t.kept("base")}
 	data, err := os.ReadFile(b.path)
 	if err == nil {
@@ -86,6 +87,14 @@ func (t *Tree) openBase() (*base, error) {
 	}
 	if err != nil && (!errors.Is(err, fs.ErrNotExist) || !t.Ready.IsZero()) {
 		return nil, fmt.Errorf("what %s began as cannot be read, so take its files by hand: %w", t.Dir(), err)
+	}
+	return b, nil
+}
+
+func (t *Tree) openBase() (*base, error) {
+	b, err := t.readBase()
+	if err != nil {
+		return nil, err
 	}
 	b.pack, err = os.OpenFile(t.kept("pack"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {

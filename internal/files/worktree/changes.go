@@ -96,6 +96,21 @@ func (t *Tree) leavesOut(full, path string, entry fs.DirEntry, s *survey) bool {
 	return t.staysOut(full)
 }
 
+// Disposable returns a test for the folders of the copy that can go without that counting as a change.
+func (t *Tree) Disposable() func(path string) bool {
+	read := sync.OnceValues(t.readBase)
+	return func(path string) bool {
+		if slices.Contains(t.Rebuildable, path) {
+			return true
+		}
+		if !rebuildable.Folder(filepath.Join(t.Dir(), path)) {
+			return false
+		}
+		b, err := read()
+		return err == nil && b.Files[path].Kind == absent
+	}
+}
+
 // hasNewPackages reports whether a package was installed or patched. Caches do not count.
 func (t *Tree) hasNewPackages(path string) (found bool) {
 	dir := filepath.Join(t.Dir(), path)

@@ -24,8 +24,13 @@ const markerText = "The agent sees the original's folder here, with its own chan
 // and keeps the changes in Changes/upper. Whatever runs outside one needs Fill first.
 type Layer struct{ Path, Lower, Changes string }
 
+const layersDir = "layers"
+
+// IsLayers picks the folder in Records that is of no use without the Disposable ones.
+func IsLayers(path string) bool { return path == layersDir }
+
 func (t *Tree) layer(i int, path string) Layer {
-	return Layer{filepath.Join(t.Dir(), path), filepath.Join(t.Original, path), t.kept("layers", strconv.Itoa(i))}
+	return Layer{filepath.Join(t.Dir(), path), filepath.Join(t.Original, path), t.kept(layersDir, strconv.Itoa(i))}
 }
 
 func (l Layer) upper() string { return l.Changes + "/upper" }

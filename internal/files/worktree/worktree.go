@@ -83,6 +83,10 @@ func (t *Tree) Dir() string {
 	return filepath.Join(string(t.store), t.name, filepath.Base(t.Original))
 }
 
+// Records is the folder that, with Dir, holds all of the copy. Both may move to another
+// machine, if they keep their paths and their files' times.
+func (t *Tree) Records() string { return t.kept() }
+
 // Place maps a path in the original to the copy, and leaves any other as it is.
 func (t *Tree) Place(path string) string { return moved(path, t.Original, t.Dir()) }
 

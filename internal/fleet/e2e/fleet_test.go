@@ -68,7 +68,7 @@ func TestAnyReplicaServesAnySession(t *testing.T) {
 	for _, api := range []*client.Client{b, a} {
 		ok(api.Answer(client.WithKey(ctx, "yes"), "s", question, session.Answer{Allow: true}))(t)
 	}
-	has(t, r.reaches("s", session.Done).Run.Text, "seed\nkept") // an ignored file lasts while its worker does
+	has(t, r.reaches("s", session.Done).Run.Text, "seed\nkept")
 	requests := r.model.Requests()
 	if n := strings.Count(string(requests[len(requests)-1].Body), "Mind the gap."); n != 1 {
 		t.Errorf("the model saw the steer %d times", n)

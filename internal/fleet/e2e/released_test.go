@@ -35,6 +35,7 @@ func TestAFleetOfTheLastReleaseGoesOn(t *testing.T) {
 	ok(api.Answer(t.Context(), "waits", question, session.Answer{Allow: true}))(t)
 	has(t, r.reaches("waits", session.Done).Run.Text, "kept")
 	has(t, r.reaches("works", session.Done).Run.Text, "kept")
+	has(t, r.notices("works"), "moved to another worker", "Git's commits")
 	if ran := r.ledger("cut"); len(ran) != 1 {
 		t.Errorf("the command that was cut short ran %d times", len(ran))
 	}

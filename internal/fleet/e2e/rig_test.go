@@ -117,8 +117,9 @@ func ok[T any](value T, err error) func(testing.TB) T {
 }
 
 // script is the model. Each line of the last prompt is a reply: a command, or
-// "task" with a subagent's lines parted by " | ". Then it answers with the last
-// result. It never repeats a call, whatever became of it.
+// "task" with a subagent's lines parted by " | ". "isolated" is "task" in a worktree, and
+// "apply" merges that subagent's. Then it answers with the last result.
+// It never repeats a call, whatever became of it.
 func script(req *mockapi.Request) mockapi.Turn {
 	var lines []string
 	last := "nothing"
@@ -135,10 +136,18 @@ func script(req *mockapi.Request) mockapi.Turn {
 		return mockapi.Say("Finally: " + last)
 	}
 	tool := "bash"
-	args := map[string]string{"command": lines[0]}
+	args := map[string]any{"command": lines[0]}
 	if task, found := strings.CutPrefix(lines[0], "task "); found {
 		tool = "task"
-		args = map[string]string{"prompt": do(strings.Split(task, " | ")...)}
+		args = map[string]any{"prompt": do(strings.Split(task, " | ")...)}
+	}
+	if task, found := strings.CutPrefix(lines[0], "isolated "); found {
+		tool = "task"
+		args = map[string]any{"prompt": do(strings.Split(task, " | ")...), "worktree": true}
+	}
+	if id, found := strings.CutPrefix(lines[0], "apply "); found {
+		tool = "task"
+		args = map[string]any{"id": id, "apply": true}
 	}
 	encoded, _ := json.Marshal(args)
 	return mockapi.Use(tool, string(encoded))

@@ -42,9 +42,9 @@ func (c *scan) capture(dir *os.File, f *folder) {
 			list = appendEntry(list, f.nodes[i].named)
 		}
 	}
-	f.id = c.store.put(list)
+	f.id = c.sink.put(list)
 	f.dirty = false
-	if err := c.store.failure(); err != nil {
+	if err := c.sink.failure(); err != nil {
 		c.stop(err)
 	}
 }
@@ -55,7 +55,7 @@ func (c *scan) content(dir int, n *node, buf []byte) (ID, error) {
 		if err != nil {
 			return ID{}, err
 		}
-		return c.store.put(buf[:size]), nil
+		return c.sink.put(buf[:size]), nil
 	}
 	fd, err := nofollow.OpenAt(dir, n.name)
 	if err != nil {
@@ -63,7 +63,7 @@ func (c *scan) content(dir int, n *node, buf []byte) (ID, error) {
 	}
 	if n.Kind == Large {
 		c.unsaved.Add(saveCost)
-		return c.store.putLarge(os.NewFile(uintptr(fd), n.name), dir)
+		return c.sink.putLarge(os.NewFile(uintptr(fd), n.name), dir)
 	}
 	size, err := nofollow.Fill(fd, buf)
 	if n.stamp != 0 {
@@ -71,12 +71,12 @@ func (c *scan) content(dir int, n *node, buf []byte) (ID, error) {
 	}
 	if err != nil || size < len(buf) {
 		unix.Close(fd)
-		return c.store.put(buf[:size]), err
+		return c.sink.put(buf[:size]), err
 	}
 	file := os.NewFile(uintptr(fd), n.name)
 	defer file.Close()
 	c.unsaved.Add(saveCost / 4)
-	return c.store.putStream(file, MaxSourceBytes)
+	return c.sink.putStream(file, MaxSourceBytes)
 }
 
 // Reading is counted in bytes, with a charge for each file.

@@ -34,7 +34,7 @@ type largeFile struct {
 }
 
 func isGitPack(path string) bool {
-	return strings.Contains("/"+path, "/.git/") && strings.Contains(path, "/objects/pack/pack-")
+	return inGitFolder(path) && strings.Contains(path, "/objects/pack/pack-")
 }
 
 // putLarge adds an entry of the folder dir, and closes it.
@@ -46,18 +46,31 @@ func (s *Store) putLarge(file *os.File, dir int) (ID, error) {
 	}
 	large := largeFile{way: asClone, size: info.Size(), parts: []ID{idOf([]byte(rand.Text()))}}
 	if !s.clone(file, dir, large.parts[0]) {
-		large = largeFile{way: inChunks}
-		err = new(chunk.Splitter).Split(io.LimitReader(file, MaxFileBytes), func(piece []byte) error {
-			large.parts = append(large.parts, s.put(piece))
-			large.size += int64(len(piece))
-			return s.failure()
-		})
+		return putChunks(s, io.LimitReader(file, MaxFileBytes))
 	}
-	data := binary.BigEndian.AppendUint64([]byte{large.way}, uint64(large.size))
-	for _, id := range large.parts {
+	return s.put(large.encode()), nil
+}
+
+func putChunks(to sink, content io.Reader) (ID, error) {
+	large := largeFile{way: inChunks}
+	err := new(chunk.Splitter).Split(content, func(piece []byte) error {
+		large.parts = append(large.parts, to.put(piece))
+		large.size += int64(len(piece))
+		return to.failure()
+	})
+	return to.put(large.encode()), err
+}
+
+func (f largeFile) encode() []byte {
+	data := binary.BigEndian.AppendUint64([]byte{f.way}, uint64(f.size))
+	for _, id := range f.parts {
 		data = append(data, id[:]...)
 	}
-	return s.put(data), err
+	return data
+}
+
+func (f largeFile) chunks(ctx context.Context, from Source) io.Reader {
+	return chunk.Join(len(f.parts), func(i int) ([]byte, error) { return Read(ctx, from, f.parts[i]) })
 }
 
 // clone shares a file's blocks, where the file system can. Git never changes a pack,
@@ -85,9 +98,9 @@ func (s *Store) removeClones(live map[ID]Kind) {
 	}
 }
 
-func (s *Store) large(ctx context.Context, id ID) (largeFile, error) {
+func readLarge(ctx context.Context, from Source, id ID) (largeFile, error) {
 	const head = 9
-	data, err := Read(ctx, s, id)
+	data, err := Read(ctx, from, id)
 	if err != nil {
 		return largeFile{}, err
 	}
@@ -119,7 +132,7 @@ func (s *Store) State(ctx context.Context, e Entry) journal.State {
 		}
 	case Large:
 		state.Kind = journal.File
-		if file, err := s.large(ctx, e.ID); err == nil {
+		if file, err := readLarge(ctx, s, e.ID); err == nil {
 			state.Size = file.size
 			state.Open = func() (io.ReadCloser, error) { return s.openLarge(context.WithoutCancel(ctx), file) }
 		}
@@ -131,5 +144,5 @@ func (s *Store) openLarge(ctx context.Context, file largeFile) (io.ReadCloser, e
 	if file.way == asClone && len(file.parts) == 1 {
 		return os.Open(s.clonePath(file.parts[0]))
 	}
-	return io.NopCloser(chunk.Join(len(file.parts), func(i int) ([]byte, error) { return Read(ctx, s, file.parts[i]) })), nil
+	return io.NopCloser(file.chunks(ctx, s)), nil
 }

@@ -82,7 +82,7 @@ func (s *Store) mark(ctx context.Context, keepBytes int64, now time.Time) (roots
 			size += int64(s.places[e.ID].size)
 		}
 		if e.Kind == Large && kind != Large {
-			file, _ := s.large(ctx, e.ID)
+			file, _ := readLarge(ctx, s, e.ID)
 			for _, id := range file.parts {
 				if _, ok := live[id]; !ok {
 					live[id] = File

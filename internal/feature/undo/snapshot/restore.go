@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,8 +19,29 @@ import (
 	"github.com/hame/hame/internal/files/nofollow"
 )
 
-// Restore writes a snapshot into a folder that is empty or missing.
-func Restore(ctx context.Context, from Source, tree ID, dir string) error {
+// Restore writes a snapshot into a folder that is empty or missing, and returns the
+// paths whose content it lacks. A Mirror's has .git, with any hooks and settings, so run
+// git there only in a sandbox.
+func Restore(ctx context.Context, from Source, tree ID, dir string) (omissions []Change, err error) {
+	if dir, err = emptyFolder(dir); err != nil {
+		return nil, err
+	}
+	all, err := Diff(ctx, from, ID{}, tree)
+	if err != nil {
+		return nil, err
+	}
+	var changes []Change
+	for _, c := range all {
+		if c.After.LeftOut() {
+			omissions = append(omissions, c)
+		} else {
+			changes = append(changes, c)
+		}
+	}
+	return omissions, apply(ctx, from, dir, changes)
+}
+
+func emptyFolder(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = nofollow.Resolve("", dir)
@@ -27,28 +50,29 @@ func Restore(ctx context.Context, from Source, tree ID, dir string) error {
 		err = os.MkdirAll(dir, 0o777)
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
-		return errors.Join(fmt.Errorf("a snapshot can be restored only into an empty folder, and %s is not one", dir), err)
+		return "", errors.Join(fmt.Errorf("a snapshot can be restored only into an empty folder, and %s is not one", dir), err)
 	}
-	changes, err := Diff(ctx, from, ID{}, tree)
-	if err != nil {
-		return err
-	}
-	return Apply(ctx, from, dir, slices.DeleteFunc(changes, func(c Change) bool { return c.After.LeftOut() }))
+	return dir, nil
 }
 
 // Apply takes each path from Before to After; folders must come before their
 // content. It writes through no link and into no .git, and leaves a folder that still holds
 // something. It goes on after a failure, and reports them all.
 func Apply(ctx context.Context, from Source, workspace string, changes []Change) error {
+	for _, c := range changes {
+		if slices.Contains(strings.Split(c.Path, "/"), ".git") { // A store elsewhere could plant a hook.
+			return fmt.Errorf("%s cannot be part of a snapshot of sources", c.Path)
+		}
+	}
+	return apply(ctx, from, workspace, changes)
+}
+
+func apply(ctx context.Context, from Source, workspace string, changes []Change) error {
 	var failures []error
 	do := func(c Change, create bool, work func(dir *os.Root, name string) error) {
-		if slices.Contains(strings.Split(c.Path, "/"), ".git") { // A store elsewhere could plant a hook.
-			failures = append(failures, fmt.Errorf("%s cannot be part of a snapshot", c.Path))
-			return
-		}
 		path := filepath.Join(workspace, c.Path)
 		dir, err := nofollow.OpenDir("", filepath.Dir(path), create)
 		if err == nil {
@@ -89,14 +113,30 @@ func create(ctx context.Context, from Source, dir *os.Root, name string, e Entry
 		}
 		return dir.Mkdir(name, 0o700)
 	}
-	data, err := Read(ctx, from, e.ID)
-	switch {
-	case err != nil:
-		return err
-	case e.Kind == Link:
-		return dir.Symlink(string(data), name)
+	if e.Kind == Link {
+		target, err := Read(ctx, from, e.ID)
+		if err != nil {
+			return err
+		}
+		return dir.Symlink(string(target), name)
 	}
-	return nofollow.Replace(dir, name, bytes.NewReader(data), new(e.mode()))
+	content, err := contentOf(ctx, from, e)
+	if err == nil {
+		err = nofollow.Replace(dir, name, content, new(e.mode()))
+	}
+	if err != nil || e.Modified == 0 {
+		return err
+	}
+	return dir.Chtimes(name, time.Time{}, time.Unix(0, e.Modified))
+}
+
+func contentOf(ctx context.Context, from Source, e Entry) (io.Reader, error) {
+	if e.Kind == Large {
+		file, err := readLarge(ctx, from, e.ID)
+		return file.chunks(ctx, from), err
+	}
+	data, err := Read(ctx, from, e.ID)
+	return bytes.NewReader(data), err
 }
 
 func (e Entry) mode() fs.FileMode { return journal.State{Perm: e.Perm}.Mode() }

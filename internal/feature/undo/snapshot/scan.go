@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -44,19 +45,35 @@ type Scanner struct {
 	// MaxBytes bounds the files of one snapshot together.
 	MaxBytes int64
 
-	store     *Store
-	workspace string
-	skip      []string
-	whole     bool
-	only      map[string]bool // If set, the paths to look at.
-	top       *folder
-	excludes  *gitignore.Rules
-	last      ID
-	kept      time.Time
-	unsaved   atomic.Int64 // The cost of the reading that SaveCache would spare.
+	store       *Store // Nil in a Mirror.
+	sink        sink
+	workspace   string
+	skip        []string
+	whole       bool
+	rebuildable func(path string) bool
+	// A Mirror's snapshots are portable: whole, but with nothing that holds on one machine only.
+	portable bool
+	omitted  map[string]bool
+
+	only     map[string]bool // If set, the paths to look at.
+	top      *folder
+	excludes *gitignore.Rules
+	last     ID
+	kept     time.Time
+	unsaved  atomic.Int64 // The cost of the reading that SaveCache would spare.
 
 	maxEntries int64
 	tick       time.Duration
+}
+
+// sink takes a scan's objects. A put that fails shows in failure.
+type sink interface {
+	put(data []byte) ID
+	putStream(file io.ReaderAt, size int64) (ID, error)
+	putLarge(file *os.File, dir int) (ID, error)
+	failure() error
+	flush() error
+	keep(tree ID, now time.Time) error
 }
 
 type node struct {
@@ -81,7 +98,8 @@ type stamp uint64
 
 // NewScanner prepares to take snapshots. It never looks at the paths in skip.
 func NewScanner(store *Store, workspace string, skip ...string) *Scanner {
-	s := &Scanner{MaxBytes: MaxTreeBytes, store: store, workspace: workspace, whole: store.scope.Whole, maxEntries: MaxEntries, tick: fineTick}
+	s := &Scanner{MaxBytes: MaxTreeBytes, store: store, sink: store, workspace: workspace, whole: store.scope.Whole, maxEntries: MaxEntries, tick: fineTick}
+	s.rebuildable = func(path string) bool { return rebuildable.Folder(workspace + "/" + path) }
 	for _, path := range skip {
 		if inside, ok := strings.CutPrefix(path, workspace+"/"); ok {
 			s.skip = append(s.skip, inside)
@@ -133,13 +151,13 @@ func (s *Scanner) Take(ctx context.Context) (ID, error) {
 	if s.top.dirty && c.ctx.Err() == nil {
 		c.capture(dir, s.top)
 	}
-	if err := errors.Join(context.Cause(c.ctx), s.store.flush()); err != nil {
+	if err := errors.Join(context.Cause(c.ctx), s.sink.flush()); err != nil {
 		return ID{}, err
 	}
 	if s.top.id != s.last || c.began.Sub(s.kept) > time.Hour {
 		s.last = s.top.id
 		s.kept = c.began
-		err = s.store.keep(s.last, c.began)
+		err = s.sink.keep(s.last, c.began)
 	}
 	return s.last, err
 }
@@ -183,8 +201,12 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 			now = Entry{}
 		}
 		// Only a folder that is new to the scanner: one that gets a mark later stays covered.
-		if now.Kind == Folder && c.whole && n.Kind != Folder && (n.Kind == Rebuildable || rebuildable.Folder(c.workspace+"/"+prefix+n.name)) {
+		if now.Kind == Folder && c.whole && n.Kind != Folder && (n.Kind == Rebuildable && !c.portable || c.rebuildable(prefix+n.name)) {
 			now = Entry{Kind: Rebuildable}
+			seen = 1
+		}
+		if len(c.omitted) > 0 && now.Kind != 0 && c.omitted[prefix+n.name] {
+			now = Entry{Kind: TooLarge}
 			seen = 1
 		}
 		if now.Kind == File || now.Kind == Large && !isGitPack(prefix+n.name) {
@@ -198,7 +220,7 @@ func (c *scan) survey(dir *os.File, f *folder, prefix string, above *gitignore.R
 			f.dirty = true
 		}
 		n.stamp = seen
-		if c.whole && (stale || !same) && n.Kind != 0 && !n.LeftOut() {
+		if c.whole && !c.portable && (stale || !same) && n.Kind != 0 && !n.LeftOut() {
 			n.describe(fd, c.workspace+"/"+prefix+n.name)
 			f.dirty = true
 		}
@@ -233,6 +255,10 @@ func (c *scan) entryOf(stat *unix.Stat_t) Entry {
 		return Entry{Kind: Link}
 	case kind != unix.S_IFREG:
 		return Entry{Kind: Unreadable}
+	case c.portable && stat.Size > largeAbove:
+		return Entry{Kind: Large, Perm: perm, Modified: stat.Mtim.Nano()}
+	case c.portable:
+		return Entry{Kind: File, Perm: perm, Modified: stat.Mtim.Nano()}
 	case stat.Size > MaxFileBytes || stat.Size > MaxSourceBytes && !c.whole:
 		return c.leftOut(TooLarge, stat)
 	case stat.Size > largeAbove && c.whole:
@@ -287,7 +313,7 @@ func (c *scan) list(dir *os.File, f *folder, prefix string, above *gitignore.Rul
 		for _, entry := range entries {
 			n := node{named: named{name: entry.Name()}}
 			path := prefix + n.name
-			if n.name == ".git" && !c.whole || slices.Contains(c.skip, path) || c.only != nil && !c.only[path] {
+			if n.name == ".git" && !c.whole || c.portable && isGitLock(path) || slices.Contains(c.skip, path) || c.only != nil && !c.only[path] {
 				continue
 			}
 			if f.rules.Ignores(path, entry.IsDir()) {

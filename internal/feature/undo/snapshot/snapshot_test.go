@@ -99,17 +99,18 @@ func TestVersion1IsStable(t *testing.T) {
 	must(t, os.WriteFile(storeDir(base, Scope{Root: dir})+"/p.pack", []byte("x"+folder), 0o600))
 	must(t, os.WriteFile(storeDir(base, Scope{Root: dir})+"/p.index", []byte(index), 0o600))
 	store := open(t, base, dir)
-	must(t, Restore(t.Context(), store, tree, dir))
+	_, err := Restore(t.Context(), store, tree, dir)
+	must(t, err)
 	if got := take(t, NewScanner(store, dir)); got != tree {
 		t.Errorf("got %s, want %s", got, tree)
 	}
 	hostile := store.put([]byte(folder[:23] + "../a\x00"))
 	must(t, store.flush())
-	if err := Restore(t.Context(), store, hostile, t.TempDir()); err == nil {
+	if _, err := Restore(t.Context(), store, hostile, t.TempDir()); err == nil {
 		t.Error("a name with a slash was restored")
 	}
-	if err := Restore(t.Context(), store, store.put([]byte(folder[:23]+".git\x00")), t.TempDir()); err == nil {
-		t.Error("a .git was restored")
+	if err := Apply(t.Context(), store, t.TempDir(), []Change{{Path: ".git", After: Entry{Kind: Folder}}}); err == nil {
+		t.Error("a .git was written among the sources")
 	}
 }
 
@@ -141,7 +142,7 @@ func TestPruning(t *testing.T) {
 		t.Helper()
 		store := open(t, base, dir)
 		defer store.Close()
-		if err := Restore(t.Context(), store, tree, t.TempDir()); !errors.Is(err, want) {
+		if _, err := Restore(t.Context(), store, tree, t.TempDir()); !errors.Is(err, want) {
 			t.Fatalf("got %v, want %v", err, want)
 		}
 	}

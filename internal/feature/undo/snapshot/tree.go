@@ -7,7 +7,9 @@
 //
 // Where the top bit of the permissions is set, the zero byte is followed by the inode, the
 // time of birth and the length of the attributes (a uvarint each), and then those as
-// package journal has them. The next bit marks a file with hard links.
+// package journal has them. The next bit marks a file with hard links. The third is set
+// in a Mirror's snapshots, where the zero byte is followed by a file's time of modification, in
+// nanoseconds (8 bytes).
 package snapshot
 
 import (
@@ -65,6 +67,8 @@ type Entry struct {
 	Kind Kind
 	Perm uint16
 	ID   ID
+	// Modified is in nanoseconds. Only the files of a Mirror have it.
+	Modified int64
 	// Only whole snapshots have the rest. Shared is set for a file with hard links.
 	Attributes journal.Attributes
 	Identity   journal.Identity
@@ -101,6 +105,7 @@ const entryHead = 3 + len(ID{})
 const (
 	hasAttributes = 1 << 15
 	shared        = 1 << 14
+	hasTime       = 1 << 13
 )
 
 func appendEntry(data []byte, e named) []byte {
@@ -111,8 +116,14 @@ func appendEntry(data []byte, e named) []byte {
 	if e.Shared {
 		perm |= shared
 	}
+	if e.Modified != 0 {
+		perm |= hasTime
+	}
 	data = binary.BigEndian.AppendUint16(append(data, byte(e.Kind)), perm)
 	data = append(append(append(data, e.ID[:]...), e.name...), 0)
+	if e.Modified != 0 {
+		data = binary.BigEndian.AppendUint64(data, uint64(e.Modified))
+	}
 	if e.Attributes == "" {
 		return data
 	}
@@ -143,12 +154,24 @@ func (e *Entry) cutAttributes(data []byte) (rest []byte, ok bool) {
 	return data[length:], true
 }
 
+func (e *Entry) cutTime(data []byte) (rest []byte, ok bool) {
+	if len(data) < 8 {
+		return nil, false
+	}
+	e.Perm &^= hasTime
+	e.Modified = int64(binary.BigEndian.Uint64(data))
+	return data[8:], true
+}
+
 func cutEntry(data []byte) (e named, rest []byte, ok bool) {
 	if len(data) <= entryHead {
 		return e, nil, false
 	}
 	name, rest, ok := bytes.Cut(data[entryHead:], []byte{0})
 	e = named{string(name), Entry{Kind: Kind(data[0]), Perm: binary.BigEndian.Uint16(data[1:]), ID: ID(data[3:])}}
+	if ok && e.Perm&hasTime != 0 {
+		rest, ok = e.cutTime(rest)
+	}
 	if ok && e.Perm&hasAttributes != 0 {
 		rest, ok = e.cutAttributes(rest)
 	}
