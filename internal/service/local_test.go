@@ -32,9 +32,16 @@ type counting struct {
 	read atomic.Int64
 	// stored, if set, hears of each event before its append returns.
 	stored func(session.Event)
+	// crashIn, if above zero, counts down to the event at which an append is cut off.
+	crashIn atomic.Int64
 }
 
+var errCrash = errors.New("crash")
+
 func (c *counting) Append(ctx context.Context, id string, head int64, events []session.Event) error {
+	if left := c.crashIn.Load(); left > 0 && c.crashIn.Add(-int64(len(events))) <= 0 {
+		return errors.Join(errCrash, c.Memory.Append(ctx, id, head, events[:left-1]))
+	}
 	err := c.Memory.Append(ctx, id, head, events)
 	for _, e := range events {
 		if err == nil && c.stored != nil {

@@ -60,7 +60,9 @@ func (s *slot) rewind(ctx context.Context, r Rewind, key Key) (*undo.Plan, error
 func (l *Local) rewind(ctx context.Context, log *session.Log, r Rewind, key Key) (*undo.Plan, error) {
 	undoManager := undo.New(l.harness.DataDir(), log.State().Place().Workspace)
 	defer undoManager.Close()
-	plan, err := undoManager.Plan(ctx, log, r.Target())
+	target := r.Target()
+	target.Key = string(key)
+	plan, err := undoManager.Plan(ctx, log, target)
 	if _, wrong := errors.AsType[undo.TargetError](err); wrong {
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
@@ -70,11 +72,12 @@ func (l *Local) rewind(ctx context.Context, log *session.Log, r Rewind, key Key)
 	if err := r.Check(plan); err != nil {
 		return plan, err
 	}
-	if err := undoManager.Apply(context.WithoutCancel(ctx), log, plan); err != nil || key == "" {
-		return plan, err
+	var receipt []session.Data
+	if key != "" {
+		result, _ := json.Marshal(plan) // plain data
+		receipt = append(receipt, key.Receipt(result))
 	}
-	result, err := json.Marshal(plan)
-	return plan, errors.Join(err, log.Append(ctx, session.FromUser, key.Receipt(result)))
+	return plan, undoManager.Apply(context.WithoutCancel(ctx), log, plan, receipt...)
 }
 
 // Changes implements Service.

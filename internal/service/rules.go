@@ -40,7 +40,7 @@ func (c Create) Check() error {
 
 // Check returns ErrChanged unless plan is the one that the rewind names, if it names one.
 func (r Rewind) Check(plan *undo.Plan) error {
-	if r.Plan != "" && r.Plan != plan.ID {
+	if r.Plan != "" && r.Plan != plan.ID && !plan.Resumes() {
 		return fmt.Errorf("%w: the rewind would now do something else; look at its new plan", ErrChanged)
 	}
 	return nil

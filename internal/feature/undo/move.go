@@ -55,7 +55,7 @@ func PlanSaved(ctx context.Context, log *session.Log, objects snapshot.Source, f
 	if err != nil {
 		return nil, nil, err
 	}
-	events := []session.Data{stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation, p.path})}
+	events := []session.Data{p.intent()}
 	if now := LastSaved(log.State()); now != (Saved{}) && p.Files {
 		earlier, err := session.LoadAt(ctx, log.Store(), p.Session, p.To)
 		if err != nil {

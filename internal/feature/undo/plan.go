@@ -25,6 +25,8 @@ type Target struct {
 	Path string
 	// Files or Conversation alone rewinds only that.
 	Files, Conversation bool
+	// Key names the request. If a rewind with that key was cut short, the plan finishes it.
+	Key string
 }
 
 // Plan is what a rewind will do.
@@ -45,7 +47,10 @@ type Plan struct {
 	// Messages are what the user said, or queued, that the rewind takes away, in order.
 	Messages []Message `json:"messages,omitempty"`
 
-	path      string
+	path string
+	key  string
+	// resumed is the rewind that this plan finishes, if any.
+	resumed   *rewound
 	head      int64
 	workspace string
 	edits     []*edit
@@ -65,6 +70,17 @@ type Item struct {
 
 // TargetError says that a session has no such point to go back to.
 type TargetError struct{ error }
+
+// Resumes reports whether the plan is the rest of a rewind that was begun.
+func (p *Plan) Resumes() bool { return p.resumed != nil }
+
+// intent is the event that comes before the rewind's first effect.
+func (p *Plan) intent() session.Data {
+	if p.resumed != nil {
+		return stored(rewindValue, p.resumed)
+	}
+	return stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation, p.path, p.key, p.To, p.Point})
+}
 
 // identify sets the ID, from all that a person is shown and the state of each file to be replaced.
 func (p *Plan) identify(state *session.State) {

@@ -82,6 +82,10 @@ type rewound struct {
 	Conversation bool  `json:"conversation"`
 	// Path is set if only that file was taken back.
 	Path string `json:"path,omitempty"`
+	// Key is the Target's, and To the Plan's, so that a repeat after a crash goes to the same point.
+	Key   string `json:"key,omitempty"`
+	To    int64  `json:"to,omitempty"`
+	Point string `json:"point,omitempty"`
 }
 
 func stored(name string, value any) *session.Stored {

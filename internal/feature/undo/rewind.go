@@ -38,7 +38,7 @@ func newPlan(ctx context.Context, log *session.Log, t Target) (p *Plan, err erro
 	}
 	t.Files = t.Files || t.Path != ""
 	p = &Plan{Session: log.ID(), Files: t.Files || !t.Conversation, Conversation: t.Conversation || !t.Files,
-		Changes: []Item{}, Kept: []Item{}, path: t.Path, head: log.State().Seq}
+		Changes: []Item{}, Kept: []Item{}, path: t.Path, key: t.Key, head: log.State().Seq}
 	if err := p.resolveTarget(ctx, log, t); err != nil {
 		return nil, TargetError{err}
 	}
@@ -49,10 +49,19 @@ func newPlan(ctx context.Context, log *session.Log, t Target) (p *Plan, err erro
 }
 
 func (p *Plan) resolveTarget(ctx context.Context, log *session.Log, t Target) error {
-	switch state := log.State(); {
+	state := log.State()
+	var last rewound
+	rewoundBefore := state.Value(rewindValue, &last)
+	switch {
+	case t.Key != "" && t.Key == last.Key && state.Run.Seq <= last.Head: // No run has come between.
+		p.resumed = &last
+		p.To = last.To
+		p.Point = last.Point
+		p.path = last.Path
+		p.Files = last.Files
+		p.Conversation = last.Conversation
 	case t.Undo:
-		var last rewound
-		if !state.Value(rewindValue, &last) {
+		if !rewoundBefore {
 			return fmt.Errorf("session %q has no rewind to undo", p.Session)
 		}
 		p.To = last.Head
@@ -171,19 +180,19 @@ func (p *Plan) restoredNote() string {
 var ErrOutdated = errors.New("the session or its files changed after the rewind was planned, so nothing was done; try again")
 
 // Apply carries a plan out. All that it replaces is saved and logged first, so that
-// it can be undone even if it is cut short.
-func (m *Manager) Apply(ctx context.Context, log *session.Log, p *Plan) error {
+// it can be undone even if it is cut short. The events in done are logged with its last.
+func (m *Manager) Apply(ctx context.Context, log *session.Log, p *Plan, done ...session.Data) error {
 	if log.State().Seq != p.head {
 		return ErrOutdated
 	}
-	events := append(p.closing, stored(rewindValue, rewound{version, p.head, p.Files, p.Conversation, p.path}))
+	events := append(p.closing, p.intent())
 	if len(p.edits) > 0 {
 		if err := m.applyFiles(ctx, log, p, events); err != nil {
 			return err
 		}
 		events = nil
 	}
-	events = append(events, p.conversationEvents()...)
+	events = slices.Concat(events, p.conversationEvents(), done)
 	return errors.Join(log.Append(ctx, session.FromUser, events...), log.Sync(ctx))
 }
 
