@@ -3,12 +3,15 @@ package host
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hame/hame/internal/process/terminate"
 )
 
 // pruneEvery is how often ended families are forgotten, well before the system
@@ -135,28 +138,41 @@ func (f *families) close() bool {
 	return true
 }
 
+// membersOf lists the members of sessions and their descendants, leaders first. It
+// passes over those in seen, and adds the others to it.
+func membersOf(sessions map[int]*process, seen map[int]bool) (found []int) {
+	for _, pid := range allProcesses() {
+		id, err := unix.Getsid(pid)
+		// A leader that is back after its end is a stranger with the same number.
+		if p := sessions[id]; err != nil || p == nil || seen[pid] || p.reaped && unix.Kill(id, 0) == nil {
+			continue
+		}
+		seen[pid] = true
+		if pid == id {
+			found = slices.Insert(found, 0, pid)
+		} else {
+			found = append(found, pid)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		for _, child := range children(found[i]) {
+			if !seen[child] {
+				seen[child] = true
+				found = append(found, child)
+			}
+		}
+	}
+	return found
+}
+
 // kill ends the members of sessions and their descendants. It looks again
 // until it finds nobody new, since a process may fork as it is being killed.
 func kill(sessions map[int]*process) {
 	killed := map[int]bool{}
 	for range 100 {
-		var found []int
-		for _, pid := range allProcesses() {
-			id, err := unix.Getsid(pid)
-			// A leader that is back after its end is a stranger with the same number.
-			if p := sessions[id]; err == nil && p != nil && !killed[pid] && !(p.reaped && unix.Kill(id, 0) == nil) {
-				killed[pid] = true
-				found = append(found, pid)
-			}
-		}
-		for i := 0; i < len(found); i++ {
-			for _, child := range children(found[i]) {
-				if !killed[child] {
-					killed[child] = true
-					found = append(found, child)
-				}
-			}
-			unix.Kill(found[i], unix.SIGKILL)
+		found := membersOf(sessions, killed)
+		for _, pid := range found {
+			unix.Kill(pid, unix.SIGKILL)
 		}
 		if len(found) == 0 {
 			break
@@ -194,4 +210,20 @@ func (p *process) Kill() error {
 		kill(map[int]*process{p.pid: p})
 	}
 	return nil
+}
+
+// Stop implements Stopper.
+func (p *process) Stop(grace time.Duration) {
+	var members []int
+	p.all.mu.Lock()
+	if p.all.members[p.pid] == p {
+		members = membersOf(map[int]*process{p.pid: p}, map[int]bool{})
+	}
+	p.all.mu.Unlock()
+	// Kill would miss one that has left the session, now that its parent is gone.
+	for left := terminate.Ask(members, grace); len(left) > 0; left = left[1:] {
+		left = append(left, children(left[0])...)
+		unix.Kill(left[0], unix.SIGKILL)
+	}
+	p.Kill()
 }

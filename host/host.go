@@ -5,6 +5,7 @@ package host
 import (
 	"context"
 	"os"
+	"time"
 )
 
 // Host is a place where tools work. All its paths are as commands see them.
@@ -93,6 +94,14 @@ type Process interface {
 type Exit struct {
 	// Code is the exit status, or 128 plus the signal that ended it.
 	Code int
+}
+
+// Stopper is a Process that can be asked to end, so that a server may flush its data and
+// remove its lock file.
+type Stopper interface {
+	// Stop sends SIGTERM to all that Kill would end, and kills what is left after grace. It
+	// returns as soon as nothing is. Kill may be called meanwhile.
+	Stop(grace time.Duration)
 }
 
 // Explainer is a Process that can tell what its host blocked.

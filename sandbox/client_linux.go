@@ -161,6 +161,14 @@ func (j *job) Kill() error {
 	return nil
 }
 
+// Stop implements host.Stopper. It fails only as Kill does.
+func (j *job) Stop(grace time.Duration) {
+	j.client.conn.Call(executor.Message{Op: executor.OpStop, Job: j.number, Grace: grace})
+}
+
+// Stop implements host.Stopper.
+func (p *process) Stop(grace time.Duration) { p.Process.(host.Stopper).Stop(grace) }
+
 func (c *client) handle(m executor.Message) {
 	switch m.Op {
 	case executor.OpExit:

@@ -96,6 +96,9 @@ func (b *seatbelt) start(r request) (host.Process, error) {
 	return b.sandbox.local.Start(context.Background(), r.Command)
 }
 
+// Stop implements host.Stopper.
+func (p *process) Stop(grace time.Duration) { p.Process.(host.Stopper).Stop(grace) }
+
 func (b *seatbelt) openTerminal() (master, slave *os.File, err error) { return pty.Open() }
 
 func (b *seatbelt) guards() guarding { return byClosing }

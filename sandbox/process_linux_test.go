@@ -158,6 +158,22 @@ func TestKillEndsTheWholeCommand(t *testing.T) {
 	w.works("kill -TERM 1; kill -KILL 1; printf %s '\xff' | od -An -tx1", "ff")
 }
 
+func TestStopLetsACommandTidyUpAndKillsWhatStays(t *testing.T) {
+	for _, level := range []Level{Namespaces, Landlock} {
+		w := newWorld(t).open(Config{}, level)
+		p, out := w.background(`sh -c 'trap "echo flushed; exit" TERM; echo up; while :; do :; done'; echo next`)
+		out.ReadString('\n')
+		p.(host.Stopper).Stop(10 * time.Second)
+		if rest, err := io.ReadAll(out); string(rest) != "flushed\n" {
+			t.Errorf("%s: then it said %q, %v", level, rest, err)
+		}
+		p, out = w.background(`setsid sh -c 'trap "" TERM; sleep 300 & echo up; wait' & wait`)
+		out.ReadString('\n')
+		p.(host.Stopper).Stop(20 * time.Millisecond)
+		ends(t, out)
+	}
+}
+
 func TestKillingHameLeavesNothing(t *testing.T) {
 	for _, level := range []Level{Namespaces, Landlock} {
 		w := newWorld(t).open(Config{}, level)

@@ -181,13 +181,13 @@ func (s *Shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 	why, err := j.wait(ctx, c, wait)
 	switch {
 	case err != nil:
-		j.kill()
+		j.stop(ctx)
 		defer j.forget()
 		return j.report(ctx, c, false, notes...), err
 	case why == finished:
 		return s.finish(ctx, c, j, notes)
 	case why != released && !lasts && (in.Timeout > 0 || !s.jobs.hasRoom()):
-		j.kill()
+		j.stop(ctx)
 		defer j.forget()
 		killed := fmt.Sprintf("The command timed out after %v and was killed. Without a timeout, a long command goes on as a job.", wait.limit)
 		out := j.report(ctx, c, false, append(notes, killed)...)
@@ -217,7 +217,7 @@ func (s *Shell) control(ctx context.Context, c *hame.Call, in bashArgs) (hame.Ou
 	j.attended.Add(1)
 	defer j.attended.Add(-1)
 	if in.Command == killCommand && !isClosed(j.ended) {
-		j.kill()
+		j.stop(ctx)
 		return j.report(ctx, c, false, fmt.Sprintf("Job %d was killed.", j.id)), j.settle(c.Run)
 	}
 	wait := s.waitFor(j, in, j.pollTime())

@@ -44,6 +44,8 @@
 //     its cursor and highlighted lines.
 //   - Input is judged like a command: deny and ask rules and hooks see each line, as far as it
 //     can be read as one. In ask mode, or at a job outside the sandbox, you are asked.
+//   - A kill or a timeout sends SIGTERM to the command and its children, and SIGKILL to what is
+//     left after 3 seconds. A cancel or hame's exit allows 0.2 seconds.
 //   - You are told when a job ends. The model is told before its next step, with the last
 //     output. Jobs end when hame exits, and a resumed session says which were lost.
 //

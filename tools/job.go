@@ -202,7 +202,33 @@ func (j *job) drain(buf []byte) (end error) {
 	return end
 }
 
-func (j *job) kill() {
+// How long a command may take to end on SIGTERM. A person waits for a cancel or an exit.
+const (
+	stopGrace  = 3 * time.Second
+	hurryGrace = 200 * time.Millisecond
+)
+
+// stop asks the command to end, and kills it after stopGrace, or hurryGrace after ctx has ended.
+func (j *job) stop(ctx context.Context) {
+	stopped := make(chan struct{})
+	grace := stopGrace
+	if ctx.Err() != nil {
+		grace = hurryGrace
+	}
+	go func() {
+		defer close(stopped)
+		if stopper, ok := j.process.(host.Stopper); ok {
+			stopper.Stop(grace)
+		}
+	}()
+	select {
+	case <-stopped:
+	case <-ctx.Done():
+		select {
+		case <-stopped:
+		case <-time.After(hurryGrace):
+		}
+	}
 	j.process.Kill()
 	select {
 	case <-j.exited:

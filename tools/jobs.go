@@ -94,7 +94,7 @@ func (s *Shell) Release() error {
 func (s *Shell) Kill(id int) error {
 	j, err := s.jobs.find(id)
 	if err == nil && !isClosed(j.ended) {
-		j.kill()
+		j.stop(context.Background())
 	}
 	return err
 }
@@ -140,6 +140,19 @@ func (t *jobs) hasRoom() bool {
 	defer t.mu.Unlock()
 	delete(t.all, all[i].id)
 	return true
+}
+
+// stopAll is for an exit, so it gives each job only a moment.
+func (t *jobs) stopAll() {
+	over, cancel := context.WithCancel(context.Background())
+	cancel()
+	var stopping sync.WaitGroup
+	for _, j := range t.list() {
+		if !isClosed(j.ended) {
+			stopping.Go(func() { j.stop(over) })
+		}
+	}
+	stopping.Wait()
 }
 
 // adopt gives a job its number, and has the user told of its end.

@@ -85,3 +85,23 @@ func TestUntilWaitsForTheNextPromptAndNotTheOldOne(t *testing.T) {
 		t.Error(got.text)
 	}
 }
+
+// server holds a lock file until SIGTERM. Its shell ends first, and it has no output to close.
+const server = `sh -c 'trap "rm lock; exit" TERM; touch lock; echo up; exec >/dev/null 2>&1; while :; do :; done'; touch next`
+
+func TestAJobThatIsStoppedMayTidyUp(t *testing.T) {
+	r := newRig(t)
+	r.ok("bash", args{"command": server, "until": "up"}, "job 1")
+	r.ok("bash", args{"job": 1, "command": "kill"}, "killed")
+	r.sh("ls", "No output")
+}
+
+func TestAtExitAJobGetsSIGTERMAndOneThatIgnoresItIsKilled(t *testing.T) {
+	r := newRig(t)
+	shell := tools.NewShell(r.host)
+	r.agent.Tools[0] = shell.Tool()
+	r.ok("bash", args{"command": `trap ": >asked" TERM; echo up; while :; do :; done`, "until": "up"}, "job 1")
+	shell.Close()
+	r.holds("asked", "")
+	r.fails("bash", args{"job": 1, "timeout": 60}, "status 137")
+}

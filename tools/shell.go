@@ -49,9 +49,11 @@ func NewShell(h host.Host) *Shell {
 	}
 }
 
-// Close comes before the host's, so that the jobs which that ends are not reported as failed.
+// Close stops the jobs. It comes before the host's, which would kill them at once, and have
+// them reported as failed.
 func (s *Shell) Close() {
 	s.jobs.closed.Store(true)
+	s.jobs.stopAll()
 	s.calls.Close()
 }
 

@@ -12,11 +12,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/files/journal"
+	"github.com/hame/hame/internal/process/terminate"
 )
 
 // executor is the state of the process. Watchers share the parts that have a lock,
@@ -94,6 +96,11 @@ func (e *executor) handle(m Message) {
 	case OpKill:
 		e.kill(m.Job)
 		e.conn.Reply(m, Message{}, nil)
+	case OpStop:
+		go func() {
+			e.stop(m.Job, m.Grace)
+			e.conn.Reply(m, Message{}, nil)
+		}()
 	case OpDial:
 		go func() {
 			f, err := e.ports.dial(m.Address.Port())
@@ -300,10 +307,34 @@ func (e *executor) kill(job int) {
 	defer e.mu.Unlock()
 	for leader, j := range e.groups {
 		if j == job {
-			killTrees(func(pid int) bool { id, _ := unix.Getsid(pid); return id == leader })
+			killTrees(inSession(leader))
 			unix.Kill(-leader, unix.SIGKILL)
 		}
 	}
+}
+
+func inSession(leader int) func(pid int) bool {
+	return func(pid int) bool {
+		id, _ := unix.Getsid(pid)
+		return id == leader
+	}
+}
+
+// stop is kill, after a chance to tidy up.
+func (e *executor) stop(job int, grace time.Duration) {
+	var members []int
+	e.mu.Lock()
+	for leader, j := range e.groups {
+		if j == job {
+			members = append(members, trees(os.Getpid(), inSession(leader))...)
+		}
+	}
+	e.mu.Unlock()
+	// kill would miss one that has left the session, now that its parent is gone.
+	if left := terminate.Ask(members, grace); len(left) > 0 {
+		killTrees(func(pid int) bool { return slices.Contains(left, pid) })
+	}
+	e.kill(job)
 }
 
 // killDescendants stands in for the end of a process namespace.
@@ -313,21 +344,27 @@ func (e *executor) killDescendants() { killTrees(func(int) bool { return true })
 // own. It looks again until it finds nobody new, since they may be forking.
 func killTrees(match func(pid int) bool) {
 	killed := map[int]bool{}
-	var visit func(parent int, doomed bool)
-	visit = func(parent int, doomed bool) {
-		for _, pid := range children(parent) {
-			doomed := doomed || match(pid)
-			visit(pid, doomed)
-			if doomed && !killed[pid] {
+	for round, before := 0, -1; round < 100 && len(killed) > before; round++ {
+		before = len(killed)
+		for _, pid := range trees(os.Getpid(), match) {
+			if !killed[pid] {
 				killed[pid] = true
 				unix.Kill(pid, unix.SIGKILL)
 			}
 		}
 	}
-	for round, before := 0, -1; round < 100 && len(killed) > before; round++ {
-		before = len(killed)
-		visit(os.Getpid(), false)
+}
+
+// trees lists the descendants of parent that match, each before its own.
+func trees(parent int, match func(pid int) bool) (all []int) {
+	for _, pid := range children(parent) {
+		if match(pid) {
+			all = append(append(all, pid), descendants(pid)...)
+		} else {
+			all = append(all, trees(pid, match)...)
+		}
 	}
+	return all
 }
 
 func children(pid int) (all []int) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hame/hame/host"
 	"github.com/hame/hame/internal/files/journal"
@@ -16,7 +17,7 @@ import (
 const Name = "hame-sandbox"
 
 // Version changes with the messages, since the two sides may be two binaries.
-const Version = 5
+const Version = 6
 
 // Kind is what a Mount does to its path.
 type Kind int
@@ -124,6 +125,7 @@ type Message struct {
 	Input    host.Input     `json:",omitempty"`
 	Job      int            `json:",omitempty"`
 	Code     int            `json:",omitempty"`
+	Grace    time.Duration  `json:",omitempty"`
 	Address  netip.AddrPort `json:",omitzero"`
 	Change   *Change        `json:",omitempty"`
 	// Unsettled says that the parent has yet to check the outcome of Changes that it
@@ -149,6 +151,7 @@ const (
 	OpStart    = "start"    // Covers are those that are new, and Paths are watched beside Setup.Watched.
 	OpTerminal = "terminal" // The reply has the master of a new pseudo-terminal.
 	OpKill     = "kill"     // Ends a job's process group.
+	OpStop     = "stop"     // Asks it to end, and kills it after Grace. The reply comes when it has ended.
 	OpExit     = "exit"     // A job has ended.
 	OpOpened   = "opened"   // A server listens inside.
 	OpClosed   = "closed"   // It no longer does.
