@@ -100,7 +100,8 @@ func TestAMoveKeepsASubagentsWorktree(t *testing.T) {
 	r := newRig(t)
 	old := r.worker()
 	api, _ := r.serve()
-	r.create(api, "s", "git init -q; git add .; "+gitAsAgent+"commit -qm first",
+	r.create(api, "s", "git init -q; echo /node_modules > .gitignore; git add .; "+gitAsAgent+"commit -qm first",
+		"mkdir -p node_modules test/node_modules; seq 400 | split -l1 - node_modules/; echo source > test/node_modules/new",
 		"isolated echo before > made; "+gitAsAgent+"commit -q --allow-empty -m own | "+r.hang("cut")+" | echo after >> made; git log --format=%s > log")
 	r.hangs("cut")
 	next := r.replace(old)
@@ -116,7 +117,7 @@ func TestAMoveKeepsASubagentsWorktree(t *testing.T) {
 		t.Errorf("the subagent was told of the move %d times", told)
 	}
 	r.replace(next)
-	has(t, r.send(api, "s", "apply "+id, "cat seed.txt made log"), "seed\nbefore\nafter\nown\nfirst")
+	has(t, r.send(api, "s", "apply "+id, "cat seed.txt test/node_modules/new made log"), "seed\nsource\nbefore\nafter\nown\nfirst")
 }
 
 func TestAMoveKeepsTheWorkOfAttempts(t *testing.T) {
