@@ -19,7 +19,7 @@ func MainArgument(args json.RawMessage) string {
 	}
 	main := first(fields, "command", "cmd", "pattern", "path", "file_path", "url", "query", "question", "prompt", "name", "agent", "id")
 	if len(fields) == 1 {
-		main = cmp.Or(main, first(fields, "note", "search"))
+		main = cmp.Or(main, first(fields, "note", "search", "action"))
 	}
 	if dir := first(fields, "workdir"); dir != "" && main != "" {
 		return "cd " + Quote(dir) + " && " + main

@@ -63,6 +63,17 @@ func TestTheBrowserPressesKeys(t *testing.T) {
 	expect(t, try(t, browser, args{"action": "press", "ref": ref, "keys": keys}), false, "Got A é+ of yx")
 }
 
+func TestASelectorOfOneElementStandsInForItsRef(t *testing.T) {
+	browser, _ := openApp(t)
+	expect(t, try(t, browser, args{"action": "click", "selector": "input"}), true, "matches 2 visible")
+	expect(t, try(t, browser, args{"action": "click", "selector": "#late"}), true, "matches 0 visible")
+	expect(t, try(t, browser, args{"action": "click", "selector": "p["}), true, "not a valid selector")
+	expect(t, try(t, browser, args{"action": "click", "selector": "button", "ref": 1}), true, `does not take "selector"`)
+	expect(t, try(t, browser, args{"action": "type", "selector": "[name=name]", "text": "Ann"}), false, `value="Ann"`)
+	expect(t, try(t, browser, args{"action": "press", "selector": "[name=town]", "keys": "x"}), false, `value="x"`)
+	expect(t, try(t, browser, args{"action": "click", "selector": "button"}), false, "Got Ann of x")
+}
+
 func TestAScriptGivesItsLastValueOrItsError(t *testing.T) {
 	browser, _ := openApp(t)
 	for source, want := range map[string]string{

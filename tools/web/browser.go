@@ -40,8 +40,12 @@ type browserArgs struct {
 // check refuses a call that lacks an argument, or has one that its action would ignore.
 func (in browserArgs) check() error {
 	type rule struct{ needs, takes string }
+	element := "ref"
+	if in.Ref == 0 && in.Selector != "" {
+		element = "selector"
+	}
 	action := map[string]rule{
-		"open": {needs: "url"}, "click": {needs: "ref"}, "type": {needs: "ref", takes: "text enter"}, "press": {needs: "keys", takes: "ref"},
+		"open": {needs: "url"}, "click": {needs: element}, "type": {needs: element, takes: "text enter"}, "press": {needs: "keys", takes: element},
 		"wait": {takes: "text selector seconds"}, "script": {needs: "script"}, "resize": {needs: "width height"},
 	}[in.Action]
 	var given map[string]any
@@ -75,7 +79,7 @@ func Browser(hosts Hosts) (tool hame.Tool, stop func() error) {
 	tool = hame.Tool{
 		Name: "browser",
 		Description: "Use a real browser, for pages that need scripts, forms or a look. " +
-			"Most actions return the page's outline, where [N] is an element's ref. " +
+			"Most actions return the page's outline, where [N] is an element's ref; a selector can stand in for it. " +
 			"wait ends when text or selector shows, or without them after seconds.",
 		Schema: json.RawMessage(`{"type":"object","properties":{` +
 			`"action":{"type":"string","enum":["open","read","click","type","press","wait","script","resize","screenshot","console"]},` +
@@ -180,6 +184,11 @@ func (b *browser) act(ctx context.Context, c *hame.Call, in browserArgs) (_ hame
 
 func (t *tab) perform(ctx context.Context, c *hame.Call, in browserArgs) (hame.Output, error) {
 	var err error
+	if in.Selector != "" && in.Action != "wait" {
+		if in.Ref, err = locate(ctx, in.Selector); err != nil {
+			return hame.Output{}, err
+		}
+	}
 	missing := ""
 	switch in.Action {
 	case "screenshot":

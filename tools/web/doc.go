@@ -21,7 +21,8 @@
 //   - open, read: url for open; offset. Gives the page's outline, in which each usable element
 //     has a ref.
 //   - click, type: ref; text and enter for type. Clicks an element, or replaces a field's text.
-//   - press: keys, ref. Presses keys in turn, such as Control+a Backspace.
+//   - press: keys, ref. Presses keys in turn, such as Control+a Backspace. For these three, a
+//     selector that finds one visible element can stand in for ref.
 //   - wait: text, selector, seconds. Waits until the text or element shows, for 10 seconds or
 //     up to 30. With seconds alone it waits that long.
 //   - script: script. Runs JavaScript in the page for up to 30 seconds, and gives its last

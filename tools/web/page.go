@@ -32,6 +32,32 @@ func gone(ref int, err error) error {
 	return fmt.Errorf("element %d is gone or cannot be used; read the page again (%v)", ref, err)
 }
 
+// soleMatch gives the one visible element that a selector finds, or says what is wrong.
+const soleMatch = `(selector => {
+	try {
+		const all = [...document.querySelectorAll(selector)].filter(e => e.checkVisibility({visibilityProperty: true}));
+		return all.length === 1 ? all[0] : "it matches " + all.length + " visible elements";
+	} catch (e) { return e.message }
+})(%s)`
+
+// locate returns the ref of a selector's element. It does not choose among several, since a
+// click may not be safe to take back.
+func locate(ctx context.Context, selector string) (ref int, err error) {
+	given, _ := json.Marshal(selector)
+	found, err := chromedp.Call(ctx, runtime.Evaluate, runtime.EvaluateParams{Expression: fmt.Sprintf(soleMatch, given)})
+	if err != nil {
+		return 0, err
+	}
+	if found.Result.ObjectID == "" {
+		return 0, fmt.Errorf("the selector must find one element, but %s; give another, or a ref", text.Line(plain(found.Result.Value), 200))
+	}
+	described, err := chromedp.Call(ctx, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: found.Result.ObjectID})
+	if err != nil {
+		return 0, err
+	}
+	return int(described.Node.BackendNodeID), nil
+}
+
 func (t *tab) click(ctx context.Context, ref int) error {
 	node := cdp.BackendNodeID(ref)
 	if _, err := chromedp.Call(ctx, dom.ScrollIntoViewIfNeeded, dom.ScrollIntoViewIfNeededParams{BackendNodeID: node}); err != nil {
