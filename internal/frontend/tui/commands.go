@@ -40,7 +40,7 @@ func commands() []command {
 		{"context", "what the model saw at the last step, or at step N", aSession, (*model).showContext},
 		{"cost", "where tokens and money went", aSession, (*model).showCost},
 		{"why", "why the run stopped, a call ran, or a text was forgotten", aSession, (*model).why},
-		{"diff", "what the agent has changed", noJob, (*model).showDiff},
+		{"diff", "what the agent has changed, or changed at a path", noJob, (*model).showDiff},
 		{"output", "open the whole output of a recent call", nothing, func(m *model, _ string) { m.openOutput() }},
 		{"copy", "copy the last answer", aSession, (*model).copyAnswer},
 		{"rewind", "take back files and conversation", noJob, (*model).rewind},

@@ -2,15 +2,12 @@ package tui
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 
-	"github.com/hame/hame/internal/feature/undo"
-	"github.com/hame/hame/internal/frontend/tui/diff"
 	"github.com/hame/hame/internal/inspect/explain"
 	"github.com/hame/hame/internal/text"
 	"github.com/hame/hame/session"
@@ -93,35 +90,6 @@ func (m *model) export(path string) {
 		}
 		return "Wrote " + path + ", with secrets redacted.", m.Export(m.ctx, m.harness, id, path)
 	})
-}
-
-func (m *model) showDiff(string) {
-	if !m.begun() {
-		return
-	}
-	undoManager := undo.New(m.dirs.Data, m.session.Dirs().Workspace)
-	id := m.session.ID()
-	m.begin("Comparing", func(ctx context.Context) func() {
-		defer undoManager.Close()
-		files, err := undoManager.Diff(ctx, m.harness.Store(), id)
-		return func() {
-			if m.check(err) && len(files) == 0 {
-				m.note("The agent has changed no file.")
-			}
-			for _, file := range files {
-				if file.Diff == "" {
-					m.note(file.Path + " is not shown: " + file.Status)
-				} else {
-					m.printDiff(file.Diff, "see hame sessions diff")
-				}
-			}
-		}
-	})
-}
-
-// printDiff names where the rest of a very long one is.
-func (m *model) printDiff(patch, rest string) {
-	m.log.Print(diff.Parse(text.Clip(patch, 256<<10, rest)).Draw(&m.theme, m.log.Width, "  ", true)...)
 }
 
 func (m *model) showServers(string) {

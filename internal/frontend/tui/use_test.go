@@ -90,6 +90,21 @@ func TestEditorFilesShellAndHistory(t *testing.T) {
 	lacks(t, p.read("../hame/history.jsonl"), "dummy-key")
 }
 
+func TestALongFileDoesNotBuryTheOthersInTheDiff(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, bash("echo short >a.txt; seq 7001 7400 >lock"), mockapi.Say("Written.")))
+	term := p.start("go")
+	term.idle("Written.")
+	term.press("/diff\r")
+	term.idle("lock   +400 · too long for here: /diff lock")
+	contains(t, term.text(), "1 + short", "a.txt  +1")
+	lacks(t, term.text(), "+ 7400")
+	term.press("/diff lock\r")
+	term.idle("400 + 7400")
+	term.press("/diff src\r")
+	term.idle("no file at src")
+}
+
 func TestCommands(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Use("write", `{"path":"a.txt","content":"one\n"}`), mockapi.Say("Written."), mockapi.Say("Greeted.")))
