@@ -50,6 +50,18 @@ func TestAResumeNamesTheLostJobsAndDoesNotReuseTheirNumbers(t *testing.T) {
 	testkit.InOrder(t, p.sent(-1), "Go on.", "this job is no longer running: job 1 (sleep 300).", "Started job 3")
 }
 
+func TestTheModelHearsOnceOfAJobThatOutlivedARewind(t *testing.T) {
+	p := newProject(t, bashWith(args{"command": "sleep 300", "background": true}), llmtest.Say("Up."), bash("true"), llmtest.Say("Seen."))
+	s := p.open()
+	_, err := s.Run(p.Context(), hame.Input{Text: "Go."})
+	p.must(err)
+	p.lacks(p.sent(-1), "rewound")
+	p.must(s.Log().Append(p.Context(), session.FromUser, &session.Rewound{To: s.State().Run.Seq - 1}))
+	_, err = s.Run(p.Context(), hame.Input{Text: "Again."})
+	p.must(err)
+	p.equal(strings.Count(p.sent(-1), "Job 1, from steps that the user has rewound, is still running: sleep 300"), 1)
+}
+
 func TestRulesSeeTheWorkdirAndWhatIsTyped(t *testing.T) {
 	p := newProject(t,
 		bashWith(args{"command": "rm kept", "workdir": "vault"}),

@@ -175,6 +175,11 @@ func (t *jobs) adopt(run *hame.Run, j *job) error {
 		return nil
 	}
 	go t.tellUser(j)
+	return j.enlist()
+}
+
+// enlist records that the model has heard of a job.
+func (j *job) enlist() error {
 	return editList(j.owner, func(list *jobList) {
 		list.Last = max(list.Last, j.id)
 		if list.Open == nil {
@@ -212,7 +217,7 @@ func (j *job) settle(run *hame.Run) error {
 }
 
 // Middleware tells the model, before its next step, of jobs that have ended, with their
-// last output, and of those that were lost when hame exited.
+// last output, of those that were lost when hame exited, and of those that outlived a rewind.
 func (s *Shell) Middleware() hame.Middleware {
 	return hame.Middleware{Name: "jobs", BeforeModel: func(ctx context.Context, r *hame.Run) (session.Jump, error) {
 		var lost []string
@@ -233,8 +238,24 @@ func (s *Shell) Middleware() hame.Middleware {
 				return session.Continue, err
 			}
 		}
-		return session.Continue, tellLost(r, lost)
+		return session.Continue, errors.Join(tellLost(r, lost), s.jobs.tellRewound(r, open))
 	}}
+}
+
+// tellRewound names the running jobs whose start a rewind has taken from the conversation.
+// Otherwise the model would meet a port that is in use, and never hear of their end.
+func (t *jobs) tellRewound(r *hame.Run, known map[int]string) error {
+	for _, j := range t.list() {
+		_, told := known[j.id]
+		if told || j.owner == nil || j.owner.ID() != r.Session().ID() || isClosed(j.ended) || j.settled.Load() {
+			continue
+		}
+		news := fmt.Sprintf("Job %d, from steps that the user has rewound, is still running: %s", j.id, j.label())
+		if err := errors.Join(r.Note("job", news), j.enlist()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // tellModel gets the output with a call, so that it is judged and masked like any other.
