@@ -168,7 +168,9 @@ func (m *model) onBoard(b *board, do func(context.Context) error) {
 	})
 }
 
-func (m *model) noticeLater(message string) { m.box.post(func() { m.notice(message) }) }
+func (m *model) noticeLater(message string) {
+	m.box.add(envelope{do: func() { m.notice(message) }, notice: true})
+}
 
 // startTask runs it in a process of its own, with the flags that the terminal was started with.
 func (m *model) startTask(b *board) {

@@ -338,7 +338,7 @@ func TestQuittingNamesTheJobsThatItEnds(t *testing.T) {
 	term := p.start("go")
 	term.idle("It runs.")
 	term.press("/quit\r")
-	term.see("Job 1 ends with hame: sleep 600")
+	term.see("job 1 ends with the session: sleep 600")
 }
 
 func TestAStopGivesBackWhatWasQueued(t *testing.T) {

@@ -37,16 +37,6 @@ func (m *model) endTasks(what string, do func(), no choice) {
 	m.confirmOrKeep(&dialog{title: title, cancel: no.do, choices: []choice{{key: "y", label: "Yes", do: do}, no}})
 }
 
-// sayWhichJobsEnd names the jobs that closing the session is about to end. A guest's go on.
-func (m *model) sayWhichJobsEnd() {
-	if m.session.IsGuest() {
-		return
-	}
-	for _, job := range m.runningJobs() {
-		m.log.Say(m.theme.Warn, fmt.Sprintf("Job %d ends with hame: %s", job.ID, text.Line(job.Command, 200)))
-	}
-}
-
 // leaveSession does something that opens another session in this one's place.
 func (m *model) leaveSession(do func()) {
 	m.endTasks("Leaving this session", do, choice{detail: "← shows the others, and leaves this one at work"})

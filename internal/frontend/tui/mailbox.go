@@ -10,6 +10,8 @@ import (
 type envelope struct {
 	update hame.Update
 	do     func()
+	// notice is set if do only shows a notice, and so is worth doing even at the exit.
+	notice bool
 	// more is the text of the deltas that were merged into update.
 	more []byte
 }

@@ -257,22 +257,34 @@ func (m *model) close() {
 	case <-time.After(stopTime):
 		return // the log survives an exit at any moment
 	}
-	for _, l := range m.box.take() {
-		if l.do == nil {
-			m.log.Apply(l.update)
-		}
-	}
+	m.showLastNews()
 	if s := m.session; s != nil && s != m.left {
-		m.sayWhichJobsEnd()
+		var lastWords string
 		if s.State().Seq > 0 {
-			m.log.Say(m.theme.Dim, farewell(s))
+			lastWords = farewell(s)
 		}
 		m.check(s.Close())
+		m.showLastNews() // Such as the jobs that ended with the session.
+		if lastWords != "" {
+			m.log.Say(m.theme.Dim, lastWords)
+		}
 	}
 	if !m.service.HasDetached() {
 		m.check(m.harness.Close())
 	}
 	m.screen.Draw(m.log.Take(), screen.Frame{})
+}
+
+// showLastNews shows the updates and notices that wait, and starts nothing.
+func (m *model) showLastNews() {
+	for _, l := range m.box.take() {
+		switch {
+		case l.do == nil:
+			m.log.Apply(l.update)
+		case l.notice:
+			l.do()
+		}
+	}
 }
 
 func farewell(s *service.Attached) string {
