@@ -14,7 +14,7 @@ import (
 
 // The reasons for which a change is left.
 const (
-	deletedIgnored  = "ignored by git, and deleted only in the worktree"
+	deletedIgnored  = "ignored by git, so deletions there are not applied"
 	databaseInUse   = "part of a database that you have open"
 	repositoryStays = "its repository is in the worktree, so only its files come"
 )
