@@ -174,7 +174,8 @@ func (s *Shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 	}
 	if in.Background && !in.TTY && in.Until == "" {
 		err := s.jobs.adopt(c.Run, j)
-		return hame.Output{Text: withNote("", "%s", strings.Join(append([]string{fmt.Sprintf("Started job %d.", j.id), howToWait}, notes...), " "))}, err
+		started := append([]string{fmt.Sprintf("Started job %d.", j.id), howToWait}, notes...)
+		return hame.Output{Text: withNote("", "%s", strings.Join(started, " ")), Details: details{Advice: howToWait}}, err
 	}
 	wait := s.waitFor(j, in, s.Patience)
 	wait.kills = !lasts && in.Timeout > 0
@@ -195,7 +196,7 @@ func (s *Shell) run(ctx context.Context, c *hame.Call, in bashArgs) (hame.Output
 		return out, nil
 	}
 	err = s.jobs.adopt(c.Run, j)
-	return j.report(ctx, c, false, append(notes, j.status(why, wait, true))...), err
+	return j.reportRunning(ctx, c, why, wait, true, notes), err
 }
 
 // finish reports a command that has ended. What it left running becomes a job.
@@ -234,7 +235,7 @@ func (s *Shell) control(ctx context.Context, c *hame.Call, in bashArgs) (hame.Ou
 	if why == finished {
 		return j.report(ctx, c, !j.orphans, append(notes, fmt.Sprintf("Job %d has ended.", j.id))...), j.settle(c.Run)
 	}
-	return j.report(ctx, c, false, append(notes, j.status(why, wait, false))...), err
+	return j.reportRunning(ctx, c, why, wait, false, notes), err
 }
 
 func (s *Shell) waitFor(j *job, in bashArgs, usual time.Duration) waiting {

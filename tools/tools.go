@@ -37,6 +37,8 @@ type details struct {
 	Exit    *int   `json:"exit,omitempty"`
 	// Refusal stands for a result that is mostly a file and advice for the model.
 	Refusal string `json:"refusal,omitempty"`
+	// Advice is a part of the result that only the model needs.
+	Advice string `json:"advice,omitempty"`
 }
 
 // schema describes an object. Written out, it costs less at start than

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hame/hame"
@@ -153,8 +154,21 @@ func (j *job) silence(q quiet) <-chan time.Time {
 
 const howToWait = "Ending your turn does not wait for it; job with a long timeout does."
 
-// status tells the model of a job that goes on.
-func (j *job) status(why reason, w waiting, first bool) string {
+// reportRunning tells the model of a job that goes on.
+func (j *job) reportRunning(ctx context.Context, c *hame.Call, why reason, w waiting, first bool, notes []string) hame.Output {
+	status := j.status(why, first)
+	advice := j.advice(why, w)
+	if advice != "" {
+		status += " " + advice
+	}
+	out := j.report(ctx, c, false, append(notes, status)...)
+	if advice != "" {
+		out.Details = details{Advice: advice}
+	}
+	return out
+}
+
+func (j *job) status(why reason, first bool) string {
 	note := fmt.Sprintf("Job %d is still running", j.id)
 	if first {
 		note = fmt.Sprintf("It goes on as job %d", j.id)
@@ -163,20 +177,25 @@ func (j *job) status(why reason, w waiting, first bool) string {
 	if age := time.Since(j.started); why == timedOut && age >= time.Second {
 		note += fmt.Sprintf(", after %v", age.Round(time.Second))
 	}
-	note += "."
+	return note + "."
+}
+
+// advice tells the model what to do about a job that goes on, or is "".
+func (j *job) advice(why reason, w waiting) string {
+	var all []string
 	switch {
 	case why == released:
-		note += " The user sent it to the background: go on with other work, and you will be told when it ends."
+		all = append(all, "The user sent it to the background: go on with other work, and you will be told when it ends.")
 	case why == timedOut && w.until != nil:
-		note += fmt.Sprintf(" Nothing matched until in %v.", w.limit)
+		all = append(all, fmt.Sprintf("Nothing matched until in %v.", w.limit))
 		if j.terminal == nil && !j.hasUnread() {
-			note += " Some programs hold their output back unless they have a tty."
+			all = append(all, "Some programs hold their output back unless they have a tty.")
 		}
 	case why == timedOut && j.terminal == nil:
-		note += " " + howToWait
+		all = append(all, howToWait)
 	}
 	if j.caller != nil && (len(j.caller.Requests) > 0 || j.calls.made()) {
-		note += " Its hame calls are served only while you wait for it."
+		all = append(all, "Its hame calls are served only while you wait for it.")
 	}
-	return note
+	return strings.Join(all, " ")
 }

@@ -105,6 +105,37 @@ func TestALongFileDoesNotBuryTheOthersInTheDiff(t *testing.T) {
 	term.idle("no file at src")
 }
 
+func TestAdviceForTheModelIsNotShownWithAJob(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Use("bash", `{"command":"sleep 600","background":true}`),
+		mockapi.Use("bash", `{"job":1,"timeout":0.1}`), mockapi.Say("It runs.")))
+	term := p.start("go")
+	term.idle("It runs.")
+	contains(t, term.text(), "[Started job 1.]", "[Job 1 is still running")
+	lacks(t, term.text(), "Ending your turn")
+	contains(t, string(p.lastRequest().Body), "Ending your turn")
+}
+
+func TestAnAttachedFileIsShownBelowItsPrompt(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mockapi.Start(t, mockapi.Say("Seen.")))
+	p.write("a.txt", "one")
+	p.start("look at @a.txt").idle("❯ look at @a.txt\n\n● read a.txt\n\n  Seen.")
+}
+
+func TestAToDoListGoesOnceARunHasPassedItBy(t *testing.T) {
+	t.Parallel()
+	list := mockapi.Use("todo", `{"todos":[{"content":"polish","status":"pending"}]}`)
+	p := newProject(t, mockapi.Start(t, list, mockapi.Say("One."), mockapi.Say("Two."), list, mockapi.Say("Three.")))
+	term := p.start("first")
+	term.idle("One.\n\n  ○ polish")
+	term.press("second\r")
+	term.idle("Two.")
+	lacks(t, term.text(), "○ polish")
+	term.press("third\r")
+	term.idle("Three.\n\n  ○ polish")
+}
+
 func TestCommands(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, mockapi.Start(t, mockapi.Use("write", `{"path":"a.txt","content":"one\n"}`), mockapi.Say("Written."), mockapi.Say("Greeted.")))

@@ -145,7 +145,7 @@ func (m *model) work() []string {
 	} else if m.shells.running > 0 {
 		foot = []string{m.theme.Accent.On(spinner+" Running…") + m.theme.Dim.On(" esc stops")}
 	}
-	if m.session != nil {
+	if m.session != nil && !m.log.TodosAbandoned {
 		foot = append(foot, m.todos(m.session.Todos())...)
 	}
 	return append(m.log.Live(spinner, rows), spaced(append(foot, m.waitingLines()...))...)

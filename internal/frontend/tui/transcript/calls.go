@@ -28,6 +28,8 @@ type call struct {
 	// script is the command that made this call, if one did. made counts its own.
 	script *call
 	made   int
+	// attachment is set for a call that a hook made, such as the read of an @file.
+	attachment bool
 }
 
 // Running reports whether a call is running.
@@ -81,7 +83,9 @@ func (t *Transcript) callEvent(e session.Event) {
 	switch d := e.Data.(type) {
 	case *session.Proposed:
 		t.open(d.ID, d.Name, d.Args)
-		if outer := t.find(d.Caller); outer != nil && outer.tool == "bash" {
+		outer := t.find(d.Caller)
+		t.find(d.ID).attachment = outer == nil && d.Step == "" && d.Name == "read"
+		if outer != nil && outer.tool == "bash" {
 			t.find(d.ID).script = outer
 			outer.made++
 		}
@@ -136,10 +140,10 @@ func (t *Transcript) subagent(u hame.Update) {
 }
 
 type details struct {
-	Summary, Diff string
-	Refusal       string
-	Exit          int
-	Todos         []todo.Item
+	Summary, Diff   string
+	Refusal, Advice string
+	Exit            int
+	Todos           []todo.Item
 }
 
 func detailsOf(end *session.CallEnded) (d details) {

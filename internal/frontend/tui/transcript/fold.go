@@ -25,10 +25,10 @@ func (t *Transcript) folds(c *call, d details) bool {
 	switch {
 	case t.Plain:
 		return false
+	case c.attachment:
+		t.attached = append(t.attached, c.about)
 	case c.tool == "read":
-		if at, known := slices.BinarySearch(t.fold.reads, c.about); !known {
-			t.fold.reads = slices.Insert(t.fold.reads, at, c.about)
-		}
+		t.fold.addRead(c.about)
 	case c.tool == "search":
 		t.fold.searches = append(t.fold.searches, c.about)
 	case c.tool != "todo":
@@ -37,6 +37,20 @@ func (t *Transcript) folds(c *call, d details) bool {
 		t.fold.todos = text.Line(d.Summary, 40)
 	}
 	return true
+}
+
+func (f *fold) addRead(path string) {
+	if at, known := slices.BinarySearch(f.reads, path); !known {
+		f.reads = slices.Insert(f.reads, at, path)
+	}
+}
+
+// foldAttached shows the files that were read for a prompt, once that prompt is above them.
+func (t *Transcript) foldAttached() {
+	for _, path := range t.attached {
+		t.fold.addRead(path)
+	}
+	t.attached = nil
 }
 
 // unfold ends the run, and prints its line. What follows reasoning stands right below it.

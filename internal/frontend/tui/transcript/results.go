@@ -42,6 +42,8 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	result := Result{Title: strings.TrimSpace(c.tool + " " + c.about), Output: output, Diff: text.Clip(d.Diff, maxResult, "see /diff")}
 	if c.tool == "todo" && end.Outcome == session.CallOK {
 		result.Output = todoList(d.Todos)
+		t.todosWritten = true
+		t.TodosAbandoned = false
 	}
 	t.keep(result)
 	if end.Outcome == session.CallOK && c.answer == "" && t.folds(c, d) {
@@ -56,6 +58,9 @@ func (t *Transcript) ended(c *call, end *session.CallEnded) {
 	if end.Outcome == session.CallFailed && d.Exit != 0 {
 		notes[0] = fmt.Sprint("exit ", d.Exit)
 		output = strings.TrimSpace(strings.Replace(output+"\n", fmt.Sprintf("[Exit status %d.]\n", d.Exit), "", 1))
+	}
+	if d.Advice != "" {
+		output = strings.Replace(output, " "+d.Advice, "", 1)
 	}
 	var body []string
 	switch {

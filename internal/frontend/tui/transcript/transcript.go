@@ -32,6 +32,8 @@ type Transcript struct {
 	Retries int
 	// Plain gives each call its line at once, as there is no live part to stand in for it.
 	Plain bool
+	// TodosAbandoned is set once a run has finished without a word on the to-do list.
+	TodosAbandoned bool
 
 	theme *style.Theme
 	out   []string
@@ -41,6 +43,10 @@ type Transcript struct {
 	// thought is the end of the reasoning that is streaming, and fold the calls that have no line yet.
 	thought string
 	fold    fold
+	// attached are the files that were read for a prompt which is not shown yet.
+	attached []string
+	// todosWritten is set if this run has written the to-do list.
+	todosWritten bool
 	// calling is the tool whose call the model is writing.
 	calling string
 	// The streams that this reply's deltas have gone to.
@@ -65,6 +71,7 @@ func New(theme *style.Theme, width int) *Transcript {
 func (t *Transcript) Follow(id string, state *session.State) {
 	t.Session = id
 	t.Retries = 0
+	t.TodosAbandoned = false
 	t.forgetCalls()
 	clear(t.queued)
 	clear(t.asked)
@@ -251,6 +258,7 @@ func (t *Transcript) event(e session.Event) {
 		delete(t.queued, d.Seq)
 	case *session.Admitted:
 		t.Echo(t.queued[d.Seq]...)
+		t.foldAttached()
 		delete(t.queued, d.Seq)
 		if d.Dropped != "" {
 			t.Say(t.theme.Warn, "The message was not sent: "+d.Dropped)
@@ -261,6 +269,7 @@ func (t *Transcript) event(e session.Event) {
 		t.Print(t.theme.Warn.On(style.Fit("── the conversation goes on from an earlier point ──", t.Width)))
 	case *session.Requested:
 		t.endReply()
+		t.foldAttached()
 		t.Activity = "Thinking"
 	case *session.Replied:
 		t.replied(d.Message)
@@ -281,6 +290,8 @@ func (t *Transcript) event(e session.Event) {
 		t.Activity = ""
 		if d.Status == session.Done {
 			t.forgetCalls()
+			t.TodosAbandoned = !t.todosWritten
+			t.todosWritten = false
 		}
 		for _, c := range t.calls {
 			c.running = c.tool == usersOwn
