@@ -210,12 +210,26 @@ func (s *scanner) match(matches []Match, e session.Event) []Match {
 
 func arguments(calls []llm.Call) (all string) {
 	for _, call := range calls {
-		var args map[string]any
+		var args any
 		_ = json.Unmarshal(call.Args, &args) // they are always an object
-		all += " " + call.Name
-		for _, key := range slices.Sorted(maps.Keys(args)) {
-			all += fmt.Sprint(" ", args[key])
+		all += " " + call.Name + values(args)
+	}
+	return all
+}
+
+// values gives the strings and numbers in decoded JSON, each after a space.
+func values(value any) (all string) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			all += values(value[key])
 		}
+	case []any:
+		for _, item := range value {
+			all += values(item)
+		}
+	case string, float64:
+		all = fmt.Sprint(" ", value)
 	}
 	return all
 }

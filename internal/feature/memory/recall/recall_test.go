@@ -60,6 +60,23 @@ func TestSearch(t *testing.T) {
 	}
 }
 
+func TestACallIsQuotedByItsValuesAlone(t *testing.T) {
+	store := &session.Memory{}
+	call := llmtest.Call("edit", `{"all":true,"edits":[{"new":"needle","old":"hay"}],"line":3}`)
+	s, err := (&hame.Agent{Model: llmtest.New(call, llmtest.Say("ok"))}).Open(t.Context(), store, "s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	if _, err := s.Run(t.Context(), hame.Input{Text: "Go."}); err != nil {
+		t.Fatal(err)
+	}
+	hits, err := recall.Search(t.Context(), store, query("needle"))
+	if err != nil || len(hits) != 1 || hits[0].Matches[0].Text != "edit needle hay 3" {
+		t.Errorf("got %+v, %v", hits, err)
+	}
+}
+
 // BenchmarkSearch looks for what is in none of 10,000 sessions of ten calls with 2 KB outputs.
 func BenchmarkSearch(b *testing.B) {
 	dir := b.TempDir()
