@@ -153,3 +153,12 @@ func (s *stream) failure() error {
 }
 
 func (s *stream) terminal() bool { return term.IsTerminal(int(s.file.Fd())) }
+
+// columns is 0 for a stream that is no terminal.
+func (s *stream) columns() int {
+	columns, _, err := term.GetSize(int(s.file.Fd()))
+	if err != nil {
+		return 0
+	}
+	return columns
+}

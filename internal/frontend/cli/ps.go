@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +39,7 @@ func (a *app) psCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(rows, func(w io.Writer) { writeRows(w, rows) })
+			return a.print(rows, func(w io.Writer) { writeRows(w, rows, a.stdout.columns()) })
 		},
 	})
 	cmd.Flags().BoolVar(&here, "here", false, "only those of this project")
@@ -73,17 +75,39 @@ func (a *app) listWorktrees(ctx context.Context, h *harness.Harness, keep func(p
 	})
 }
 
-func writeRows(w io.Writer, rows []service.Row) {
+// writeRows gives each session a second line if the table is wider than a terminal of that many columns.
+func writeRows(w io.Writer, rows []service.Row, columns int) {
 	if len(rows) == 0 {
 		fmt.Fprintln(w, `No session works or waits. To start one: hame run --background --worktree "TASK"`)
 		return
 	}
-	t := table(w)
-	fmt.Fprintln(t, "SESSION\tSTATUS\tPROJECT\tCOST\tCHANGES\tTASK\tNOW")
+	facts := []string{"SESSION\tSTATUS\tPROJECT\tCOST\tCHANGES"}
+	whole := []string{facts[0] + "\tTASK\tNOW"}
+	var tasks []string
 	for _, r := range rows {
 		cost := narrate.About(r.Estimated && r.Cost != nil, narrate.Cost(r.Cost))
+		fact := strings.Join([]string{r.ID, r.Standing(), text.Line(filepath.Base(r.InProject().Workspace), 20), cost, r.Changed()}, "\t")
+		task := text.Line(r.Title, 30)
 		now := strings.TrimSpace(text.Line(r.Doing, 60) + " " + r.Addresses())
-		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, r.Standing(), text.Line(filepath.Base(r.InProject().Workspace), 20), cost, r.Changed(), text.Line(r.Title, 30), now)
+		facts = append(facts, fact)
+		whole = append(whole, fact+"\t"+task+"\t"+now)
+		tasks = append(tasks, strings.TrimSuffix(task+" · "+now, " · "))
 	}
+	lines := aligned(whole)
+	if columns > 0 && slices.ContainsFunc(lines, func(line string) bool { return utf8.RuneCountInString(line) > columns }) {
+		lines = aligned(facts)
+		for i, task := range tasks {
+			lines[i+1] += "\n  " + task
+		}
+	}
+	fmt.Fprintln(w, strings.Join(lines, "\n"))
+}
+
+// aligned turns lines with tabs into those of a table.
+func aligned(lines []string) []string {
+	var out strings.Builder
+	t := table(&out)
+	fmt.Fprint(t, strings.Join(lines, "\n"), "\n")
 	t.Flush()
+	return strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
 }
