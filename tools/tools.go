@@ -124,12 +124,7 @@ func within(dir, path string) bool {
 
 // open opens a resolved path if it is a file or a folder.
 func open(h host.Host, path string) (*os.File, fs.FileInfo, error) {
-	parent, name := filepath.Dir(path), filepath.Base(path)
-	// A sandbox hides the folder above its temporary one.
-	if path == "/" || path == h.Dirs().Temp {
-		parent, name = path, "."
-	}
-	dir, err := h.OpenDir(parent, false)
+	dir, name, err := openParent(h, path)
 	if err != nil {
 		return nil, nil, fileError(h, path, err)
 	}
@@ -152,6 +147,21 @@ func open(h host.Host, path string) (*os.File, fs.FileInfo, error) {
 		return nil, nil, fmt.Errorf("%s changed while it was being opened; try again", shown(h, path))
 	}
 	return file, opened, nil
+}
+
+// openParent returns a folder, and the name that path has in it. A sandbox hides what lies
+// above a worktree or its temporary folder, so such a folder is opened as itself.
+func openParent(h host.Host, path string) (dir *os.Root, name string, err error) {
+	dir, err = h.OpenDir(filepath.Dir(path), false)
+	if path == "/" {
+		return dir, ".", err
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		if itself, failed := h.OpenDir(path, false); failed == nil {
+			return itself, ".", nil
+		}
+	}
+	return dir, filepath.Base(path), err
 }
 
 // fileError names the file as the model knows it, and the cause alone.
