@@ -87,6 +87,37 @@ func Patch(ctx context.Context, objects snapshot.Source, state *session.State) (
 	return patch, first.Commit, err
 }
 
+// Omitted lists the changed files that are too large for a session's patch.
+func Omitted(ctx context.Context, objects snapshot.Source, state *session.State) (paths []string, err error) {
+	var first base
+	if !state.Value(baseName, &first) {
+		return nil, nil
+	}
+	last := undo.LastSaved(state)
+	before, errBefore := snapshot.Omissions(ctx, objects, first.Tree)
+	after, errAfter := snapshot.Omissions(ctx, objects, last.Sources)
+	tooLarge := map[string]bool{}
+	for _, c := range slices.Concat(before, after) {
+		if c.After.Kind == snapshot.TooLarge {
+			tooLarge[c.Path] = true
+		}
+	}
+	if err := errors.Join(errBefore, errAfter); err != nil || len(tooLarge) == 0 {
+		return nil, err
+	}
+	from, to := first.Whole, last.Whole
+	if from == (snapshot.ID{}) || to == (snapshot.ID{}) { // The sources show only that such a file came or went.
+		from, to = first.Tree, last.Sources
+	}
+	changes, err := snapshot.Diff(ctx, objects, from, to)
+	for _, c := range changes {
+		if tooLarge[c.Path] && (c.Before.ID != c.After.ID || c.Before.Kind != c.After.Kind) {
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths, err
+}
+
 // diff has git compare the two sides of the changes, in a repository of its own.
 func diff(ctx context.Context, objects snapshot.Source, changes []snapshot.Change) ([]byte, error) {
 	temp, err := os.MkdirTemp("", "hame-patch-")

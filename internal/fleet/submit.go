@@ -40,6 +40,8 @@ type Outcome struct {
 	// Patch is a file, if the task changed anything, and Commit what it applies to.
 	Patch  string `json:"patch,omitempty"`
 	Commit string `json:"commit,omitempty"`
+	// Omitted are the changed files that are too large for the patch.
+	Omitted []string `json:"omitted,omitempty"`
 }
 
 // Submit runs a batch to its end. If it is cut short, the started tasks go on.
@@ -128,6 +130,9 @@ func (s *Service) writePatch(ctx context.Context, o *Outcome, state *session.Sta
 		return nil
 	}
 	o.Commit = commit
+	if err == nil {
+		o.Omitted, err = Omitted(ctx, s.Store, state)
+	}
 	if err != nil || len(patch) == 0 {
 		return err
 	}

@@ -71,6 +71,9 @@ func TestAMoveKeepsIgnoredFilesLargeFilesAndGit(t *testing.T) {
 	}
 	patch := string(ok(os.ReadFile(result.Patch))(t))
 	has(t, patch, "+b", "staged")
+	if got := strings.Join(result.Omitted, " "); got != "large" {
+		t.Errorf("the result says that the patch omits %q, want large", got)
+	}
 	shown := patch + r.lastRequest()
 	for e, err := range r.store.Read(t.Context(), "b-s", 0) {
 		must(t, err)

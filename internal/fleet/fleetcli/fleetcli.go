@@ -218,6 +218,13 @@ func (a *app) patchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			omitted, err := fleet.Omitted(cmd.Context(), store, state)
+			if err != nil {
+				return err
+			}
+			if len(omitted) > 0 {
+				fmt.Fprintln(cmd.ErrOrStderr(), "hame-fleet:", text.Safe(omittedNote(omitted)))
+			}
 			if term.IsTerminal(int(os.Stdout.Fd())) {
 				patch = []byte(text.Safe(string(patch)))
 			}

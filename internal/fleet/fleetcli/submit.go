@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -101,6 +102,9 @@ func (p *progress) report(o fleet.Outcome) error {
 	} else {
 		news += ": " + text.Line(o.Reason, 200)
 	}
+	if len(o.Omitted) > 0 {
+		news += "; " + omittedNote(o.Omitted)
+	}
 	if o.Status == session.Paused {
 		p.paused++
 	}
@@ -108,4 +112,8 @@ func (p *progress) report(o fleet.Outcome) error {
 	encoder := json.NewEncoder(p.results)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(o)
+}
+
+func omittedNote(paths []string) string {
+	return "the patch lacks the changes to files of over 32 MB: " + text.Line(strings.Join(paths, ", "), 1000)
 }
