@@ -69,6 +69,18 @@ func TestWorkInAWorktreeSeesTheTreeAsItIsAndLeavesTheOriginal(t *testing.T) {
 	})
 }
 
+func TestPackagesCanBeSearchedAndListedInAWorktree(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, _ sandbox.Level) {
+		p := inWorktree(t,
+			llmtest.Call("search", args{"pattern": "^301$", "path": "node_modules"}),
+			llmtest.Call("search", args{"pattern": "^302$", "ignored": true}),
+			llmtest.Call("read", args{"path": "node_modules"}))
+		p.run("Go.", session.Done)
+		p.contains(p.sent(-1), "301.js:1:301", "302.js:1:302", "tool:.store/")
+		p.lacks(p.sent(-1), worktree.Marker)
+	})
+}
+
 func TestTheOriginalsPathsLeadToTheCopy(t *testing.T) {
 	p := inWorktree(t)
 	p.model = llmtest.New(bash("echo agent >"+p.dir+"/src/a; cat src/a"),

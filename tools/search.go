@@ -16,6 +16,7 @@ import (
 	"github.com/hame/hame/internal/files/gitfiles"
 	"github.com/hame/hame/internal/files/gitignore"
 	"github.com/hame/hame/internal/files/grep"
+	"github.com/hame/hame/internal/files/worktree"
 	"github.com/hame/hame/internal/text/charset"
 	"github.com/hame/hame/session"
 )
@@ -82,6 +83,11 @@ func search(ctx context.Context, h suggester, c *hame.Call, in searchArgs) (hame
 	}
 	defer q.Dir.Close()
 	q.Hidden = func(path string) bool { return h.hides(filepath.Join(top, path)) }
+	q.Placeholder = worktree.Marker
+	q.Reopen = func(path string) (*os.File, error) {
+		dir, _, err := open(h, filepath.Join(top, path))
+		return dir, err
+	}
 	note, err := in.fill(&q, strings.TrimPrefix(h.Dirs().Start+"/", top+"/"))
 	if err != nil {
 		return hame.Output{}, err

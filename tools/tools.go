@@ -149,19 +149,27 @@ func open(h host.Host, path string) (*os.File, fs.FileInfo, error) {
 	return file, opened, nil
 }
 
-// openParent returns a folder, and the name that path has in it. A sandbox hides what lies
-// above a worktree or its temporary folder, so such a folder is opened as itself.
+// openParent returns a folder, and the name that path has in it. A folder is opened as itself
+// where the host allows: a sandbox hides what lies above a worktree or its temporary folder, and
+// shows other content in a worktree's folder of packages.
 func openParent(h host.Host, path string) (dir *os.Root, name string, err error) {
+	name = filepath.Base(path)
 	dir, err = h.OpenDir(filepath.Dir(path), false)
-	if path == "/" {
-		return dir, ".", err
-	}
-	if errors.Is(err, fs.ErrPermission) {
-		if itself, failed := h.OpenDir(path, false); failed == nil {
-			return itself, ".", nil
+	if err == nil {
+		if info, err := dir.Lstat(name); path != "/" && (err != nil || !info.IsDir()) {
+			return dir, name, nil
 		}
+	} else if !errors.Is(err, fs.ErrPermission) {
+		return nil, "", err
 	}
-	return dir, filepath.Base(path), err
+	itself, failed := h.OpenDir(path, false)
+	if failed != nil {
+		return dir, name, err
+	}
+	if dir != nil {
+		dir.Close()
+	}
+	return itself, ".", nil
 }
 
 // fileError names the file as the model knows it, and the cause alone.

@@ -38,6 +38,10 @@ type Query struct {
 	Tracked, Named func(path string) bool
 	// Wants picks files, and Hidden keeps files and folders out of the findings.
 	Wants, Hidden func(path string) bool
+	// Reopen, which may be nil, opens a folder that holds a file named Placeholder, and so
+	// has its real content elsewhere.
+	Reopen      func(path string) (*os.File, error)
+	Placeholder string
 	// Content is what to look for; nil finds every wanted file.
 	Content *Pattern
 	Output  Output
@@ -233,6 +237,10 @@ func (w *walker) enter(ctx context.Context, dir *os.File, prefix, name string, s
 		return
 	}
 	sub, err := nofollow.OpenSubdir(int(dir.Fd()), name)
+	if err == nil && w.Reopen != nil && unix.Faccessat(int(sub.Fd()), w.Placeholder, unix.F_OK, 0) == nil {
+		sub.Close()
+		sub, err = w.Reopen(path)
+	}
 	if err != nil {
 		w.Skipped(Unreadable, path+"/")
 		return
