@@ -47,11 +47,12 @@ func TestThousandRandomKills(t *testing.T) {
 			for kills, name := 0, 0; kills < 250; name++ {
 				session := fmt.Sprint("s", name)
 				u.run(3, "--session", session, "--max-steps", "1", "Go.")
-				for finished := false; !finished; {
+				// The span grows, or on a busy machine every kill would come before the first step.
+				for finished, span := false, 80*time.Millisecond; !finished; span += span / 20 {
 					c := u.command("run", "--session", session, "--max-steps", "1000")
 					u.must(c.Start())
 					// The kill must fall at an arbitrary moment, so here time is the input.
-					timer := time.AfterFunc(time.Duration(random.IntN(80_000))*time.Microsecond, func() { c.Process.Kill() })
+					timer := time.AfterFunc(time.Duration(random.Int64N(int64(span))), func() { c.Process.Kill() })
 					c.Wait()
 					timer.Stop()
 					finished = c.ProcessState.Exited()
