@@ -81,8 +81,12 @@ func (w *workplace) facts(forUser bool) []string {
 	if w.tree != nil {
 		folder += ", your own copy of " + w.tree.Original
 	}
+	folder += ". Give paths relative to it."
+	if len(w.added) > 0 {
+		folder += " The workspace also includes: " + text.Line(strings.Join(w.added, ", "), 1000)
+	}
 	return []string{
-		folder + ". Give paths relative to it.",
+		folder,
 		fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)),
 		map[policy.Mode]string{
 			policy.Plan: plan,

@@ -21,6 +21,16 @@ func TestNewsGoesAtTheEndAndTheStartKeepsItsBytes(t *testing.T) {
 	p.equal(p.request(1).Tools, p.request(0).Tools)
 }
 
+func TestTheModelHearsOfAFolderThatIsAdded(t *testing.T) {
+	p := newProject(t, llmtest.Say("one"), llmtest.Say("two"))
+	p.write("~/lib/a", "a")
+	p.run("One.", session.Done)
+	p.options.AddDirs = []string{p.home + "/lib"}
+	p.run("Two.", session.Done)
+	p.lacks(p.sent(0), "also includes")
+	p.contains(p.sent(1), "environment has changed", "The workspace also includes: "+p.home+"/lib")
+}
+
 func TestOptionsAreStoredButNeverFullModeOrTrust(t *testing.T) {
 	p := newProject(t, llmtest.Say("one"), bash("touch denied"), llmtest.Say("two"))
 	p.write(".claude/settings.json", `{"permissions": {"allow": ["Bash(git push *)"]}}`)
