@@ -45,7 +45,7 @@ const (
 
 // Middleware returns the middleware. Put it after any that chooses the model.
 func Middleware(config Config) hame.Middleware {
-	return hame.Middleware{Name: "context", BeforeModel: config.capTurn, WrapModel: config.wrapModel, WrapTool: config.capResult}
+	return hame.Middleware{Name: "context", BeforeAgent: config.noteLostFiles, BeforeModel: config.capTurn, WrapModel: config.wrapModel, WrapTool: config.capResult}
 }
 
 // Now summarises a session between its runs, whatever its size. The summary

@@ -34,6 +34,26 @@ func spilled(text string) string {
 	return string(data)
 }
 
+func TestTheModelIsToldOnceThatTheFilesOfMaskedResultsAreGone(t *testing.T) {
+	r := newRig(t, 16_000, 24)
+	r.withHost()
+	notesAfter := func(prompt string) (notes int) {
+		r.run(prompt, session.Done)
+		for _, m := range r.work[len(r.work)-1].Messages {
+			notes += strings.Count(m.Text(), "masked above are gone")
+		}
+		return notes
+	}
+	got := []int{notesAfter("Work."), notesAfter("Go on.")}
+	if err := os.RemoveAll(r.config.Host(nil).Dirs().Temp); err != nil {
+		t.Fatal(err)
+	}
+	got = append(got, notesAfter("After a restart."), notesAfter("Once more."))
+	if fmt.Sprint(got) != "[0 0 1 1]" {
+		t.Errorf("got %v notes after %v", got, r.rules)
+	}
+}
+
 func TestTwoThousandStepsInASmallWindowKeepEveryOrder(t *testing.T) {
 	r := newRig(t, 16_000, 0)
 	r.withHost()

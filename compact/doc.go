@@ -30,7 +30,8 @@
 // Whichever rule acts:
 //
 //   - The whole of what is masked or cut is in a file in the session's /tmp, which the pointer
-//     names. The log always has it.
+//     names. The log always has it. The model is told once those of masked results are gone, as
+//     after a restart.
 //   - A call and its result stay or go together. Reasoning whose signature an edit has voided
 //     is left out for the providers that would refuse it.
 //   - When your own words or instructions are cut, a notice says so. If there are too many to

@@ -41,16 +41,46 @@ func (j *job) masks(p plan) (items []session.Item, saved int) {
 
 func (j *job) mask(items []session.Item, rule string) error {
 	change := &session.Compacted{Rule: rule}
+	var saved string
 	for _, item := range items {
 		stub := "[Masked; call again to see it]"
 		if slices.ContainsFunc(item.Message.Parts, func(p llm.Part) bool { return p.Kind != llm.KindText }) {
 			stub = "[Masked, with its file; call again to see it]"
 		} else if path := j.saveWhole(j.run, item.Message.Text()); path != "" {
 			stub = "[Masked; see " + path + "]"
+			saved = path
 		}
 		change.Replace = append(change.Replace, session.Replacement{Seq: item.Seq, Fate: session.Masked, Parts: []llm.Part{llm.Text(stub)}})
 	}
+	if saved != "" {
+		if err := j.run.Set(savedKey, saved); err != nil {
+			return err
+		}
+	}
 	return j.edit(change)
+}
+
+// savedKey names the value that holds the file of the latest masked result.
+const savedKey = "saved"
+
+// noteLostFiles tells the model when the pointers have stopped leading anywhere. The
+// temporary folder goes with the process, and the conversation does not.
+func (config Config) noteLostFiles(_ context.Context, r *hame.Run) (session.Jump, error) {
+	var path string
+	if config.Host == nil || !r.Get(savedKey, &path) {
+		return session.Continue, nil
+	}
+	if dir, err := config.Host(r).OpenDir(filepath.Dir(path), false); err == nil {
+		defer dir.Close()
+		if _, err := dir.Lstat(filepath.Base(path)); err == nil {
+			return session.Continue, nil
+		}
+	}
+	var err error
+	if slices.ContainsFunc(r.State().Items, func(item session.Item) bool { return item.Fate == session.Masked }) {
+		err = r.Note("masked", "The files of the results that are masked above are gone. Make a call again to see its result.")
+	}
+	return session.Continue, errors.Join(err, r.Set(savedKey, nil))
 }
 
 // maskCold masks old results when the provider's cache has expired anyway, if that
