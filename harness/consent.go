@@ -82,9 +82,13 @@ func (s *Session) addHostMemory(agent *hame.Agent) {
 	})
 }
 
+// holdsFiles overlooks what a new repository starts with, as templates do.
 func holdsFiles(dir string) bool {
 	entries, _ := os.ReadDir(dir) // One that cannot be read waits like an empty one.
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != ".git" })
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		stem, _, _ := strings.Cut(e.Name(), ".")
+		return !slices.Contains([]string{"", "LICENSE", "README"}, stem)
+	})
 }
 
 // askAboutChange shows the user what a command did to protected files.

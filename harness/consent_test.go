@@ -98,8 +98,9 @@ func TestPackageHostsAreSavedAfterTheCommandOnceTheFolderHasFiles(t *testing.T) 
 	}
 	t.Setenv("PATH", programs+":/usr/bin:/bin")
 	const saved = "grep -qs npm.invalid .hame/settings.local.json && echo $step-saved || echo $step-waits"
-	p := newProject(t, bash("git ls-remote https://npm.invalid/x"), bash("step=empty; "+saved+"; touch file"), bash("step=filled; "+saved), llmtest.Say("ok"))
+	p := newProject(t, bash("git ls-remote https://npm.invalid/x"), bash("step=empty; "+saved+"; touch .gitignore LICENSE README.md"),
+		bash("step=new; "+saved+"; touch file"), bash("step=filled; "+saved), llmtest.Say("ok"))
 	t.Setenv("HTTPS_PROXY", p.serve(http.NotFound))
 	p.attend("Go.", func(session.Question) session.Answer { return session.Answer{Allow: true} })
-	p.contains(p.sent(-1), "empty-waits", "filled-saved")
+	p.contains(p.sent(-1), "empty-waits", "new-waits", "filled-saved")
 }

@@ -116,7 +116,7 @@ func TestRealProjectsAreBuiltTestedAndCommittedWithOneQuestion(t *testing.T) {
 			p.asUser(p.home, `printf '%s\n' .venv node_modules target build dist .gradle >>.gitignore; git init -q; git add -A; git commit -qm source`)
 
 			var turns []llmtest.Turn
-			for _, command := range append(strings.Split(real.work, "\n"), "test ! -e .hame && date >NOTES && git add -A && git commit -qm 'The work'") {
+			for _, command := range append(strings.Split(real.work, "\n"), "date >NOTES && git add -A && git commit -qm 'The work'") {
 				turns = append(turns, llmtest.Call("bash", args{"command": "set -o pipefail; " + command, "timeout": 900}))
 			}
 			p.script(append(turns, llmtest.Say("Done."))...)
@@ -131,6 +131,7 @@ func TestRealProjectsAreBuiltTestedAndCommittedWithOneQuestion(t *testing.T) {
 			p.lacks(seen, "Sandbox:")
 			p.contains(seen, real.passed)
 			p.contains(p.shell("git log --oneline"), "The work")
+			p.lacks(p.shell("git ls-files; git status --short"), ".hame")
 			p.contains(p.read(".hame/settings.local.json"), "WebFetch(domain:")
 			close(asked)
 			topics := map[string]bool{"protected files": !real.hooks}
