@@ -33,6 +33,8 @@ type Draft struct {
 	yield        func(llm.Chunk, error) bool
 	sent         int
 	abandoned    bool
+	// stuck is set once a watched reply repeats itself.
+	watched, stuck bool
 }
 
 // Block is a part while it arrives.
@@ -65,6 +67,7 @@ func (d *Draft) Last(kind llm.Kind) *Block {
 // Write adds text to a block, and shows it to the caller.
 func (d *Draft) Write(block *Block, text string) {
 	block.Text.WriteString(text)
+	d.stuck = d.watched && isStuck(block.Text.String())
 	switch {
 	case text == "":
 	case block.Kind == llm.KindText:

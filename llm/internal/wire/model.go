@@ -63,13 +63,17 @@ func (m *Model) Encode(w io.Writer, req *llm.Request) error {
 // Stream implements llm.Model.
 func (m *Model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
 	return func(yield func(llm.Chunk, error) bool) {
-		draft := &Draft{yield: yield}
+		draft := &Draft{yield: yield, watched: getsStuck(m.Facts)}
 		err := m.exchange(ctx, req, draft)
 		for n := 0; err == nil && draft.Resume != nil && n < maxContinuations; n++ {
 			err = m.exchange(ctx, req, draft)
 		}
 		switch {
 		case draft.abandoned:
+		case errors.Is(err, errStuck):
+			draft.Stop = llm.StopLength
+			draft.StopRaw = "repetition"
+			yield(llm.Chunk{Reply: draft.reply(m.Facts, req.Tools)}, nil)
 		case err != nil && ctx.Err() != nil:
 			yield(llm.Chunk{}, context.Cause(ctx))
 		case err != nil:
@@ -209,6 +213,9 @@ func (m *Model) read(response *http.Response, draft *Draft) error {
 		}
 		if draft.abandoned {
 			return errAbandoned
+		}
+		if draft.stuck {
+			return errStuck
 		}
 	}
 	if !draft.Complete {
