@@ -91,6 +91,13 @@ func TestASmallModelEditsAFileThatIsTooLongToRewrite(t *testing.T) {
 	p.equal(p.read("a.txt"), "new\n"+filler)
 }
 
+func TestASmallModelThatOpensAnEditorIsSentToWrite(t *testing.T) {
+	p := smallProject(t, bash("vim a.txt"), bash("vim --version"))
+	p.run("Change a.txt.", session.Done)
+	p.contains(p.lastMessage(1), "no terminal", "call write")
+	p.lacks(p.lastMessage(2), "no terminal")
+}
+
 func TestASmallModelThatIsDoneWithNothingChangedIsToldSo(t *testing.T) {
 	p := smallProject(t, llmtest.Say("I made it."), bash("echo a >a.txt"))
 	p.run("Make a.txt.", session.Done)

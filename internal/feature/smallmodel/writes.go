@@ -62,10 +62,13 @@ func (c Config) write(ctx context.Context, call *hame.Call, next hame.ToolFunc) 
 	return out, call.Run.Set(wroteKey, call.Run.State().Run.Seq)
 }
 
-// command answers a model that has printed its change in place of making it.
+// command answers a model that opens an editor, or prints its change, in place of making it.
 func command(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Output, error) {
-	out, err := next(ctx, call)
 	script := call.Access[0].Target
+	if opensEditor(script) {
+		return hame.Output{}, errors.New("there is no terminal for an editor; to change a file, call write now, with all of its new text")
+	}
+	out, err := next(ctx, call)
 	var wroteIn int64
 	call.Run.Get(wroteKey, &wroteIn)
 	onlyPrints := strings.HasPrefix(script, "echo ") && !strings.ContainsAny(script, ">|;&\n")
@@ -73,6 +76,12 @@ func command(ctx context.Context, call *hame.Call, next hame.ToolFunc) (hame.Out
 		out.Text = strings.TrimSuffix(out.Text, "\n") + "\n[echo only prints, and changed no file. To change a file, call write now, with all of its new text.]"
 	}
 	return out, err
+}
+
+// opensEditor reports whether a command would wait for keys, which a small model cannot send.
+func opensEditor(script string) bool {
+	words := strings.Fields(script)
+	return len(words) == 2 && slices.Contains([]string{"vi", "vim", "nvim", "nano", "emacs"}, words[0]) && !strings.HasPrefix(words[1], "-")
 }
 
 func marked(r *hame.Run, key string) bool { return r.Get(key, new(bool)) }
