@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/hame/hame/llm"
@@ -67,7 +68,11 @@ func estimateUncounted(reply *llm.Reply, info llm.Info, req *llm.Request) {
 	for _, msg := range req.Messages {
 		reply.Usage.Input += session.Tokens(msg.Parts)
 	}
-	reply.Usage.Output = cmp.Or(reply.Usage.Output, session.Tokens(reply.Message.Parts))
+	written := slices.Clone(reply.Message.Parts)
+	for _, call := range reply.Message.Calls() {
+		written = append(written, llm.Text(call.Raw)) // Arguments that did not parse were written too.
+	}
+	reply.Usage.Output = cmp.Or(reply.Usage.Output, session.Tokens(written))
 	reply.Estimated = true
 	if info.Price != nil {
 		// What it came with may be more: the server's own charge, or a search's fee.

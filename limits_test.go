@@ -70,6 +70,18 @@ func TestBudgetsHoldWhenAServerCountsNoTokens(t *testing.T) {
 	}
 }
 
+func TestTheEstimateCountsArgumentsThatWereCut(t *testing.T) {
+	cut := llm.ParseCall("c", "write", `{"content":"`+strings.Repeat("word ", 2000), true)
+	f := setUp(t, func(context.Context, *llm.Request) (*llm.Reply, error) {
+		message := &llm.Message{Role: llm.RoleAssistant, Parts: []llm.Part{{Kind: llm.KindCall, Call: &cut}}}
+		return &llm.Reply{Message: message, Stop: llm.StopLength}, nil
+	}, llmtest.Say("Done."))
+	f.agent.Model = uncounted{f.model}
+	if output := f.run("Go.", session.Done).Usage.Output; output < 2000 {
+		t.Errorf("2,000 words were taken for %d tokens", output)
+	}
+}
+
 func TestTheRetriesOfARateLimitOutlastItsMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		started := time.Now()
